@@ -1,0 +1,97 @@
+// The two derivative modes as scopes, for code that is not one function. A scope belongs to the
+// thread that made it, and cannot be copied or moved. Once it ends, its tensors act as their
+// values.
+#pragma once
+
+#include <lamina/detail/arguments.h>
+
+namespace lamina {
+
+namespace detail {
+class ReverseLevel;
+class ForwardLevel;
+}  // namespace detail
+
+/// Reverse mode: records what is computed from watched tensors.
+class Tape {
+ public:
+  /// Starts recording.
+  Tape();
+  Tape(const Tape&) = delete;
+  Tape& operator=(const Tape&) = delete;
+  ~Tape();
+
+  /// The same values, as inputs that can be asked for a gradient.
+  template <class Tree>
+  detail::Lift<Tree> watch(const Tree& tree) {
+    const FlatTree flat = tree_flatten(detail::lift(tree));
+    return tree_unflatten<detail::Lift<Tree>>(flat.spec, watch_leaves(flat));
+  }
+  /// The gradient of a 0-d tensor in watched tensors, or in any computed from them. It can be asked
+  /// many times. The result is a constant to this tape: nest two tapes for a second derivative.
+  template <class Tree>
+  Tree gradient(const Tensor& scalar, const Tree& watched) {
+    const FlatTree flat = tree_flatten(watched);
+    return tree_unflatten<Tree>(flat.spec, gradient_leaves(scalar, flat));
+  }
+  /// As `gradient`, for any output and a cotangent of its structure.
+  template <class Out, class Tree>
+  Tree vjp(const Out& output, const Tree& watched, const std::type_identity_t<Out>& cotangent) {
+    const FlatTree flat = tree_flatten(watched);
+    return tree_unflatten<Tree>(flat.spec,
+                                vjp_leaves(tree_flatten(output), flat, tree_flatten(cotangent)));
+  }
+
+ private:
+  std::vector<Tensor> watch_leaves(const FlatTree& tree);
+  std::vector<Tensor> gradient_leaves(const Tensor& scalar, const FlatTree& watched);
+  std::vector<Tensor> vjp_leaves(const FlatTree& output, const FlatTree& watched,
+                                 const FlatTree& cotangent);
+
+  std::unique_ptr<detail::ReverseLevel> level_;
+};
+
+/// Forward mode: carries a tangent along with each value.
+class DualLevel {
+ public:
+  /// Opens the level.
+  DualLevel();
+  DualLevel(const DualLevel&) = delete;
+  DualLevel& operator=(const DualLevel&) = delete;
+  ~DualLevel();
+
+  /// The primal, carrying that tangent.
+  template <class Tree>
+  detail::Lift<Tree> make_dual(const Tree& primal,
+                               const std::type_identity_t<detail::Lift<Tree>>& tangent) {
+    const FlatTree flat = tree_flatten(detail::lift(primal));
+    return tree_unflatten<detail::Lift<Tree>>(flat.spec, dual_leaves(flat, tree_flatten(tangent)));
+  }
+  /// {primal, tangent}. What does not depend on this level's duals has a tangent of zeros.
+  template <class Tree>
+  std::pair<Tree, Tree> unpack_dual(const Tree& dual) {
+    FlatTree flat = tree_flatten(dual);
+    const std::vector<Tensor> tangents = strip_tangents(flat);
+    return {tree_unflatten<Tree>(flat.spec, flat.leaves),
+            tree_unflatten<Tree>(flat.spec, tangents)};
+  }
+
+ private:
+  std::vector<Tensor> dual_leaves(const FlatTree& primal, const FlatTree& tangent);
+  std::vector<Tensor> strip_tangents(FlatTree& dual);
+
+  std::unique_ptr<detail::ForwardLevel> level_;
+};
+
+/// While it lives, the first NaN that a derivative rule makes on this thread throws a ValueError
+/// naming the operator.
+class DetectAnomaly {
+ public:
+  /// Starts checking.
+  DetectAnomaly();
+  DetectAnomaly(const DetectAnomaly&) = delete;
+  DetectAnomaly& operator=(const DetectAnomaly&) = delete;
+  ~DetectAnomaly();
+};
+
+}  // namespace lamina

@@ -1,0 +1,24 @@
+# The installed package: headers, liblamina.a, a CMake config and a pkg-config file. It can be moved.
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+foreach(layer IN LISTS LAMINA_LAYERS)
+  install(DIRECTORY ${layer}/include/ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+endforeach()
+install(TARGETS lamina EXPORT lamina-targets INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
+
+set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/lamina)
+install(EXPORT lamina-targets NAMESPACE lamina:: DESTINATION ${config_folder})
+configure_package_config_file(cmake/lamina-config.cmake.in lamina-config.cmake
+                              INSTALL_DESTINATION ${config_folder})
+# Programs keep working in every later release.
+write_basic_package_version_file(lamina-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES ${PROJECT_BINARY_DIR}/lamina-config.cmake
+              ${PROJECT_BINARY_DIR}/lamina-config-version.cmake DESTINATION ${config_folder})
+
+file(RELATIVE_PATH LAMINA_PKGCONFIG_TO_INCLUDE ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig
+     ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+list(JOIN LAMINA_PKGCONFIG_LIBS " " LAMINA_PKGCONFIG_LIBS)
+configure_file(cmake/lamina.pc.in lamina.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/lamina.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

@@ -1,0 +1,25 @@
+# Each layer is an object library that sees only its own headers and those of the layers it USES.
+# All of them go into liblamina.a.
+
+function(lamina_add_objects target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;SEES")
+  add_library(${target} OBJECT ${arg_SOURCES})
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  foreach(layer IN LISTS arg_SEES)
+    target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/${layer}/include
+                                                 ${PROJECT_SOURCE_DIR}/${layer}/src)
+  endforeach()
+  # A host's -ffast-math would break NaN handling here.
+  target_compile_options(${target} PRIVATE -fno-fast-math -fno-semantic-interposition)
+  target_sources(lamina PRIVATE $<TARGET_OBJECTS:${target}>)
+endfunction()
+
+function(lamina_add_layer layer)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES")
+  set(folder ${PROJECT_SOURCE_DIR}/${layer})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${folder}/src/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/loops/")  # built once for each instruction set
+  lamina_add_objects(lamina_${layer} SOURCES ${sources} SEES ${layer} ${arg_USES})
+  target_include_directories(lamina INTERFACE $<BUILD_INTERFACE:${folder}/include>)
+  set(LAMINA_LAYERS ${LAMINA_LAYERS} ${layer} PARENT_SCOPE)
+endfunction()

@@ -1,0 +1,185 @@
+// Extents, shapes and lists of dimensions.
+#pragma once
+
+#include <lamina/detail/small_vector.h>
+
+#include <concepts>
+#include <cstdint>
+#include <iosfwd>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace lamina {
+
+/// The type of `none`.
+struct NoneType {};
+/// No value: an open end of a slice, a new axis, every dimension, or an argument that is not
+/// mapped.
+inline constexpr NoneType none;
+
+namespace detail {
+[[noreturn]] void throw_size_overflow();
+[[noreturn]] void throw_dimension_out_of_range(std::int64_t dim, std::size_t rank);
+}  // namespace detail
+
+/// The result of comparing sizes. Read it with `if`, or convert it to bool.
+class SizeCondition {
+ public:
+  /// A condition whose answer is known.
+  constexpr explicit SizeCondition(bool holds) : holds_(holds) {}
+  /// Whether it holds.
+  constexpr explicit operator bool() const { return holds_; }
+
+ private:
+  bool holds_;
+};
+
+/// One extent. Arithmetic that overflows 64 bits is a ShapeError.
+class Dim {
+ public:
+  /// Zero.
+  constexpr Dim() = default;
+  /// A known extent.
+  constexpr Dim(std::integral auto extent) : extent_(static_cast<std::int64_t>(extent)) {}
+  /// The extent as an integer.
+  constexpr std::int64_t value() const { return extent_; }
+
+  /// The sum.
+  friend Dim operator+(Dim a, Dim b) {
+    if (__builtin_add_overflow(a.extent_, b.extent_, &a.extent_)) detail::throw_size_overflow();
+    return a;
+  }
+  /// The difference.
+  friend Dim operator-(Dim a, Dim b) {
+    if (__builtin_sub_overflow(a.extent_, b.extent_, &a.extent_)) detail::throw_size_overflow();
+    return a;
+  }
+  /// The negation.
+  friend Dim operator-(Dim a) { return Dim() - a; }
+  /// The product.
+  friend Dim operator*(Dim a, Dim b) {
+    if (__builtin_mul_overflow(a.extent_, b.extent_, &a.extent_)) detail::throw_size_overflow();
+    return a;
+  }
+  /// The quotient, rounded down.
+  friend Dim operator/(Dim a, Dim b) { return a.floor_divide(b); }
+  /// What `a / b` leaves over.
+  friend Dim operator%(Dim a, Dim b) { return a - a / b * b; }
+
+  /// @name Comparisons
+  /// @{
+  friend SizeCondition operator==(Dim a, Dim b) { return SizeCondition(a.extent_ == b.extent_); }
+  friend SizeCondition operator!=(Dim a, Dim b) { return SizeCondition(a.extent_ != b.extent_); }
+  friend SizeCondition operator<(Dim a, Dim b) { return SizeCondition(a.extent_ < b.extent_); }
+  friend SizeCondition operator<=(Dim a, Dim b) { return SizeCondition(a.extent_ <= b.extent_); }
+  friend SizeCondition operator>(Dim a, Dim b) { return SizeCondition(a.extent_ > b.extent_); }
+  friend SizeCondition operator>=(Dim a, Dim b) { return SizeCondition(a.extent_ >= b.extent_); }
+  /// @}
+
+ private:
+  Dim floor_divide(Dim divisor) const;
+
+  std::int64_t extent_ = 0;
+};
+
+/// A tensor's extents, outermost first; also any other list of sizes. A range of Dim.
+class Shape {
+ public:
+  /// The shape of a 0-d tensor.
+  Shape() noexcept {}  // NOLINT(modernize-use-equals-default): that would zero the storage
+  /// `{2, 3}`.
+  Shape(std::initializer_list<Dim> extents) : extents_(extents) {}
+  /// From a vector of integers or of Dim.
+  template <std::convertible_to<Dim> T>
+  Shape(const std::vector<T>& extents) : extents_(extents.begin(), extents.end()) {}
+  /// From a run of extents, such as part of another shape.
+  explicit Shape(std::span<const Dim> extents) : extents_(extents.begin(), extents.end()) {}
+
+  /// One extent. A negative `dim` counts from the end.
+  Dim operator[](int dim) const { return extents_[position(dim)]; }
+  /// One extent, to change.
+  Dim& operator[](int dim) { return extents_[position(dim)]; }
+  /// The number of dimensions.
+  std::size_t size() const { return extents_.size(); }
+  /// Whether there are no dimensions.
+  bool empty() const { return extents_.empty(); }
+  /// The first extent's address.
+  const Dim* begin() const { return extents_.begin(); }
+  /// The address after the last extent.
+  const Dim* end() const { return extents_.end(); }
+  /// The product of the extents.
+  Dim numel() const {
+    Dim product = 1;
+    for (const Dim extent : extents_) product = product * extent;
+    return product;
+  }
+  /// Adds an innermost dimension.
+  void push_back(Dim extent) { extents_.push_back(extent); }
+
+  /// Whether the ranks and all extents are equal.
+  friend bool operator==(const Shape& a, const Shape& b) {
+    if (a.size() != b.size()) return false;
+    for (std::size_t i = 0; i < a.size(); ++i)
+      if (a.extents_[i] != b.extents_[i]) return false;
+    return true;
+  }
+
+ private:
+  std::size_t position(int dim) const {
+    const std::size_t i = static_cast<std::size_t>(dim) + (dim < 0 ? size() : 0);
+    if (i >= size()) detail::throw_dimension_out_of_range(dim, size());
+    return i;
+  }
+
+  detail::SmallVector<Dim, 5> extents_;
+};
+
+/// Which dimensions an operator works over: one, several, or (`none`) all. A range of int.
+class Dims {
+ public:
+  /// All dimensions.
+  Dims(NoneType = none) : all_(true) {}
+  /// One dimension. A negative one counts from the end.
+  Dims(int dim) : dims_{dim} {}
+  Dims(bool) = delete;  // `sum(x, true)` is not keepdim
+  /// One dimension, from another integer type.
+  template <std::integral T>
+  Dims(T dim) : dims_{narrow(static_cast<std::int64_t>(dim))} {}
+  /// `{0, 2}`.
+  Dims(std::initializer_list<int> dims) : dims_(dims) {}
+  /// From a vector of integers.
+  template <std::integral T>
+  Dims(const std::vector<T>& dims) {
+    for (const T dim : dims) dims_.push_back(narrow(static_cast<std::int64_t>(dim)));
+  }
+
+  /// Whether this is `none`.
+  bool is_none() const { return all_; }
+  /// How many dimensions are listed.
+  std::size_t size() const { return dims_.size(); }
+  /// The first listed dimension's address.
+  const int* begin() const { return dims_.begin(); }
+  /// The address after the last listed dimension.
+  const int* end() const { return dims_.end(); }
+
+ private:
+  static int narrow(std::int64_t dim) {
+    if (static_cast<int>(dim) != dim) detail::throw_size_overflow();
+    return static_cast<int>(dim);
+  }
+
+  detail::SmallVector<int, 6> dims_;
+  bool all_ = false;
+};
+
+/// The extent in decimal.
+std::string to_string(Dim extent);
+/// "[2, 3]".
+std::string to_string(const Shape& shape);
+/// Prints the extent.
+std::ostream& operator<<(std::ostream& stream, Dim extent);
+/// Prints "[2, 3]".
+std::ostream& operator<<(std::ostream& stream, const Shape& shape);
+
+}  // namespace lamina

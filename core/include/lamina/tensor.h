@@ -1,0 +1,141 @@
+// The tensor type. Indexing is in indexing.h, and the operators are under operators/.
+#pragma once
+
+#include <lamina/detail/tensor_node.h>
+#include <lamina/errors.h>
+
+#include <memory>
+
+namespace lamina {
+
+class Index;
+class Place;
+
+namespace detail {
+struct TensorAccess;
+}
+
+/// An n-dimensional array that is a value. Copies are O(1) and independent: a write never shows
+/// through another Tensor.
+class Tensor {
+ public:
+  /// An undefined tensor, which every operator refuses.
+  Tensor() = default;
+  /// A C++ number is a weak 0-d tensor: it takes the width and the device of what it meets, so
+  /// float32 * 2.0 is float32. Arithmetic on weak tensors alone stays weak.
+  template <detail::Number T>
+  Tensor(T number) : node_(detail::weak_number(detail::widen(number))) {}
+  /// An extent, as a weak integer.
+  Tensor(Dim extent);
+
+  /// Shares the other's elements.
+  Tensor(const Tensor& other) noexcept : node_(other.node_) {
+    if (node_) node_->owners.fetch_add(1, std::memory_order_relaxed);
+  }
+  /// Leaves the other undefined.
+  Tensor(Tensor&& other) noexcept : node_(std::exchange(other.node_, nullptr)) {}
+  /// Takes the other's value, shape and dtype.
+  Tensor& operator=(const Tensor& other) & noexcept {  // NOLINT(bugprone-unhandled-self-assignment)
+    return *this = Tensor(other);
+  }
+  /// Takes the other's value, shape and dtype, and leaves it undefined.
+  Tensor& operator=(Tensor&& other) & noexcept {
+    detail::TensorNode* old = std::exchange(node_, std::exchange(other.node_, nullptr));
+    if (old) detail::release(old);
+    return *this;
+  }
+  void operator=(const Tensor&) && = delete;  // `x[i] = v` would be lost: write `x.at(i) = v`
+  ~Tensor() {
+    if (node_) detail::release(node_);
+  }
+
+  /// Whether it holds a value.
+  bool defined() const { return node_ != nullptr; }
+  /// The extents. Under vmap, those of one lane.
+  Shape shape() const { return node().shape; }
+  /// The number of dimensions.
+  int dim() const { return static_cast<int>(node().shape.size()); }
+  /// One extent as an integer. A negative `dim` counts from the end.
+  std::int64_t size(int dim) const { return node().shape[dim].value(); }
+  /// The number of elements.
+  std::int64_t numel() const { return node().shape.numel().value(); }
+  /// The type of the elements.
+  DType dtype() const { return node().dtype; }
+  /// Where the elements live.
+  Device device() const { return node().device; }
+  /// Converts the elements. Floats become integers toward zero and saturate, with NaN as 0;
+  /// complex numbers become their real part.
+  Tensor to(DType dtype) const;
+  /// The same value on that device.
+  Tensor to(Device device) const;
+
+  /// Reads by one NumPy index.
+  Tensor operator[](const Index& index) const;
+  /// Reads by several NumPy indices: `x(0, slice(1, none))`.
+  template <std::convertible_to<Index>... Indices>
+  Tensor operator()(const Indices&... indices) const;
+  /// Names a part to write: `x.at(i, slice(1, 3)) += v`.
+  template <std::convertible_to<Index>... Indices>
+  Place at(const Indices&... indices) &;
+
+  /// @name Compound writes
+  /// They keep the shape and the dtype; one that would drop a kind (float into int) is refused.
+  /// @{
+  Tensor& operator+=(Tensor other) &;
+  Tensor& operator-=(Tensor other) &;
+  Tensor& operator*=(Tensor other) &;
+  Tensor& operator/=(Tensor other) &;
+  /// @}
+
+  /// The one element, converted to T. Reading values leaves the derivative behind, and is a
+  /// TransformError under vmap, where there is no one value to read.
+  template <detail::Number T = double>
+  T item() const {
+    detail::Widest<T> value;
+    read_item(&value, detail::dtype_of<detail::Widest<T>>());
+    return detail::narrow<T>(value);
+  }
+  /// All elements in row-major order, converted to T.
+  template <detail::Number T = double>
+  std::vector<T> to_vector() const {
+    const auto count = static_cast<std::size_t>(numel());
+    std::vector<T> values(count);
+    if constexpr (detail::Element<T> && !std::same_as<T, bool>) {
+      read_all(values.data(), detail::dtype_of<T>());
+    } else {
+      const auto wide = std::make_unique<detail::Widest<T>[]>(count);
+      read_all(wide.get(), detail::dtype_of<detail::Widest<T>>());
+      for (std::size_t i = 0; i < count; ++i) values[i] = detail::narrow<T>(wide[i]);
+    }
+    return values;
+  }
+  /// Whether the one element is not zero.
+  explicit operator bool() const { return item<bool>(); }
+  /// The elements of a contiguous tensor of T, on its device. Valid until this Tensor is written.
+  template <class T = double>
+  const T* data() const& {
+    return static_cast<const T*>(address(detail::dtype_of<T>()));
+  }
+  template <class T = double>
+  const T* data() const&& = delete;  // the address would outlive the elements
+
+ private:
+  friend struct detail::TensorAccess;
+
+  const detail::TensorNode& node() const {
+    if (!node_) detail::throw_undefined();
+    return *node_;
+  }
+  void read_item(void* target, DType dtype) const;
+  void read_all(void* target, DType dtype) const;
+  const void* address(DType dtype) const;
+
+  detail::TensorNode* node_ = nullptr;
+};
+
+/// The elements as NumPy prints them. Under vmap, every lane's.
+std::string to_string(const Tensor& tensor);
+/// Prints the elements as NumPy does.
+std::ostream& operator<<(std::ostream& stream, const Tensor& tensor);
+
+}  // namespace lamina
