@@ -1,0 +1,12 @@
+#pragma once
+
+#include "oracle/arguments.h"
+
+namespace lamina::test::oracle {
+
+using Operator = Outputs (*)(const Arguments&);
+
+// Throws std::invalid_argument if the table has no such operator.
+Operator operator_named(const std::string& name);
+
+}  // namespace lamina::test::oracle
