@@ -21,6 +21,10 @@ if(LAMINA_HAVE_LIBMVEC)
   list(APPEND LAMINA_PKGCONFIG_LIBS -lmvec)
 endif()
 
+# Integers wrap, and a formula rounds the same way in every loop: no multiply-add is fused unasked.
+set(lamina_arithmetic -fwrapv -fno-math-errno -fno-trapping-math -ffp-contract=off)
+target_compile_options(lamina_kernels PRIVATE ${lamina_arithmetic})
+
 file(GLOB lamina_loops CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/src/cpu/loops/*.cpp)
 foreach(set IN LISTS lamina_sets)
   if(NOT set IN_LIST lamina_known_sets)
@@ -34,8 +38,7 @@ foreach(set IN LISTS lamina_sets)
   target_compile_definitions(${target} PRIVATE
     LAMINA_SET=${set} Eigen=lamina_eigen_${set} EIGEN_DONT_PARALLELIZE EIGEN_NO_DEBUG
     $<$<BOOL:${LAMINA_HAVE_LIBMVEC}>:LAMINA_HAVE_LIBMVEC>)
-  target_compile_options(${target} PRIVATE
-    -O3 -fwrapv -fno-math-errno -fno-trapping-math -ffp-contract=off ${lamina_flags_${set}})
+  target_compile_options(${target} PRIVATE -O3 ${lamina_arithmetic} ${lamina_flags_${set}})
   set_target_properties(${target} PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
   string(TOUPPER ${set} upper)
   target_compile_definitions(lamina_kernels PRIVATE LAMINA_HAS_${upper})

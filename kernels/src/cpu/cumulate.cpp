@@ -1,0 +1,86 @@
+// Running sums and products.
+#include "cpu/kernels.h"
+#include "cpu/layout.h"
+#include "cpu/math/formulas.h"
+#include "cpu/runtime/threads.h"
+
+namespace lamina::detail::cpu {
+namespace {
+
+// A running total cannot be pairwise, so single precision is accumulated in double.
+constexpr DType accumulator_of(DType dtype) {
+  return is_inexact(dtype) ? promote(dtype, float64) : dtype;
+}
+
+// The strides are the result's, then the source's.
+template <Primitive primitive, DType dtype>
+struct Scan {
+  using T = Stored<dtype>;
+  using Step = TypedFormula<primitive, accumulator_of(dtype)>;
+  using Total = typename Step::Value;
+
+  static void one_by_one(T* result, const T* source, const Axis<2> lines, const Axis<2> line) {
+    for (std::int64_t j = 0; j < lines.extent; ++j) {
+      T* to = result + j * lines.strides[0];
+      const T* from = source + j * lines.strides[1];
+      Total total = *to = *from;
+      for (std::int64_t i = 1; i < line.extent; ++i) {
+        total = Step::apply(total, from[i * line.strides[1]]);
+        to[i * line.strides[0]] = static_cast<T>(total);
+      }
+    }
+  }
+
+  // For lines that lie side by side in memory.
+  static void together(T* result, const T* source, const Axis<2> lines, const Axis<2> line) {
+    constexpr std::int64_t strip = 8192 / sizeof(Total);
+    Total totals[strip];
+    for (std::int64_t start = 0; start < lines.extent; start += strip) {
+      const std::int64_t width = std::min(strip, lines.extent - start);
+      for (std::int64_t i = 0; i < line.extent; ++i) {
+        T* to = result + start * lines.strides[0] + i * line.strides[0];
+        const T* from = source + start * lines.strides[1] + i * line.strides[1];
+        for (std::int64_t j = 0; j < width; ++j) {
+          const Total next = from[j * lines.strides[1]];
+          totals[j] = i == 0 ? next : Step::apply(totals[j], next);
+          to[j * lines.strides[0]] = static_cast<T>(totals[j]);
+        }
+      }
+    }
+  }
+
+  static void run(void* result, const void* source, const Axis<2>& lines, const Axis<2>& line) {
+    const bool side_by_side =
+        lines.extent > 1 && std::abs(lines.strides[1]) < std::abs(line.strides[1]);
+    (side_by_side ? together : one_by_one)(static_cast<T*>(result), static_cast<const T*>(source),
+                                           lines, line);
+  }
+};
+
+}  // namespace
+
+void cumulate(const Call& call, const PlainNode& result) {
+  const PlainNode& source = plain(call.input(0));
+  void (*scan)(void*, const void*, const Axis<2>&, const Axis<2>&) = nullptr;
+  ArithmeticDTypes::select(source.dtype, [&]<DType dtype>() {
+    scan = call.primitive == Primitive::cumsum ? Scan<Primitive::add, dtype>::run
+                                               : Scan<Primitive::mul, dtype>::run;
+  });
+  if (!scan) fail_for_dtype(call.primitive, source.dtype);
+  if (count_of(source) == 0) return;
+
+  const int axis = call.axis();
+  const Axis<2> line{extent_of(source, axis), {result.strides[axis], source.strides[axis]}};
+  const Layout<2> starts = line_starts(result, source, axis);
+  const std::int64_t size = size_of(source.dtype);
+  // Threads that wrote neighbouring lines would fight over cache lines.
+  const std::int64_t grain =
+      std::max<std::int64_t>(grain_for(line.extent), line.strides[0] > 1 ? 32 : 1);
+  parallel_for(starts.count(), grain, [&](std::int64_t begin, std::int64_t end) {
+    for_each_row(starts, begin, end, [&](const Offsets<2>& offsets, const Axis<2>& lines) {
+      scan(result.data + offsets[0] * size, source.data + offsets[1] * size, lines, line);
+    });
+  });
+}
+
+}  // namespace lamina::detail::cpu

@@ -1,0 +1,76 @@
+// The loops that move elements: between strides, and between dtypes.
+#include <cstring>
+
+#include "cpu/loops/install.h"
+#include "cpu/math/conversions.h"
+
+namespace lamina::detail::cpu::LAMINA_SET {
+namespace {
+
+constexpr std::int64_t short_row = 8;
+// A tile's cache lines, in the source and in the target, fit the first-level cache together.
+constexpr std::int64_t tile_side = 32;
+
+template <class T>
+void copy_strided(T* __restrict target, const T* source, const Axis<2> outer, const Axis<2> inner) {
+  for (std::int64_t i = 0; i < outer.extent; ++i) {
+    T* to = target + i * outer.strides[0];
+    const T* from = source + i * outer.strides[1];
+#pragma GCC unroll 4
+    for (std::int64_t j = 0; j < inner.extent; ++j)
+      to[j * inner.strides[0]] = from[j * inner.strides[1]];
+  }
+}
+
+Axis<2> part_of(Axis<2> axis, std::int64_t start, std::int64_t length) {
+  axis.extent = axis.extent - start < length ? axis.extent - start : length;
+  return axis;
+}
+
+// For transposes, and for rows so short that the longer loop is the one down the columns.
+template <class T>
+void copy_in_tiles(T* target, const T* source, const Axis<2>& rows, const Axis<2>& columns) {
+  const bool downward = columns.extent < short_row && rows.extent > columns.extent;
+  const std::int64_t height = downward ? tile_side * tile_side / short_row : tile_side;
+  const std::int64_t width = rows.extent == 1 ? columns.extent : tile_side;
+  for (std::int64_t i = 0; i < rows.extent; i += height) {
+    for (std::int64_t j = 0; j < columns.extent; j += width) {
+      const Axis<2> down = part_of(rows, i, height), along = part_of(columns, j, width);
+      copy_strided(target + i * rows.strides[0] + j * columns.strides[0],
+                   source + i * rows.strides[1] + j * columns.strides[1], downward ? along : down,
+                   downward ? down : along);
+    }
+  }
+}
+
+template <class T>
+void copy_loop(void* target, const void* source, const Axis<2>& rows, const Axis<2>& columns) {
+  T* to = static_cast<T*>(target);
+  const T* from = static_cast<const T*>(source);
+  const std::int64_t width = columns.extent, step = columns.strides[1];
+  if (width < short_row || columns.strides[0] != 1 || (step != 0 && step != 1))
+    return copy_in_tiles(to, from, rows, columns);
+
+  const Axis<2> down = rows;
+  for (std::int64_t i = 0; i < down.extent; ++i, to += down.strides[0], from += down.strides[1]) {
+    if (step == 1) {
+      std::memcpy(to, from, width * sizeof(T));
+    } else {
+      const T value = *from;
+      for (std::int64_t j = 0; j < width; ++j) to[j] = value;
+    }
+  }
+}
+
+}  // namespace
+
+void install_copies(LoopTable& table) {
+  AllDTypes::for_each([&]<DType dtype>() { table[dtype].copy = copy_loop<Opaque<dtype>>; });
+  RealDTypes::for_each([&]<DType from>() {
+    RealDTypes::for_each([&]<DType to>() {
+      table[from].convert_to[static_cast<std::size_t>(to)] = convert_loop<to, from>;
+    });
+  });
+}
+
+}  // namespace lamina::detail::cpu::LAMINA_SET

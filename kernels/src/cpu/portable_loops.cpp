@@ -1,0 +1,34 @@
+// The loops over complex numbers, which are compiled only once. See Note [Private copies].
+#include "cpu/loop_table.h"
+#include "cpu/math/conversions.h"
+#include "cpu/math/reductions.h"
+#include "cpu/math/simple_product.h"
+
+namespace lamina::detail::cpu {
+namespace {
+
+template <class R>
+constexpr ReduceLoops reduce_loops{reduce_along_strided<R>, reduce_across<R>};
+
+}  // namespace
+
+void install_portable_loops(LoopTable& table) {
+  for_each_formula([&]<Primitive primitive>() {
+    ArithmeticDTypes::for_each([&]<DType dtype>() {
+      using F = TypedFormula<primitive, dtype>;
+      if constexpr (F::exists && F::involves_complex)
+        table[dtype].formulas[static_cast<std::size_t>(primitive)] = F::loop;
+    });
+  });
+  ComplexDTypes::for_each([&]<DType dtype>() {
+    AllDTypes::for_each([&]<DType other>() {
+      table[dtype].convert_to[static_cast<std::size_t>(other)] = convert_loop<other, dtype>;
+      table[other].convert_to[static_cast<std::size_t>(dtype)] = convert_loop<dtype, other>;
+    });
+    table[dtype].sum = reduce_loops<Reducer<Primitive::add, dtype>>;
+    table[dtype].prod = reduce_loops<Reducer<Primitive::mul, dtype>>;
+    table[dtype].matmul.simple = simple_product<dtype>;
+  });
+}
+
+}  // namespace lamina::detail::cpu
