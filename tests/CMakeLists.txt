@@ -1,4 +1,7 @@
+find_package(doctest REQUIRED)
 find_package(nlohmann_json 3 REQUIRED)
+
+set(skipped_status 77)
 
 # Test code is not optimised: the time goes into compiling it, not into running it.
 add_library(lamina_test_settings INTERFACE)
@@ -6,6 +9,64 @@ target_include_directories(lamina_test_settings INTERFACE ${CMAKE_CURRENT_SOURCE
 target_compile_options(lamina_test_settings INTERFACE -O0)
 target_link_libraries(lamina_test_settings INTERFACE lamina::lamina)
 
+# Most of the cost of a test file, to the compiler and to clang-tidy, is in the headers that all of
+# them include. So a folder's files are compiled several at a time, and their names must not clash.
+function(lamina_group_sources target)
+  set_target_properties(${target} PROPERTIES
+    UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 12
+    UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
+endfunction()
+
+file(GLOB sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(lamina_test_support OBJECT ${sources})
+target_compile_definitions(lamina_test_support
+  PRIVATE LAMINA_TEST_SKIPPED=${skipped_status}
+  PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+target_link_libraries(lamina_test_support PUBLIC lamina_test_settings doctest::doctest)
+lamina_group_sources(lamina_test_support)
+set_source_files_properties(support/main.cpp support/allocations.cpp
+                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+# One doctest program for each folder: lamina-test-core, and so on.
+foreach(folder core kernels autodiff transforms catalogue)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  if(NOT sources)
+    continue()
+  endif()
+  add_executable(lamina-test-${folder} ${sources})
+  target_link_libraries(lamina-test-${folder} PRIVATE lamina_test_support)
+  lamina_group_sources(lamina-test-${folder})
+  if(NOT folder STREQUAL kernels)
+    add_test(NAME ${folder} COMMAND lamina-test-${folder})
+  endif()
+endforeach()
+
+foreach(set IN LISTS lamina_known_sets)
+  add_test(NAME kernels.${set} COMMAND lamina-test-kernels)
+  set_tests_properties(kernels.${set} PROPERTIES
+                       ENVIRONMENT LAMINA_ISA=${set} SKIP_RETURN_CODE ${skipped_status})
+endforeach()
+foreach(set IN LISTS lamina_sets)
+  add_test(NAME kernels.symbols.${set}
+           COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DSET=${set}
+                   "-DOBJECTS=$<TARGET_OBJECTS:lamina_loops_${set}>"
+                   -P ${CMAKE_CURRENT_SOURCE_DIR}/kernels/private_symbols.cmake)
+endforeach()
+
 file(GLOB sources CONFIGURE_DEPENDS oracle/*.cpp)
 add_executable(lamina-oracle ${sources})
 target_link_libraries(lamina-oracle PRIVATE lamina_test_settings nlohmann_json::nlohmann_json)
+lamina_group_sources(lamina-oracle)
+
+if(LAMINA_REFERENCE_DIR)
+  find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
+  foreach(mode eager vmap)
+    add_test(NAME oracle.${mode}
+             COMMAND Python3::Interpreter ${LAMINA_REFERENCE_DIR}/oracle/check.py
+                     --groups elementwise,reduce,shape,index,product
+                     --skip ${CMAKE_CURRENT_SOURCE_DIR}/oracle/skip.txt
+                     "'$<TARGET_FILE:lamina-oracle>' --mode ${mode}")
+  endforeach()
+endif()
+
+add_subdirectory(packaging)

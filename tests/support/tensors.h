@@ -7,6 +7,7 @@
 
 namespace lamina::test {
 
+using Complex = std::complex<double>;
 using Tensors = std::vector<Tensor>;
 
 // Whatever an operator returns, as a list.
