@@ -1,0 +1,90 @@
+// Operators that work along dimensions.
+#include <lamina/lamina.h>
+
+#include <cmath>
+
+#include "catalogue/catalogue.h"
+
+namespace lamina::test {
+
+Entries reduce_entries() {
+  return {
+      ENTRY(sum(x[0]), reals({2, 3})),
+      ENTRY(sum(x[0], -1), reals({2, 3})),
+      ENTRY(sum(x[0], {0, 2}, true), reals({2, 3, 2})),
+      ENTRY(sum(x[0], -1), reals({})),
+      ENTRY(mean(x[0]), reals({2, 3})),
+      ENTRY(mean(x[0], -1), reals({2, 3})),
+      ENTRY(mean(x[0], {0, 2}, true), reals({2, 3, 2})),
+      ENTRY(mean(x[0], -1), reals({})),
+      ENTRY(prod(x[0]), reals({2, 3})),
+      ENTRY(prod(x[0], -1), reals({2, 3})),
+      ENTRY(prod(x[0], {0, 2}, true), reals({2, 3, 2})),
+      ENTRY(prod(x[0], -1), reals({})),
+      ENTRY(amax(x[0]), reals({2, 3})),
+      ENTRY(amax(x[0], -1), reals({2, 3})),
+      ENTRY(amax(x[0], {0, 2}, true), reals({2, 3, 2})),
+      ENTRY(amax(x[0], -1), reals({})),
+      ENTRY(amin(x[0]), reals({2, 3})),
+      ENTRY(amin(x[0], -1), reals({2, 3})),
+      ENTRY(amin(x[0], {0, 2}, true), reals({2, 3, 2})),
+      ENTRY(amin(x[0], -1), reals({})),
+      ENTRY(logsumexp(x[0]), reals({2, 3})),
+      ENTRY(logsumexp(x[0], -1), reals({2, 3})),
+      ENTRY(logsumexp(x[0], {0, 2}, true), reals({2, 3, 2})),
+      ENTRY(logsumexp(x[0], -1), reals({})),
+      ENTRY(argmax(x[0]), reals({2, 3})),
+      ENTRY(argmax(x[0], none, true), reals({2, 3})),
+      ENTRY(argmax(x[0], 0), integers({4, 3}, 0, 2)),
+      ENTRY(argmax(x[0], -1), reals({})),
+      ENTRY(argmin(x[0]), reals({2, 3})),
+      ENTRY(argmin(x[0], none, true), reals({2, 3})),
+      ENTRY(argmin(x[0], 0), integers({4, 3}, 0, 2)),
+      ENTRY(argmin(x[0], -1), reals({})),
+      ENTRY(any(x[0]), booleans({2})),
+      ENTRY(any(x[0], 0, true), integers({2, 3}, 0, 2)),
+      ENTRY(all(x[0]), booleans({2})),
+      ENTRY(all(x[0], 0, true), integers({2, 3}, 0, 2)),
+      ENTRY(sum(x[0], 0), reals({0, 3})),
+      ENTRY(sum(x[0], 1), booleans({2, 3})),
+      ENTRY(sum(x[0], 0, false, float64), integers({2, 3})),
+      ENTRY(prod(x[0], 0), reals({0, 3})),
+      ENTRY(prod(x[0] * x[1], 1), reals({3, 5}), booleans({3, 5})),
+      ENTRY(var(x[0]), reals({2, 3})),
+      ENTRY(var(x[0], 0, 0, true), reals({3, 2})),
+      ENTRY(lamina::std(x[0]), reals({2, 3})),
+      ENTRY(lamina::std(x[0], {1, 2}, 2), reals({2, 3, 2})),
+      ENTRY(linalg::vector_norm(x[0]), reals({2, 3})),
+      ENTRY(linalg::vector_norm(x[0], 0, 1), reals({2, 3})),
+      ENTRY(linalg::vector_norm(x[0], 1, 0, true), reals({2, 3})),
+      ENTRY(linalg::vector_norm(x[0], 3.5, -1), reals({2, 3})),
+      ENTRY(linalg::vector_norm(x[0], -1.5, -1), positives({2, 3})),
+      ENTRY(linalg::vector_norm(x[0], HUGE_VAL, 1), reals({2, 3})),
+      ENTRY(linalg::vector_norm(x[0], -HUGE_VAL, 1), reals({2, 3})),
+
+      ENTRY(cumsum(x[0], 0), reals({3, 2})),
+      ENTRY(cumsum(x[0], -1), reals({2, 5})),
+      ENTRY(cumsum(x[0], -1), reals({})),
+      ENTRY(cumprod(x[0], 0), reals({3, 2})),
+      ENTRY(cumprod(x[0], -1), reals({2, 5})),
+      ENTRY(cumprod(x[0], -1), reals({})),
+      ENTRY(softmax(x[0], 0), reals({3, 2})),
+      ENTRY(softmax(x[0], -1), reals({2, 5})),
+      ENTRY(softmax(x[0], -1), reals({})),
+      ENTRY(log_softmax(x[0], 0), reals({3, 2})),
+      ENTRY(log_softmax(x[0], -1), reals({2, 5})),
+      ENTRY(log_softmax(x[0], -1), reals({})),
+      ENTRY(cumsum(x[0], 0), integers({3, 2})),
+      ENTRY(cumprod(x[0] * x[1], 1), reals({3, 5}), booleans({3, 5})),
+
+      ENTRY(sort(x[0]), reals({2, 4})),
+      ENTRY(sort(x[0], 0, true), reals({4, 2})),
+      ENTRY(sort(x[0]), reals({})),
+      ENTRY(argsort(x[0]), integers({2, 5}, 0, 3)),
+      ENTRY(argsort(x[0], 0, true), reals({4, 2})),
+      ENTRY(topk(x[0], 2), reals({2, 4})),
+      ENTRY(topk(x[0], 3, 0, false), reals({4, 2})),
+  };
+}
+
+}  // namespace lamina::test
