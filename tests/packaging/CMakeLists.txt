@@ -1,0 +1,53 @@
+# Each way that a host project can use Lamina.
+set(here ${CMAKE_CURRENT_SOURCE_DIR})
+set(scratch ${CMAKE_CURRENT_BINARY_DIR})
+
+# Never built: it shows the host's source to clang-tidy.
+add_library(lamina_test_host OBJECT EXCLUDE_FROM_ALL host/main.cpp)
+target_link_libraries(lamina_test_host PRIVATE lamina::lamina)
+
+function(lamina_add_script_test name)
+  add_test(NAME packaging.${name}
+           COMMAND ${CMAKE_COMMAND} -DCXX=${CMAKE_CXX_COMPILER} "-DFLAGS=${CMAKE_CXX_FLAGS}" ${ARGN}
+                   -P ${here}/${name}.cmake)
+endfunction()
+
+function(lamina_add_host_test way)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "TARGET" "OPTIONS;RUN")
+  add_test(NAME packaging.${way}
+           COMMAND ${CMAKE_CTEST_COMMAND} --build-and-test ${here}/host ${scratch}/${way}
+                   --build-generator ${CMAKE_GENERATOR} --build-target ${arg_TARGET} --build-noclean
+                   --build-options -DWAY=${way} -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER}
+                                   "-DCMAKE_CXX_FLAGS=${CMAKE_CXX_FLAGS}" ${arg_OPTIONS} ${arg_RUN})
+endfunction()
+
+# These compile the host but do not link it, which would build the whole library again.
+foreach(way add_subdirectory FetchContent)
+  lamina_add_host_test(${way} TARGET host_objects
+                       OPTIONS -DLAMINA_SOURCE=${PROJECT_SOURCE_DIR} -DEigen3_DIR=${Eigen3_DIR})
+endforeach()
+
+list(TRANSFORM LAMINA_LAYERS REPLACE ".+" "${PROJECT_SOURCE_DIR}/\\0/include" OUTPUT_VARIABLE includes)
+list(JOIN includes "|" includes)
+lamina_add_script_test(misuse "-DINCLUDES=${includes}" -DCOMPILER_ID=${CMAKE_CXX_COMPILER_ID})
+
+if(LAMINA_INSTALL)
+  set(prefix ${scratch}/prefix)
+  lamina_add_script_test(install -DBUILD=${PROJECT_BINARY_DIR} -DCONFIG=$<CONFIG> -DPREFIX=${prefix})
+  set_tests_properties(packaging.install PROPERTIES FIXTURES_SETUP installed)
+
+  set(acceptance "")
+  if(LAMINA_REFERENCE_DIR)
+    set(acceptance ${LAMINA_REFERENCE_DIR}/acceptance)
+  endif()
+  lamina_add_host_test(find_package TARGET host
+    OPTIONS -Dlamina_DIR=${prefix}/${CMAKE_INSTALL_LIBDIR}/cmake/lamina
+            -DACCEPTANCE=${acceptance} -Ddoctest_DIR=${doctest_DIR}
+    RUN --test-command host)
+
+  find_package(PkgConfig REQUIRED)
+  lamina_add_script_test(pkg_config -DPKG_CONFIG=${PKG_CONFIG_EXECUTABLE} -DPROGRAM=${scratch}/host
+                         -DFOLDER=${prefix}/${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+  set_tests_properties(packaging.find_package packaging.pkg_config
+                       PROPERTIES FIXTURES_REQUIRED installed)
+endif()
