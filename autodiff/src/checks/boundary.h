@@ -1,0 +1,31 @@
+// Checking the tensors that enter and leave a derivative. Errors name the leaf at fault.
+#pragma once
+
+#include "levels/level.h"
+
+namespace lamina::detail {
+
+// A leaf's name for a message: "argument 1 at layers.0.weight".
+using LeafName = FunctionRef<std::string(std::size_t leaf)>;
+
+[[noreturn]] void throw_undefined_leaf(const char* caller, const std::string& name);
+void require_defined(const char* caller, const char* whole, const FlatTree& tree);
+
+// The leaves, fit to be differentiated: admitted, inexact, and neither weak nor borrowed.
+Tensors admitted_primals(const char* caller, const Level& level, Leaves leaves, LeafName name);
+Tensors admitted_primals(const char* caller, const Level& level, const Arguments& primals);
+// The output, with each leaf admitted and not weak.
+FlatTree admitted_output(const char* caller, const Level& level, FlatTree output);
+
+// The tangents or cotangents (`what`) of `values`, with their structure, shapes, dtypes and devices.
+// Those of leaves that cannot vary, which are the integers and C++ numbers, come back undefined.
+Tensors matched(const char* caller, const char* what, const FlatTree& derivatives, const FlatTree& values, LeafName name);
+bool can_vary(const Tensor& value);
+
+// Throws unless the output is one real number. Returns its cotangent, 1.
+Tensor unit_cotangent(const char* caller, const Tensor& output);
+
+// A derivative as the user gets it: in memory of its own, in row-major order.
+Tensor presentable(const Tensor& derivative);
+
+}  // namespace lamina::detail

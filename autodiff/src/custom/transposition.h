@@ -1,0 +1,15 @@
+// Deriving one derivative rule from the other: each is a linear map, and the other's transpose.
+#pragma once
+
+#include "levels/operation.h"
+
+namespace lamina::detail {
+
+// The zero tangent or cotangent of a value, of any dtype.
+Tensor zero_for(const Tensor& value);
+
+// Applies the transpose of `linear`, whose inputs have the types of `domain`. The map's outputs and
+// the seeds may be undefined. `rule` names it in errors.
+Cotangents transposed(const char* rule, FunctionRef<Tensors(Leaves)> linear, Leaves domain, const Cotangents& seeds);
+
+}  // namespace lamina::detail

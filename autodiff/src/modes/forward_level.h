@@ -1,0 +1,26 @@
+// Forward mode: each of this level's tensors carries its tangent.
+#pragma once
+
+#include "checks/boundary.h"
+
+namespace lamina::detail {
+
+class ForwardLevel final : public Level {
+ public:
+  ForwardLevel() : Level(LevelKind::forward) {}
+
+  // The two must be of one type, and both admitted.
+  Tensor make_dual(Tensor value, Tensor tangent) const;
+  // The same for the user's trees, which it checks.
+  Tensors make_duals(const char* caller, const FlatTree& primals, const FlatTree& tangents, LeafName name) const;
+  // Zeros for a tensor that is not this level's.
+  Tensor tangent_of(const Tensor& tensor) const;
+  // Unwraps admitted tensors, and returns their tangents as the user gets them.
+  Tensors strip_tangents(Tensors& duals) const;
+
+  Tensor process(const Call& call) override;
+  Tensors process(const OperationPtr& operation, Leaves inputs) override;
+  Tensor read(const Wrapper& wrapper) const override { return wrapper.value; }
+};
+
+}  // namespace lamina::detail

@@ -1,0 +1,69 @@
+// The tape: a flat record of calls, and the backward sweep over it.
+#pragma once
+
+#include "rules/rule.h"
+
+namespace lamina::detail {
+
+// A value's place on a tape, which is that of the step that made it.
+using Position = std::uint32_t;
+inline constexpr Position not_recorded = 0;
+using Positions = std::span<const Position>;
+
+struct Seed {
+  Position position;
+  Cotangent cotangent;
+};
+
+class Recording {
+ public:
+  Recording();
+
+  Position add_input(const Tensor& value);
+  // `parents` has an entry for each of the call's inputs.
+  Position add_call(const Call& call, const Rule& rule, Reads reads, Positions parents, const Tensor& output);
+  // The outputs take consecutive positions, from the one returned.
+  Position add_operation(const char* name, Operation::Recorded& recorded, Positions parents);
+
+  // The cotangents at `wanted`. It frees the saved tensors as it goes.
+  Cotangents pull(std::vector<Seed> seeds, Positions wanted) &&;
+  // The same as tensors for the user, with zeros written out.
+  Tensors gradients(std::vector<Seed> seeds, Positions wanted) &&;
+  // The same, keeping the tape. Many threads may call it at once.
+  Tensors gradients(std::vector<Seed> seeds, Positions wanted) const&;
+
+ private:
+  enum class StepKind : std::uint8_t { input, call, operation };
+
+  // Its numbers are the value's extents, then the call's attributes.
+  struct Step {
+    const char* name;  // of the operator that the user called
+    const Rule* rule;
+    std::uint32_t first_parent, first_saved, first_number;
+    std::uint32_t parent_count, attribute_count;
+    std::uint32_t rank;
+    Device device;
+    DType dtype;
+    StepKind kind;
+    Primitive primitive;
+    Reads reads;
+  };
+  struct OperationStep {
+    Position position;
+    std::size_t output_count, saved_count;
+    decltype(Operation::Recorded::backward) backward;
+  };
+  class Sweep;
+
+  Step& add_step(StepKind kind, const Tensor& value, Positions parents);
+  Accumulator accumulator(Position position, Cotangent* sum) const;
+  Tensors as_gradients(Cotangents cotangents, Positions positions) const;
+
+  std::vector<Step> steps_;
+  std::vector<Position> parents_;
+  std::vector<Dim> numbers_;
+  Tensors saved_;
+  std::vector<OperationStep> operations_;
+};
+
+}  // namespace lamina::detail

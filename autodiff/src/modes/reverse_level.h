@@ -1,0 +1,45 @@
+// Reverse mode: records each call on this level's tensors.
+#pragma once
+
+#include "modes/recording.h"
+
+namespace lamina::detail {
+
+class ReverseLevel : public Level {
+ public:
+  ReverseLevel() : Level(LevelKind::reverse) {}
+  ~ReverseLevel() override = default;
+
+  // The value must be admitted, and not weak.
+  Tensor watch(Tensor value);
+  Position position_of(const Tensor& tensor) const;
+  std::vector<Position> positions_of(Leaves tensors) const;
+
+  // Recording::gradients, while the level is open. What the sweep computes is not recorded.
+  Tensors gradients(std::vector<Seed> seeds, Positions wanted);
+  // Closes the level, and gives up its tape.
+  Recording finish();
+
+  Tensor process(const Call& call) override;
+  Tensors process(const OperationPtr& operation, Leaves inputs) override;
+  Tensor read(const Wrapper& wrapper) const override { return wrapper.value; }
+
+ private:
+  Tensor wrap_at(Position position, Tensor value) const;
+
+  Recording recording_;
+  bool sweeping_ = false;
+};
+
+// One run of a function, ready to be pulled back.
+struct RecordedRun {
+  FlatTree output;
+  std::vector<Position> inputs, outputs;
+  Recording tape;
+};
+RecordedRun record(const char* caller, const Arguments& primals, FlatBody body);
+
+// Pairs each position with its cotangent, which may be undefined.
+std::vector<Seed> seeds_at(Positions positions, Leaves cotangents);
+
+}  // namespace lamina::detail

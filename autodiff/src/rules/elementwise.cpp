@@ -1,0 +1,190 @@
+// The partial derivatives of the elementwise primitives, which serve both modes.
+#include <lamina/operators/elementwise.h>
+
+#include <numbers>
+#include <string_view>
+
+#include "rules/rule.h"
+
+// ROW(name, t times the partial in x, the same in y). The operands are x and y, and the result is
+// `out`; the tape saves those that a formula names. A formula uses t once, and `zero` is no term.
+// They are arranged so that no step overflows or cancels where the derivative itself does not.
+// clang-format off
+#define LAMINA_PARTIALS(ROW)                                                                       \
+  ROW(neg,           -t,                                    zero)                                  \
+  ROW(abs,           t * sign(x),                           zero)                                  \
+  ROW(square,        t * x * 2,                             zero)                                  \
+  ROW(reciprocal,    -(t * out * out),                      zero)                                  \
+  ROW(sqrt,          t / out * 0.5,                         zero)                                  \
+  ROW(rsqrt,         t * (out / x) * -0.5,                  zero)                                  \
+  ROW(exp,           t * out,                               zero)                                  \
+  ROW(exp2,          t * out * ln2,                         zero)                                  \
+  ROW(expm1,         t * exp(x),                            zero)                                  \
+  ROW(log,           t / x,                                 zero)                                  \
+  ROW(log2,          t / x * log2e,                         zero)                                  \
+  ROW(log10,         t / x * log10e,                        zero)                                  \
+  ROW(log1p,         t / (x + 1.0),                         zero)                                  \
+  ROW(sin,           t * cos(x),                            zero)                                  \
+  ROW(cos,           t * -sin(x),                           zero)                                  \
+  ROW(tan,           t * (square(out) + 1.0),               zero)                                  \
+  ROW(asin,          t / sqrt((1.0 - x) * (1.0 + x)),       zero)                                  \
+  ROW(acos,          t / -sqrt((1.0 - x) * (1.0 + x)),      zero)                                  \
+  ROW(atan,          t / (square(x) + 1.0),                 zero)                                  \
+  ROW(sinh,          t * cosh(x),                           zero)                                  \
+  ROW(cosh,          t * sinh(x),                           zero)                                  \
+  ROW(tanh,          t * tanh_slope(x),                     zero)                                  \
+  ROW(asinh,         t / hypot_with_one(x),                 zero)                                  \
+  ROW(acosh,         t / (sqrt(x - 1.0) * sqrt(x + 1.0)),   zero)                                  \
+  ROW(atanh,         t / ((1.0 - x) * (1.0 + x)),           zero)                                  \
+  ROW(sigmoid,       t * sigmoid_slope(x),                  zero)                                  \
+  ROW(tanh_slope,    t * (tanh(x) * out * -2.0),            zero)                                  \
+  ROW(sigmoid_slope, t * (tanh(x * -0.5) * out),            zero)                                  \
+  ROW(erf,           t * (gaussian(x) * erf_scale),         zero)                                  \
+  ROW(erfc,          t * (gaussian(x) * -erf_scale),        zero)                                  \
+  ROW(add,           t,                                     t)                                     \
+  ROW(sub,           t,                                     -t)                                    \
+  ROW(mul,           t * y,                                 t * x)                                 \
+  ROW(div,           t / y,                                 t * -(out / y))                        \
+  ROW(remainder,     t,                                     t * -floor_divide(x, y))               \
+  ROW(fmod,          t,                                     t * -div(x, y, "trunc"))               \
+  ROW(pow,           times_power_slope(t, x, y),            t * (out * log_of_base(x, y)))         \
+  ROW(maximum,       unless_beaten(t, x < y, x == y),       unless_beaten(t, y < x, x == y))       \
+  ROW(minimum,       unless_beaten(t, x > y, x == y),       unless_beaten(t, y > x, x == y))       \
+  ROW(atan2,         t * over_squared_radius(y, x),         t * -over_squared_radius(x, y))        \
+  ROW(hypot,         t * (x / nonzero_radius(out)),         t * (y / nonzero_radius(out)))         \
+  ROW(copysign,      t * (sign(x) * sign(out)),             zero)                                  \
+  ROW(logaddexp,     t * sigmoid(lead(x, y)),               t * sigmoid(lead(y, x)))               \
+  ROW(xlogy,         t * log(one_if(x == 0 && y <= 0, y)),  t * (x / one_if(x == 0 && y == 0, y)))
+// clang-format on
+
+namespace lamina::detail {
+namespace {
+
+using std::numbers::ln2, std::numbers::log10e, std::numbers::log2e;
+constexpr double erf_scale = 2 * std::numbers::inv_sqrtpi;
+
+Tensor one_if(Tensor condition, const Tensor& x) { return where(std::move(condition), 1, x); }
+Tensor gaussian(const Tensor& x) { return exp(-square(x)); }
+Tensor hypot_with_one(const Tensor& x) { return is_complex(x.dtype()) ? sqrt(square(x) + 1.0) : hypot(x, 1.0); }
+
+// 1 - tanh² and s(1 - s) would cancel to 0 in the tails.
+Tensor tanh_slope(const Tensor& x) {
+  return is_complex(x.dtype()) ? 1.0 - square(tanh(x)) : bind(Primitive::tanh_slope, {x});
+}
+Tensor sigmoid_slope(const Tensor& x) {
+  return is_complex(x.dtype()) ? sigmoid(x) * sigmoid(-x) : bind(Primitive::sigmoid_slope, {x});
+}
+
+// x^0 is constant even at 0, where y x^(y - 1) would be 0 times infinity.
+Tensor times_power_slope(Tensor t, const Tensor& x, const Tensor& y) {
+  const std::optional<double> number = known_number(y);
+  if (!number) return std::move(t) * (y * pow(x, one_if(x == 0 && y == 0, y - 1)));
+  return *number == 0 ? Tensor() : std::move(t) * (pow(x, *number - 1) * y);
+}
+
+// 0^y is flat wherever it is finite.
+Tensor log_of_base(const Tensor& x, const Tensor& y) {
+  const std::optional<double> number = known_number(x);
+  return log(number && *number != 0 ? x : one_if(x == 0 && real(y) >= 0, x));
+}
+
+// Tied operands get half each.
+Tensor unless_beaten(const Tensor& t, Tensor beaten, Tensor tied) {
+  return where(std::move(beaten), 0, where(std::move(tied), t * 0.5, t));
+}
+
+// The origin has the subgradient 0.
+Tensor nonzero_radius(Tensor radius) {
+  Tensor vanishes = radius == 0;
+  return std::move(radius) + std::move(vanishes);
+}
+Tensor over_squared_radius(const Tensor& a, const Tensor& b) {
+  const Tensor radius = nonzero_radius(hypot(a, b));
+  return a / radius / radius;
+}
+
+// a - b, where equal infinities are level.
+Tensor lead(const Tensor& a, const Tensor& b) { return where(a == b && isinf(a), 0, a - b); }
+
+// Hands its tensor on at its one use, so that the buffer can be reused.
+struct Once {
+  operator Tensor() const { return std::move(tensor); }
+  Tensor& tensor;
+};
+
+struct Zero {
+  operator Tensor() const { return {}; }
+};
+constexpr Zero zero;
+
+constexpr bool names(std::string_view formula, std::string_view name) {
+  const auto is_in_name = [&](std::size_t i) {
+    return i < formula.size() && (formula[i] == '_' || (formula[i] >= 'a' && formula[i] <= 'z'));
+  };
+  for (std::size_t i = formula.find(name); i != std::string_view::npos; i = formula.find(name, i + 1))
+    if (!is_in_name(i - 1) && !is_in_name(i + name.size())) return true;
+  return false;
+}
+
+struct Partial {
+  using Function = Tensor (*)(Once t, const Tensor& x, const Tensor& y, const Tensor& out);
+
+  constexpr Partial() = default;
+  constexpr Partial(std::string_view formula, Function times)
+      : function(times), reads((names(formula, "x") ? reads_x : 0) | (names(formula, "y") ? reads_y : 0) | (names(formula, "out") ? reads_output : 0)) {}
+
+  Tensor operator()(Tensor t, const Point& point) const { return function({t}, point.x(), point.y(), point.output()); }
+
+  Function function = nullptr;
+  Reads reads = 0;
+};
+
+#define LAMINA_PARTIAL(formula) \
+  Partial(#formula, []([[maybe_unused]] Once t, [[maybe_unused]] const Tensor& x, [[maybe_unused]] const Tensor& y, [[maybe_unused]] const Tensor& out) -> Tensor { return formula; })
+#define LAMINA_ROW(name, in_x, in_y) table[static_cast<std::size_t>(Primitive::name)] = {LAMINA_PARTIAL(in_x), LAMINA_PARTIAL(in_y)};
+
+constexpr auto partials = [] {
+  std::array<std::array<Partial, 2>, formula_count> table;
+  LAMINA_PARTIALS(LAMINA_ROW)
+  return table;
+}();
+
+const std::array<Partial, 2>& partials_of(Primitive primitive) { return partials[static_cast<std::size_t>(primitive)]; }
+
+Tensor push(const Point& point, Duals inputs) {
+  Tensor total;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (!inputs[i].tangent) continue;
+    Tensor term = partials_of(point.primitive)[i](inputs[i].take_tangent(), point);
+    if (term.defined()) total = total.defined() ? std::move(total) + std::move(term) : std::move(term);
+  }
+  return total;
+}
+
+void pull_one(const Partial& partial, const Point& point, Cotangent term, const Accumulator& input) {
+  // A constant partial commutes with the sum over broadcast axes, which leaves it less to do.
+  if (partial.reads != 0) term.zeroed = false;
+  else if (term.value.dim() > 0) term = reduced_to(std::move(term), input.shape());
+  // PyTorch's convention multiplies a complex cotangent by the conjugate of the partial.
+  const bool conjugates = is_complex(input.dtype) && partial.reads != 0;
+  term.value = partial(conjugates ? conj(std::move(term.value)) : std::move(term.value), point);
+  if (!term.value.defined()) return;
+  if (conjugates) term.value = conj(std::move(term.value));
+  input.add(std::move(term));
+}
+
+void pull(const Point& point, Cotangent& cotangent, Accumulators inputs) {
+  const std::array<Partial, 2>& both = partials_of(point.primitive);
+  const std::size_t last = inputs.size() == 2 && inputs[1] ? 1 : 0;
+  if (last == 1 && inputs[0]) pull_one(both[0], point, cotangent, inputs[0]);
+  pull_one(both[last], point, std::move(cotangent), inputs[last]);
+}
+
+}  // namespace
+
+Rule elementwise_rule(Primitive primitive) {
+  if (!has_formula(primitive) || !partials_of(primitive)[0].function) return {};
+  return {push, pull, {partials_of(primitive)[0].reads, partials_of(primitive)[1].reads}};
+}
+
+}  // namespace lamina::detail

@@ -1,0 +1,42 @@
+#include "rules/rule.h"
+
+#include "support/messages.h"
+
+namespace lamina::detail {
+namespace {
+
+// Listed, so that a primitive with a forgotten rule is an error and not a silent zero.
+bool is_piecewise_constant(Primitive primitive) {
+  using enum Primitive;
+  const Promotion promotion = info_of(primitive).promotion;
+  if (promotion == Promotion::compare || promotion == Promotion::logical) return true;
+  for (const Primitive flat : {sign, floor, ceil, trunc, round, floor_divide, trunc_divide, argmax, argmin, argsort, detach})
+    if (primitive == flat) return true;
+  return false;
+}
+
+[[noreturn]] void throw_no_rule(const Point& point) {
+  fail_in<TransformError>(info_of(point.primitive).name, "it has no derivative rule.");
+}
+
+Rule find_rule(Primitive primitive) {
+  if (is_piecewise_constant(primitive)) return {};
+  for (const auto family : {elementwise_rule, linear_rule, nonlinear_rule})
+    if (const Rule rule = family(primitive)) return rule;
+  return {[](const Point& point, Duals) -> Tensor { throw_no_rule(point); },
+          [](const Point& point, Cotangent&, Accumulators) { throw_no_rule(point); }};
+}
+
+}  // namespace
+
+const Rule& rule_of(const Call& call) {
+  static const auto rules = [] {
+    std::array<Rule, primitive_count> all;
+    for (std::size_t i = 0; i < all.size(); ++i) all[i] = find_rule(static_cast<Primitive>(i));
+    return all;
+  }();
+  const bool rounds = call.primitive == Primitive::convert && !is_inexact(dtype_attribute(call.attributes[0]));
+  return rules[static_cast<std::size_t>(rounds ? Primitive::trunc : call.primitive)];
+}
+
+}  // namespace lamina::detail

@@ -1,0 +1,65 @@
+// How each primitive is differentiated. Both modes look their rule up here.
+#pragma once
+
+#include <array>
+
+#include "rules/cotangent.h"
+
+namespace lamina::detail {
+
+// A set of a call's values: its first three inputs, and its output.
+using Reads = std::uint8_t;
+inline constexpr std::size_t readable_inputs = 3, output_slot = readable_inputs;
+inline constexpr Reads reads_x = 1, reads_y = 2, reads_output = 1 << output_slot;
+constexpr bool includes(Reads reads, std::size_t slot) { return (reads >> slot & 1) != 0; }
+
+// Where a derivative is taken. A value that the rule did not ask to read may be undefined.
+struct Point {
+  Primitive primitive;
+  DimSpan attributes;
+  std::array<const Tensor*, readable_inputs + 1> values;
+
+  const Tensor& x() const { return *values[0]; }
+  const Tensor& y() const { return *values[1]; }
+  const Tensor& output() const { return *values[output_slot]; }
+  int axis() const { return static_cast<int>(attributes[0].value()); }
+};
+
+// An input in forward mode. A donated tangent may be moved from.
+struct Dual {
+  const Tensor* value;
+  Tensor* tangent;  // null for a symbolic zero
+  bool donated;
+
+  Tensor take_tangent() const { return donated ? std::move(*tangent) : *tangent; }
+};
+
+using Duals = std::span<const Dual>;
+using Accumulators = std::span<const Accumulator>;
+
+struct Rule {
+  // The output's tangent, or one that broadcasts to it, or undefined for zero.
+  Tensor (*push)(const Point&, Duals inputs) = nullptr;
+  // Adds to the cotangents of the inputs that are differentiated.
+  void (*pull)(const Point&, Cotangent& of_output, Accumulators inputs) = nullptr;
+  // What the derivative in each input reads. The tape saves nothing else.
+  std::array<Reads, readable_inputs> reads = {};
+
+  // Otherwise the output is a constant to every level.
+  explicit operator bool() const { return push != nullptr; }
+  Reads reads_for(std::size_t input) const { return input < readable_inputs ? reads[input] : 0; }
+};
+
+// Each gives an empty rule for the primitives that are not its own.
+Rule elementwise_rule(Primitive primitive);
+Rule linear_rule(Primitive primitive);
+Rule nonlinear_rule(Primitive primitive);
+
+const Rule& rule_of(const Call& call);
+
+// The transpose of cumsum.
+Tensor sum_from_the_end(const Tensor& x, int axis);
+// The positions that reach a marked one through a running sum or product.
+Tensor marked_from_the_end(const Tensor& mask, int axis);
+
+}  // namespace lamina::detail

@@ -1,0 +1,36 @@
+// What a device implements. The kernels layer defines it: core's only call upward.
+#pragma once
+
+#include "primitives/primitive.h"
+
+namespace lamina::detail {
+
+class Backend {
+ public:
+  // Throws a DeviceError when memory is exhausted.
+  virtual void* allocate(std::size_t bytes) = 0;
+  virtual void deallocate(void* memory, std::size_t bytes) noexcept = 0;
+
+  // Copies between views of one shape and dtype that do not overlap. One may be on the CPU.
+  virtual void copy(const View& source, const View& target) = 0;
+
+  // Computes a primitive that is not of the layout family, on plain inputs, into the contiguous
+  // `result`. An elementwise result may be one of the inputs. A scatter's already holds input 0,
+  // and is unchanged if the scatter throws.
+  virtual void run(const Call& call, const Tensor& result) = 0;
+
+  virtual void synchronize() = 0;
+
+ protected:
+  ~Backend() = default;
+};
+
+// Throws a DeviceError if the device is absent.
+Backend& backend_of(Device device);
+
+// Copies on whichever device is not the CPU.
+inline void copy_view(const View& source, const View& target) {
+  backend_of(source.device.is_cpu() ? target.device : source.device).copy(source, target);
+}
+
+}  // namespace lamina::detail

@@ -1,0 +1,123 @@
+// Sending calls and reads through the levels. See Note [levels].
+#include <algorithm>
+
+#include "levels/level.h"
+#include "support/messages.h"
+
+namespace lamina::detail {
+namespace {
+
+bool is_open(const Wrapper& wrapper) {
+  return wrapper.level.slot->generation.load(std::memory_order_acquire) == wrapper.level.generation;
+}
+
+Operand without_closed_levels(Operand operand) {
+  for (const Wrapper* wrapper = wrapper_of(*operand); wrapper && !is_open(*wrapper); wrapper = wrapper_of(*operand)) {
+    if (wrapper->kind == LevelKind::batch)
+      fail<TransformError>("a tensor escaped from a vmap (or a Jacobian) that has ended. Return it from the mapped function instead of storing it outside.");
+    operand = Operand(wrapper->value, operand.is_expendable());
+  }
+  return operand;
+}
+
+bool is_on_this_thread(const Wrapper& wrapper) {
+  return wrapper.level.slot->thread.load(std::memory_order_relaxed) == &VisibleLevels::innermost;
+}
+
+// The wrapper's level is open, but not among the visible ones.
+[[noreturn]] void throw_out_of_reach(const Wrapper& wrapper) {
+  const char* transform = wrapper.kind == LevelKind::batch ? "vmap" : "a derivative";
+  if (!is_on_this_thread(wrapper))
+    fail<TransformError>("a tensor belongs to ", transform, " that is running on another thread. Do this work on that thread, or start the transform inside the worker.");
+  fail<TransformError>("a custom function or one of its rules captured a tensor that belongs to ", transform, ". Pass it as an argument. (Draw random numbers outside, and pass them too.)");
+}
+
+template <class Inputs, class Get>
+Level* innermost_owner(const Inputs& inputs, Get get) {
+  for (Level* level = VisibleLevels::innermost; level; level = level->below())
+    for (const auto& input : inputs)
+      if (level->own_wrapper(get(input))) return level;
+  for (const auto& input : inputs)
+    if (const Wrapper* wrapper = wrapper_of(get(input))) throw_out_of_reach(*wrapper);
+  return nullptr;
+}
+
+[[gnu::noinline]] Tensor bind_settled(const Call& call) {
+  Operands inputs;
+  for (const Operand& input : call.inputs) inputs.push_back(without_closed_levels(input));
+  return bind(Call{call.primitive, inputs, call.attributes});
+}
+
+}  // namespace
+
+Tensor bind(const Call& call) {
+  bool wrapped = false;
+  for (const Operand& input : call.inputs) {
+    const Wrapper* wrapper = wrapper_of(*input);
+    if (wrapper && !is_open(*wrapper)) return bind_settled(call);
+    wrapped = wrapped || wrapper;
+  }
+  Level* level = wrapped ? innermost_owner(call.inputs, [](const Operand& input) -> const Tensor& { return *input; }) : nullptr;
+  if (!level) return evaluate(call);
+  const VisibleLevels hidden(level->below());
+  return level->process(call);
+}
+
+Tensors call(const OperationPtr& operation, Leaves inputs) {
+  Tensors current;
+  for (const Tensor& input : inputs) current.push_back(settled(input));
+  if (Level* level = innermost_owner(current, std::identity())) {
+    const VisibleLevels hidden(level->below());
+    return level->process(operation, current);
+  }
+  // With every level hidden, a wrapped tensor that the operation captured is caught, not ignored.
+  const VisibleLevels hidden(nullptr);
+  Tensors outputs = operation->evaluate(current);
+  for (Tensor& output : outputs) output = readable(output);
+  return outputs;
+}
+
+Tensors Level::look_through(const Operation& operation, Leaves inputs) {
+  const VisibleLevels shown(this);
+  Tensors outputs = operation.evaluate(inputs);
+  for (Tensor& output : outputs) output = admit(output, operation.traits().name);
+  return outputs;
+}
+
+Tensor settled(const Tensor& tensor) { return tensor.defined() ? *without_closed_levels(tensor) : tensor; }
+
+Tensor Level::admit(const Tensor& tensor, const char* caller) const {
+  const OperatorScope scope(caller);
+  if (id_.slot->thread.load(std::memory_order_relaxed) != &VisibleLevels::innermost)
+    fail<TransformError>("this scope belongs to another thread. Use it on the thread that made it.");
+  Tensor current = settled(tensor);
+  const Wrapper* wrapper = wrapper_of(current);
+  if (!wrapper) return current;
+  for (const Level* level = this; level; level = level->below_)
+    if (level->own_wrapper(current)) return current;
+  for (const Level* level = VisibleLevels::innermost; level; level = level->below_)
+    if (level->own_wrapper(current))
+      fail<TransformError>("a tensor belongs to a Tape, DualLevel or transform that was opened after this one and is still open. End that one first, take the tensor out of it, or open the two in the other order.");
+  throw_out_of_reach(*wrapper);
+}
+
+Tensor readable(const Tensor& tensor) {
+  const Tensor current[] = {*without_closed_levels(tensor)};
+  Level* level = innermost_owner(current, std::identity());
+  if (!level) return current[0];
+  const VisibleLevels hidden(level->below());
+  return readable(level->read(*wrapper_of(current[0])));
+}
+
+const Tensor& innermost_value(const Tensor& tensor) {
+  const Wrapper* wrapper = wrapper_of(tensor);
+  return wrapper ? innermost_value(wrapper->value) : tensor;
+}
+
+bool is_differentiated(const Tensor& tensor) {
+  const Wrapper* wrapper = wrapper_of(tensor);
+  if (!wrapper) return false;
+  return (wrapper->kind != LevelKind::batch && is_open(*wrapper)) || is_differentiated(wrapper->value);
+}
+
+}  // namespace lamina::detail

@@ -1,0 +1,53 @@
+// Opening and closing levels.
+#include "levels/level.h"
+
+#include <mutex>
+
+namespace lamina::detail {
+
+constinit thread_local Level* VisibleLevels::innermost = nullptr;
+
+namespace {
+
+// Slots are never freed, since a wrapper may point to one for ever. A thread reuses its own, and
+// hands them on when it ends.
+constinit thread_local LevelSlot* free_slots = nullptr;
+constinit LevelSlot* orphan_slots = nullptr;
+constinit std::mutex orphan_lock;
+
+void push(LevelSlot*& list, LevelSlot* slot) { slot->next_free = std::exchange(list, slot); }
+LevelSlot* pop(LevelSlot*& list) { return std::exchange(list, list->next_free); }
+
+struct SlotBequest {
+  ~SlotBequest() {
+    const std::lock_guard lock(orphan_lock);
+    while (free_slots) push(orphan_slots, pop(free_slots));
+  }
+};
+
+LevelSlot* take_slot() {
+  if (free_slots) return pop(free_slots);
+  static thread_local const SlotBequest bequest;
+  const std::lock_guard lock(orphan_lock);
+  return orphan_slots ? pop(orphan_slots) : new LevelSlot;
+}
+
+}  // namespace
+
+Level::Level(LevelKind kind) : id_{take_slot(), 0}, kind_(kind), below_(VisibleLevels::innermost) {
+  id_.generation = id_.slot->generation.load(std::memory_order_relaxed);
+  id_.slot->thread.store(&VisibleLevels::innermost, std::memory_order_relaxed);
+  VisibleLevels::innermost = this;
+}
+
+void Level::close() noexcept {
+  if (!std::exchange(open_, false)) return;
+  // Scopes on the heap need not end in the order that they began.
+  Level** link = &VisibleLevels::innermost;
+  while (*link && *link != this) link = &(*link)->below_;
+  if (*link) *link = below_;
+  id_.slot->generation.store(id_.generation + 1, std::memory_order_release);
+  push(free_slots, id_.slot);
+}
+
+}  // namespace lamina::detail

@@ -1,0 +1,111 @@
+// Note [levels]. Each thread has a stack of interpreters. A call goes to the innermost one that owns
+// an input. That level unwraps its own tensors and runs its rule with itself and those above it
+// hidden, so the rule's operators reach the levels below. With no level left, a kernel runs.
+#pragma once
+
+#include "levels/operation.h"
+#include "primitives/primitive.h"
+
+namespace lamina::detail {
+
+// Outlives its level, so that any thread can ask whether a wrapper's level is still open.
+struct LevelSlot {
+  std::atomic<std::uint64_t> generation{0};  // advances when the level closes
+  std::atomic<const void*> thread{nullptr};
+  LevelSlot* next_free = nullptr;
+};
+
+class Level {
+ public:
+  Level(const Level&) = delete;
+  Level& operator=(const Level&) = delete;
+
+  virtual Tensor process(const Call& call) = 0;
+  virtual Tensors process(const OperationPtr& operation, Leaves inputs) = 0;
+  // What the levels below are to read when the user reads the values of this level's tensor.
+  virtual Tensor read(const Wrapper& wrapper) const = 0;
+
+  // Null unless the tensor's outermost wrapper is this level's.
+  const Wrapper* own_wrapper(const Tensor& tensor) const {
+    const Wrapper* wrapper = wrapper_of(tensor);
+    return wrapper && wrapper->level == id_ ? wrapper : nullptr;
+  }
+  // The tensor as the levels below see it.
+  const Tensor& unwrapped(const Tensor& tensor) const {
+    const Wrapper* wrapper = own_wrapper(tensor);
+    return wrapper ? wrapper->value : tensor;
+  }
+  // The same, passing on a donation if the wrapper has no other owner.
+  Operand unwrapped(const Operand& operand) const {
+    const Wrapper* wrapper = own_wrapper(*operand);
+    return wrapper ? Operand(wrapper->value, operand.is_expendable()) : operand;
+  }
+  // `settled`, for a tensor that enters or leaves this level outside a call. Throws if it belongs to
+  // a level that was opened later or on another thread, which would hide this level's wrapper.
+  Tensor admit(const Tensor& tensor, const char* caller) const;
+
+  // Leaves the stack. Its wrappers then act as their values, or have escaped.
+  void close() noexcept;
+  Level* below() const { return below_; }
+
+ protected:
+  explicit Level(LevelKind kind);
+  virtual ~Level() { close(); }
+
+  // A wrapper of `value`, with the value's type but for its first `hidden_axes`.
+  Tensor wrap(Tensor value, int hidden_axes = 0) const {
+    auto* wrapper = new (allocate_block(BlockSize::small)) Wrapper;
+    Tensor tensor = TensorAccess::adopt(wrapper);
+    wrapper->wrapped = true;
+    const TensorNode& node = node_of(value);
+    wrapper->dtype = node.dtype;
+    wrapper->device = node.device;
+    wrapper->weak = node.weak;
+    wrapper->borrowed = node.borrowed;
+    for (const Dim extent : DimSpan(node.shape).subspan(hidden_axes)) wrapper->shape.push_back(extent);
+    wrapper->level = id_;
+    wrapper->kind = kind_;
+    wrapper->value = std::move(value);
+    return tensor;
+  }
+  // Evaluates an operation with this level visible again, so that it sees each primitive.
+  Tensors look_through(const Operation& operation, Leaves inputs);
+  // For a wrapper that `wrap` has just made.
+  static Wrapper& fresh(const Tensor& tensor) { return static_cast<Wrapper&>(const_cast<TensorNode&>(node_of(tensor))); }
+
+ private:
+  LevelId id_;
+  LevelKind kind_;
+  Level* below_;
+  bool open_ = true;
+};
+
+// Makes `top` the innermost visible level while it lives. Null hides them all.
+class VisibleLevels {
+ public:
+  explicit VisibleLevels(Level* top) : previous_(std::exchange(innermost, top)) {}
+  VisibleLevels(const VisibleLevels&) = delete;
+  VisibleLevels& operator=(const VisibleLevels&) = delete;
+  ~VisibleLevels() { innermost = previous_; }
+
+  static constinit thread_local Level* innermost;
+
+ private:
+  Level* previous_;
+};
+
+// Runs a primitive through the calling thread's levels.
+Tensor bind(const Call& call);
+
+inline Tensor bind(Primitive primitive, std::initializer_list<Operand> inputs, DimSpan attributes = {}) {
+  return bind(Call{primitive, inputs, attributes});
+}
+
+// The plain tensor whose values the user may read. It asks each level that wraps the tensor.
+Tensor readable(const Tensor& tensor);
+// The plain tensor under every wrapper, with all of vmap's lanes: for printing and diagnostics.
+const Tensor& innermost_value(const Tensor& tensor);
+// Whether an open derivative level wraps the tensor, at any depth.
+bool is_differentiated(const Tensor& tensor);
+
+}  // namespace lamina::detail

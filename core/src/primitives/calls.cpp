@@ -1,0 +1,180 @@
+#include "primitives/calls.h"
+
+#include <algorithm>
+
+namespace lamina::detail {
+
+std::optional<double> known_number(const Tensor& tensor) {
+  const TensorNode& node = node_of(tensor);
+  if (node.wrapped || node.borrowed || !node.shape.empty() || !node.device.is_cpu() || is_complex(node.dtype))
+    return std::nullopt;
+  return tensor.item();
+}
+
+namespace prim {
+namespace {
+
+Tensor bind_on_axis(Primitive primitive, std::initializer_list<Operand> inputs, int axis) {
+  const Dim attributes[] = {axis};
+  return bind(primitive, inputs, attributes);
+}
+
+// The batch axes that `a` has and `b` broadcasts.
+Axes axes_of_first_only(const Shape& a, const Shape& b) {
+  Axes axes;
+  for (int axis = 0; axis < rank_of(a) - 2; ++axis)
+    if (b[axis] == 1 && a[axis] != 1) axes.push_back(axis);
+  return axes;
+}
+
+// Many products with one `b` are one product with a tall `a`, and b's cotangent needs no sum.
+Tensor matmul_with_folded_rows(const Tensor& a, const Tensor& b) {
+  const Shape &left = shape_of(a), &right = shape_of(b);
+  Axes rows = axes_of_first_only(left, right);
+  if (rows.empty()) return bind(Primitive::matmul, {a, b});
+
+  const int rank = rank_of(left);
+  const Axes batch = other_axes(rows, rank - 2);
+  rows.push_back(rank - 2);
+  const Axes order = joined(joined(batch, rows), Axes{rank - 1});
+  const Shape row_extents = extents_at(left, rows);
+  const Tensor product = bind(
+      Primitive::matmul,
+      {reshape(permute(a, order), joined(extents_at(left, batch), Shape{row_extents.numel(), left[-1]})),
+       reshape(b, joined(extents_at(right, batch), Shape{right[-2], right[-1]}))});
+  const int row_axis = product.dim() - 2;
+  return permute(reshape(product, spliced(shape_of(product), row_axis, row_axis + 1, row_extents)), inverse_order(order));
+}
+
+}  // namespace
+
+Tensor convert(const Tensor& x, DType dtype) {
+  if (x.dtype() == dtype && !is_weak(x)) return x;
+  const Dim attributes[] = {to_attribute(dtype), 0};
+  return bind(Primitive::convert, {x}, attributes);
+}
+
+Tensor constant(const Tensor& value, const TensorType& type) {
+  return expand(convert(value, type.dtype).to(type.device), type.shape);
+}
+
+Tensor iota(Dim count, Device device) {
+  const Dim attributes[] = {count, to_attribute(device)};
+  return bind(Primitive::iota, {}, attributes);
+}
+
+Tensor iota_along(int axis, int rank, Dim count, Device device) {
+  Shape shape = all_ones(rank);
+  shape[axis] = count;
+  return reshape(iota(count, device), shape);
+}
+
+Tensor reshape(const Tensor& x, const Shape& shape) {
+  return shape_of(x) == shape ? x : bind(Primitive::reshape, {x}, shape);
+}
+
+Tensor permute(const Tensor& x, const Axes& order) {
+  if (std::ranges::is_sorted(order)) return x;
+  return bind(Primitive::permute, {x}, Attributes(order.begin(), order.end()));
+}
+
+Tensor move_axis(const Tensor& x, int from, int to) {
+  Axes order = other_axes({from}, x.dim());
+  order.insert(to, from);
+  return permute(x, order);
+}
+
+Tensor swap_axes(const Tensor& x, int a, int b) {
+  if (a == b) return x;
+  Axes order = axis_range(0, x.dim());
+  std::swap(order[a], order[b]);
+  return permute(x, order);
+}
+
+Tensor expand(const Tensor& x, const Shape& shape) {
+  return shape_of(x) == shape ? x : bind(Primitive::expand, {x}, shape);
+}
+
+Tensor concatenate(Leaves pieces, int axis) {
+  if (pieces.size() == 1) return pieces[0];
+  Attributes attributes{axis};
+  for (const Tensor& piece : pieces) attributes.push_back(shape_of(piece)[axis]);
+  return bind(Call{Primitive::concatenate, Operands(pieces.begin(), pieces.end()), attributes});
+}
+
+Attributes ranges_along(const Shape& shape, int axis, const Range& range) {
+  Attributes ranges;
+  for (int i = 0; i < rank_of(shape); ++i) append_range(ranges, i == axis ? range : Range{0, shape[i]});
+  return ranges;
+}
+
+Tensor slice(const Tensor& x, DimSpan ranges) {
+  for (int axis = 0; axis < x.dim(); ++axis) {
+    const Range range = range_at(ranges, axis);
+    if (range.step != 1 || range.count != shape_of(x)[axis]) return bind(Primitive::slice, {x}, ranges);
+  }
+  return x;
+}
+
+Tensor slice_along(const Tensor& x, int axis, const Range& range) {
+  return slice(x, ranges_along(shape_of(x), axis, range));
+}
+
+Tensor reverse(const Tensor& x, int axis) {
+  const Dim extent = shape_of(x)[axis];
+  return slice_along(x, axis, {extent - 1, extent, -1});
+}
+
+Tensor update_slice(const Operand& x, const Tensor& part, DimSpan ranges) {
+  return bind(Primitive::update_slice, {x, expand(part, slice_shape(ranges))}, ranges);
+}
+
+Tensor reduce(Primitive primitive, const Tensor& x, const Axes& axes) {
+  if (axes.empty()) return x;
+  const Tensor result = bind(primitive, {widen(x)}, Attributes(axes.begin(), axes.end()));
+  return is_inexact(result.dtype()) ? convert(result, x.dtype()) : result;
+}
+
+Tensor reduce_to(Primitive primitive, const Tensor& x, const Shape& shape) {
+  const Shape& from = shape_of(x);
+  if (from == shape) return x;
+  const Shape aligned = padded(shape, rank_of(from));
+  Axes axes;
+  for (int axis = 0; axis < rank_of(from); ++axis)
+    if (from[axis] != aligned[axis]) axes.push_back(axis);
+  return reshape(reduce(primitive, x, axes), shape);
+}
+
+Tensor cumulate(Primitive primitive, const Tensor& x, int axis) {
+  return convert(bind_on_axis(primitive, {widen(x)}, axis), x.dtype());
+}
+
+Tensor argsort(const Tensor& x, int axis, bool descending) {
+  const Dim attributes[] = {axis, descending};
+  return bind(Primitive::argsort, {widen(x)}, attributes);
+}
+
+Tensor wrap_index(const Tensor& index, Dim extent) {
+  return bind(Primitive::wrap_index, {convert(index, int64)}, DimSpan(&extent, 1));
+}
+
+Tensor gather(const Tensor& x, const Tensor& index, int axis) { return bind_on_axis(Primitive::gather, {x, index}, axis); }
+
+Tensor scatter(Primitive primitive, const Operand& x, const Tensor& index, const Tensor& values, int axis) {
+  if (primitive == Primitive::scatter_add && is_half(x->dtype()))
+    return convert(scatter(primitive, widen(*x), index, widen(values), axis), x->dtype());
+  Shape shape = shape_of(*x);
+  shape[axis] = shape_of(index)[axis];
+  return bind_on_axis(primitive, {x, index, expand(values, shape)}, axis);
+}
+
+Tensor matmul(const Tensor& a, const Tensor& b) {
+  if (is_half(a.dtype())) return convert(matmul(widen(a), widen(b)), a.dtype());
+  // One matrix times many vectors is those vectors, as rows, times its transpose.
+  if (shape_of(b)[-1] == 1 && !axes_of_first_only(shape_of(b), shape_of(a)).empty())
+    return matrix_transpose(matmul_with_folded_rows(matrix_transpose(b), matrix_transpose(a)));
+  return matmul_with_folded_rows(a, b);
+}
+
+}  // namespace prim
+}  // namespace lamina::detail

@@ -1,0 +1,152 @@
+// The table of primitives, and a call of one. Everything that Lamina computes is such a call.
+#pragma once
+
+#include "primitives/elementwise_table.h"
+#include "tensor/nodes.h"
+
+// The primitives that are not rows of the elementwise table: ROW(name, family), then
+// (inputs; attributes). Inputs agree in dtype, but for indices, which are int64.
+#define LAMINA_OTHER_PRIMITIVES(ROW)                                                        \
+  ROW(convert, elementwise)  /* (x; dtype, whether a weak x stays weak) */                  \
+  ROW(wrap_index, elementwise) /* (index; extent): checks it, and counts from the end */    \
+  ROW(detach, identity)      /* (x) */                                                      \
+  ROW(contiguous, identity)  /* (x) */                                                      \
+  ROW(own, identity)         /* (x): copies it if it is borrowed */                         \
+  ROW(transfer, identity)    /* (x; device) */                                              \
+  ROW(reshape, layout)       /* (x; shape...) */                                            \
+  ROW(permute, layout)       /* (x; order...) */                                            \
+  ROW(expand, layout)        /* (x; shape...) */                                            \
+  ROW(slice, layout)         /* (x; a Range for each axis...) */                            \
+  ROW(update_slice, layout)  /* (x, part; a Range for each axis...) */                      \
+  ROW(concatenate, layout)   /* (pieces...; axis, each piece's extent...) */                \
+  ROW(unfold, layout)        /* (x; axis, size, step) */                                    \
+  ROW(sum, reduce)           /* (x; axes...), each kept with extent 1; so the next five */  \
+  ROW(prod, reduce)                                                                         \
+  ROW(max, reduce)                                                                          \
+  ROW(min, reduce)                                                                          \
+  ROW(argmax, reduce)        /* one axis only */                                            \
+  ROW(argmin, reduce)        /* one axis only */                                            \
+  ROW(cumsum, along_axis)    /* (x; axis) */                                                \
+  ROW(cumprod, along_axis)   /* (x; axis) */                                                \
+  ROW(argsort, along_axis)   /* (x; axis, descending) */                                    \
+  ROW(gather, indexed)       /* (x, index; axis): the index broadcasts on the other axes */ \
+  ROW(scatter, indexed)      /* (x, index, values; axis): values as gather would give */    \
+  ROW(scatter_add, indexed)  /* (x, index, values; axis) */                                 \
+  ROW(iota, source)          /* (; count, device): int64 */                                 \
+  ROW(matmul, matrices)      /* (a, b): of one rank, with batch axes that broadcast */
+
+namespace lamina::detail {
+
+#define LAMINA_ENUMERATOR(name, ...) name,
+enum class Primitive : std::uint8_t {
+  LAMINA_ELEMENTWISE_PRIMITIVES(LAMINA_ENUMERATOR) LAMINA_OTHER_PRIMITIVES(LAMINA_ENUMERATOR)
+};
+#undef LAMINA_ENUMERATOR
+
+// The rows of the elementwise table come first.
+inline constexpr std::size_t formula_count = static_cast<std::size_t>(Primitive::convert);
+constexpr bool has_formula(Primitive primitive) { return primitive < Primitive::convert; }
+
+// The members of a family share their shape and batching rules. Elementwise inputs broadcast.
+enum class Family : std::uint8_t { elementwise, identity, layout, reduce, along_axis, indexed, source, matrices };
+
+// How an elementwise operator picks the dtype that it computes in, and that of its result.
+enum class Promotion : std::uint8_t {
+  same,        // the operands' common dtype
+  to_float,    // as `same`, but integers become float64
+  compare,     // as `same`, with a boolean result
+  logical,     // operands become boolean
+  select,      // a boolean, then operands as `same`
+  to_real,     // a complex operand, and a real result
+  to_complex,  // real operands, and a complex result
+};
+
+// Sets of Kind, as the elementwise table spells them.
+namespace kinds {
+inline constexpr std::uint8_t B = 1, I = 2, F = 4, C = 8;
+inline constexpr std::uint8_t IF = I | F, FC = F | C, BIF = B | IF, IFC = IF | C, BIFC = B | IFC;
+}  // namespace kinds
+
+struct PrimitiveInfo {
+  const char* name;
+  Family family;
+  Promotion promotion = Promotion::same;
+  std::uint8_t kinds = kinds::BIFC;
+
+  constexpr bool computes_in(Kind kind) const { return (kinds >> static_cast<int>(kind) & 1) != 0; }
+};
+
+#define LAMINA_FORMULA_INFO(name, arity, promotion, in, ...) {#name, Family::elementwise, Promotion::promotion, kinds::in},
+#define LAMINA_OTHER_INFO(name, family) {#name, Family::family},
+inline constexpr PrimitiveInfo primitive_table[] = {
+    LAMINA_ELEMENTWISE_PRIMITIVES(LAMINA_FORMULA_INFO) LAMINA_OTHER_PRIMITIVES(LAMINA_OTHER_INFO)};
+#undef LAMINA_FORMULA_INFO
+#undef LAMINA_OTHER_INFO
+
+inline constexpr std::size_t primitive_count = std::size(primitive_table);
+constexpr const PrimitiveInfo& info_of(Primitive primitive) { return primitive_table[static_cast<std::size_t>(primitive)]; }
+
+// An input, borrowed from the caller. One made from an rvalue is donated: the caller will not read
+// it again, so if it is its buffer's only owner, the result may overwrite it.
+struct Operand {
+  Operand(const Tensor& input, bool is_donated = false) : tensor(&input), donated(is_donated) {}
+  Operand(Tensor&& input) : tensor(&input), donated(true) {}
+
+  const Tensor& operator*() const { return *tensor; }
+  const Tensor* operator->() const { return tensor; }
+  bool is_expendable() const { return donated && is_sole_owner(*tensor); }
+
+  const Tensor* tensor;
+  bool donated;
+};
+
+using Operands = SmallVector<Operand, 3>;
+using Attributes = SmallVector<Dim, 12>;
+
+struct Call {
+  Primitive primitive;
+  std::span<const Operand> inputs;
+  DimSpan attributes;
+
+  const Tensor& input(std::size_t i) const { return *inputs[i]; }
+  int axis() const { return static_cast<int>(attributes[0].value()); }
+};
+
+// One axis of a slice: `count` positions from `start`. A step of 0 picks `start` and drops the axis.
+struct Range {
+  Dim start, count, step = 1;
+
+  static Range at(Dim position) { return {position, 1, 0}; }
+  bool drops_axis() const { return step.value() == 0; }
+};
+
+inline Range range_at(DimSpan attributes, std::size_t axis) {
+  return {attributes[3 * axis], attributes[3 * axis + 1], attributes[3 * axis + 2]};
+}
+inline void append_range(Attributes& attributes, const Range& range) {
+  for (const Dim field : {range.start, range.count, range.step}) attributes.push_back(field);
+}
+
+inline Dim to_attribute(DType dtype) { return static_cast<int>(dtype); }
+inline Dim to_attribute(Device device) { return device.is_cpu() ? -1 : device.index(); }
+inline DType dtype_attribute(Dim attribute) { return static_cast<DType>(attribute.value()); }
+Device device_attribute(Dim attribute);
+Axes axes_attribute(DimSpan attributes);
+
+constexpr DType formula_result_dtype(Promotion promotion, DType operand) {
+  switch (promotion) {
+    case Promotion::compare: return boolean;
+    case Promotion::to_real: return real_dtype(operand);
+    case Promotion::to_complex: return complex_dtype(operand);
+    default: return operand;
+  }
+}
+
+// Each primitive's shape rule. It reads only the inputs' types, so they may be wrapped.
+TensorType result_type(const Call& call);
+Shape slice_shape(DimSpan ranges);
+
+// Computes a call whose inputs are all plain.
+Tensor evaluate(const Call& call);
+
+}  // namespace lamina::detail

@@ -1,0 +1,154 @@
+#include "random/generator.h"
+
+#include <lamina/factories.h>
+#include <lamina/operators/elementwise.h>
+#include <lamina/random.h>
+
+#include <numbers>
+
+#include "primitives/calls.h"
+#include "support/messages.h"
+
+namespace lamina {
+
+using namespace detail;
+
+namespace {
+
+struct Generator {
+  std::optional<std::int64_t> key;
+  std::int64_t counter = 0;  // of the current stream
+  RandomStream* stream = nullptr;
+};
+constinit thread_local Generator generator;
+
+std::int64_t thread_key() {
+  // Far from the small numbers that people choose as seeds.
+  static constinit std::atomic<std::int64_t> next_unseeded{0x4c616d696e610000};
+  if (!generator.key) generator.key = next_unseeded.fetch_add(1, std::memory_order_relaxed);
+  return *generator.key;
+}
+
+void refuse_inside_vmap() {
+  if (generator.stream) fail<TransformError>("the generator cannot be read or set inside vmap. Do it before the call.");
+}
+
+// One tick's random numbers, each a function of its position alone.
+class Draw {
+ public:
+  Draw(const Shape& shape, Device device) {
+    check_extents(shape);
+    key_ = RandomStream::key_of(generator.stream);
+    positions_ = prim::reshape(prim::iota(shape.numel(), device), shape);
+    tick_ = take_tick();
+  }
+
+  // Integers of that many bits. `second` gives others, independent of the first.
+  Tensor bits(int count, bool second = false) const {
+    Tensor all = bind(Primitive::random_bits, {key_, Tensor(tick_), second ? -1 - positions_ : positions_});
+    return bind(Primitive::high_bits, {std::move(all), Tensor(count)});
+  }
+  // Multiples of 2^-count in [0, 1), as float64.
+  Tensor uniform(int count, bool second = false) const { return bits(count, second) * std::ldexp(1.0, -count); }
+
+ private:
+  Tensor key_, positions_;
+  std::int64_t tick_;
+};
+
+void require_inexact(DType dtype) {
+  if (!is_inexact(dtype)) fail<DTypeError>("the dtype must be floating-point or complex, not ", dtype, ". For integers use randint.");
+}
+
+}  // namespace
+
+RandomStream::RandomStream(std::int64_t parent_tick, FunctionRef<Tensor()> lane)
+    : parent_(std::exchange(generator.stream, this)), parent_tick_(parent_tick), parent_counter_(std::exchange(generator.counter, 0)), lane_(lane) {}
+
+RandomStream::~RandomStream() {
+  generator.stream = parent_;
+  generator.counter = parent_counter_;
+}
+
+Tensor RandomStream::key_of(RandomStream* stream) {
+  if (!stream) return prim::strong(thread_key());
+  if (!stream->key_.defined())
+    stream->key_ = bind(Primitive::random_bits, {key_of(stream->parent_), Tensor(stream->parent_tick_), stream->lane_()});
+  return stream->key_;
+}
+
+std::int64_t detail::take_tick() { return generator.counter++; }
+
+RandomReplay::RandomReplay() : counter_(generator.counter) {}
+void RandomReplay::rewind() const { generator.counter = counter_; }
+
+void manual_seed(std::uint64_t seed) {
+  const OperatorScope scope("manual_seed");
+  refuse_inside_vmap();
+  generator = {static_cast<std::int64_t>(seed)};
+}
+
+Tensor rng_state() {
+  const OperatorScope scope("rng_state");
+  refuse_inside_vmap();
+  return tensor({thread_key(), generator.counter});
+}
+
+void set_rng_state(const Tensor& state) {
+  const OperatorScope scope("set_rng_state");
+  refuse_inside_vmap();
+  if (state.dtype() != int64 || shape_of(state) != Shape{2})
+    fail<ValueError>("a state is two int64 numbers from rng_state(), not ", state.dtype(), " of shape ", state.shape(), ".");
+  const auto words = state.to_vector<std::int64_t>();
+  generator = {words[0], words[1]};
+}
+
+Tensor rand(const Shape& shape, DType dtype, Device device) {
+  const OperatorScope scope("rand");
+  require_inexact(dtype);
+  const Draw draw(shape, device);
+  const int bits = limits_of(dtype).significand_bits;
+  return (is_complex(dtype) ? complex(draw.uniform(bits), draw.uniform(bits, true)) : draw.uniform(bits)).to(dtype);
+}
+
+// The Box-Muller transform.
+Tensor randn(const Shape& shape, DType dtype, Device device) {
+  const OperatorScope scope("randn");
+  require_inexact(dtype);
+  const Draw draw(shape, device);
+  Tensor radius = sqrt(log(1.0 - draw.uniform(53)) * (is_complex(dtype) ? -1.0 : -2.0));
+  Tensor angle = draw.uniform(53, true) * (2 * std::numbers::pi);
+  if (is_complex(dtype)) return complex(radius * cos(angle), radius * sin(angle)).to(dtype);
+  return (std::move(radius) * cos(std::move(angle))).to(dtype);
+}
+
+Tensor randint(std::int64_t low, std::int64_t high, const Shape& shape, DType dtype, Device device) {
+  const OperatorScope scope("randint");
+  std::int64_t range = 0;
+  if (__builtin_sub_overflow(high, low, &range) || range <= 0)
+    fail<ValueError>("[", low, ", ", high, ") must hold at least one integer, and fewer than 2^63.");
+  const bool fits = dtype == boolean ? low >= 0 && high <= 2 : dtype != int32 || (std::in_range<std::int32_t>(low) && std::in_range<std::int32_t>(high - 1));
+  if (!fits) fail<ValueError>("[", low, ", ", high, ") does not fit ", dtype, ".");
+  return (Draw(shape, device).bits(63) % range + low).to(dtype);
+}
+
+Tensor randint(std::int64_t high, const Shape& shape, DType dtype, Device device) { return randint(0, high, shape, dtype, device); }
+
+Tensor rand_like(const Tensor& input, std::optional<DType> dtype) {
+  const OperatorScope scope("rand_like");
+  return rand(input.shape(), dtype.value_or(input.dtype()), input.device());
+}
+
+Tensor randn_like(const Tensor& input, std::optional<DType> dtype) {
+  const OperatorScope scope("randn_like");
+  return randn(input.shape(), dtype.value_or(input.dtype()), input.device());
+}
+
+Tensor randint_like(const Tensor& input, std::int64_t low, std::int64_t high, std::optional<DType> dtype) {
+  const OperatorScope scope("randint_like");
+  return randint(low, high, input.shape(), dtype.value_or(input.dtype()), input.device());
+}
+
+Tensor randint_like(const Tensor& input, std::int64_t high, std::optional<DType> dtype) { return randint_like(input, 0, high, dtype); }
+
+}  // namespace lamina

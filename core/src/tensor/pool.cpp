@@ -1,0 +1,37 @@
+#include "tensor/pool.h"
+
+#include <new>
+#include <utility>
+
+namespace lamina::detail {
+
+constinit thread_local FreeList free_lists[2];
+
+namespace {
+
+#ifdef __SANITIZE_ADDRESS__
+constexpr std::int32_t blocks_kept = 0;  // so that the sanitizer sees every free
+#else
+constexpr std::int32_t blocks_kept = 1 << 15;  // at most 12 MB a thread
+#endif
+
+struct ThreadPool {
+  ThreadPool() {
+    for (FreeList& list : free_lists) list.room = blocks_kept;
+  }
+  ~ThreadPool() {
+    for (FreeList& list : free_lists) {
+      while (list.head) ::operator delete(std::exchange(list.head, list.head->next));
+      list.room = 0;
+    }
+  }
+};
+
+}  // namespace
+
+void* allocate_new_block(BlockSize size) {
+  static thread_local const ThreadPool pool;
+  return ::operator new(bytes_of(size));
+}
+
+}  // namespace lamina::detail

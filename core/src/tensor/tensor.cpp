@@ -1,0 +1,65 @@
+// Tensor's conversions, and reading its values.
+#include <cstring>
+
+#include "devices/backend.h"
+#include "primitives/calls.h"
+#include "support/messages.h"
+
+namespace lamina {
+
+using namespace detail;
+
+namespace {
+
+void read_into(void* target, DType dtype, const Tensor& source) {
+  if (is_complex(source.dtype()) && !is_complex(dtype) && dtype != boolean)
+    fail<DTypeError>("a ", source.dtype(), " tensor cannot be read as ", dtype, ". Read std::complex, or take real() first.");
+  const View from = view_of(source);
+  const auto write = [&](const View& converted) {
+    copy_view(converted, {static_cast<std::byte*>(target), dtype, Device::cpu(), from.extents, row_major_strides(from.extents)});
+  };
+  if (source.dtype() == dtype) write(from);
+  else write(view_of(prim::convert(source, dtype)));
+}
+
+}  // namespace
+
+Tensor::Tensor(Dim extent) : Tensor(extent.value()) {}
+
+Tensor Tensor::to(DType dtype) const {
+  const OperatorScope scope("to");
+  return prim::convert(*this, dtype);
+}
+
+Tensor Tensor::to(Device device) const {
+  const OperatorScope scope("to");
+  if (this->device() == device) return *this;
+  const Dim attributes[] = {to_attribute(device)};
+  return bind(Primitive::transfer, {*this}, attributes);
+}
+
+void Tensor::read_item(void* target, DType dtype) const {
+  const OperatorScope scope("item");
+  const Tensor source = readable(*this);
+  if (numel() != 1)
+    fail<ShapeError>("a tensor of shape ", shape(), " is not one number. Index it, or reduce it with any(), all() or sum().");
+  if (source.dtype() == dtype && source.device().is_cpu()) std::memcpy(target, plain(source).data, size_of(dtype));
+  else read_into(target, dtype, source);
+}
+
+void Tensor::read_all(void* target, DType dtype) const {
+  const OperatorScope scope("to_vector");
+  read_into(target, dtype, readable(*this));
+}
+
+const void* Tensor::address(DType dtype) const {
+  const OperatorScope scope("data");
+  const Tensor source = readable(*this);
+  if (source.dtype() != dtype)
+    fail<DTypeError>("the tensor holds ", source.dtype(), ", not ", dtype, ". Convert it with .to(dtype).");
+  if (!plain(source).contiguous)
+    fail<ValueError>("the tensor is a strided view. Keep contiguous(tensor), and take its data.");
+  return plain(source).data;
+}
+
+}  // namespace lamina

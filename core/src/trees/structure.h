@@ -1,0 +1,21 @@
+// Comparing tree structures, and naming places in them for error messages.
+#pragma once
+
+#include <lamina/detail/arguments.h>
+
+namespace lamina::detail {
+
+// Empty if the two have the same containers and keys, whatever their static values. Otherwise the
+// end of a sentence: " at layers: [*] against [*, *]."
+std::optional<std::string> layout_difference(const TreeSpec& a, const TreeSpec& b);
+
+// The path of a node's child, given the node's.
+std::string child_path(const std::string& path, const SpecNode& node, std::size_t position);
+
+// "the output", or "the output at layers.0.weight".
+std::string at_path(const std::string& whole, const std::string& path);
+std::string describe_leaf(const std::string& whole, const TreeSpec& spec, std::size_t leaf);
+// "argument 1 at layers.0.weight".
+std::string describe_leaf(const Arguments& arguments, std::size_t leaf);
+
+}  // namespace lamina::detail

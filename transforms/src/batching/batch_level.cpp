@@ -1,0 +1,54 @@
+#include "batching/batch_level.h"
+
+#include "batching/batched_operation.h"
+#include "batching/rules.h"
+#include "primitives/calls.h"
+#include "support/messages.h"
+
+namespace lamina::detail {
+
+Tensor BatchLevel::lanes_of(const Tensor& tensor) const { return own_wrapper(tensor) ? unwrapped(tensor) : repeated(tensor, size_); }
+
+Tensor BatchLevel::process(const Call& call) {
+  BatchedCall batched{call, size_, {}};
+  for (const Operand& input : call.inputs) batched.inputs.push_back({unwrapped(input), own_wrapper(*input) != nullptr});
+  return batch(run_batched(batched));
+}
+
+Tensors BatchLevel::process(const OperationPtr& operation, Leaves inputs) {
+  Tensors values;
+  std::vector<bool> is_batched;
+  for (const Tensor& input : inputs) {
+    values.push_back(unwrapped(input));
+    is_batched.push_back(own_wrapper(input) != nullptr);
+  }
+  Tensors outputs = call(batched_operation(operation, std::move(is_batched), size_), values);
+  for (Tensor& output : outputs) output = batch(std::move(output));
+  return outputs;
+}
+
+Tensor BatchLevel::read(const Wrapper&) const {
+  fail<TransformError>("under vmap (or in a Jacobian's derivative rules) a tensor has a value for each lane, so it cannot be read, "
+                       "branched on, or give a shape. Use where or cond in place of `if`, and an opaque custom_function for code that reads memory.");
+}
+
+Tensors in_chunks(const char* caller, Dim size, std::optional<std::int64_t> chunk_size, FunctionRef<Tensors(Dim, Dim)> run) {
+  if (chunk_size && *chunk_size < 1) fail_in<ValueError>(caller, "chunk_size is ", *chunk_size, ". Give 1 or more, or leave it out for one chunk.");
+  if (!chunk_size || size <= *chunk_size) return run(0, size);
+
+  Tensors whole;
+  for (Dim start = 0; start < size; start = start + *chunk_size) {
+    const Dim count = min(*chunk_size, size - start);
+    const Tensors parts = run(start, count);
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+      const TensorType type{spliced(shape_of(parts[i]), 0, 1, {size}), parts[i].dtype(), parts[i].device()};
+      if (start == 0) whole.push_back(prim::zeros(type));
+      if (type.shape != shape_of(whole[i]) || type.dtype != whole[i].dtype())
+        fail_in<TransformError>(caller, "an output changes its shape or dtype from one chunk to the next. The function must do the same each time that it is called.");
+      whole[i] = prim::update_slice(std::move(whole[i]), parts[i], prim::ranges_along(type.shape, 0, {start, count}));
+    }
+  }
+  return whole;
+}
+
+}  // namespace lamina::detail

@@ -1,0 +1,29 @@
+// vmap's level. Below it, each of its tensors has one more axis, the first, with an index per lane.
+#pragma once
+
+#include "levels/level.h"
+
+namespace lamina::detail {
+
+class BatchLevel final : public Level {
+ public:
+  explicit BatchLevel(Dim size) : Level(LevelKind::batch), size_(size) {}
+
+  // The tensor whose lanes are the indices of dim 0.
+  Tensor batch(Tensor lanes) const { return wrap(std::move(lanes), 1); }
+  // The reverse. A tensor that is not batched is the same in each lane.
+  Tensor lanes_of(const Tensor& tensor) const;
+
+  Tensor process(const Call& call) override;
+  Tensors process(const OperationPtr& operation, Leaves inputs) override;
+  Tensor read(const Wrapper& wrapper) const override;
+
+ private:
+  Dim size_;
+};
+
+// Calls `run(start, count)` on consecutive chunks of [0, size), and at least once. It returns
+// tensors with `count` lanes each, which are joined along dim 0.
+Tensors in_chunks(const char* caller, Dim size, std::optional<std::int64_t> chunk_size, FunctionRef<Tensors(Dim start, Dim count)> run);
+
+}  // namespace lamina::detail

@@ -1,0 +1,11 @@
+// Spreading in_dims and out_dims over the leaves of a tree.
+#pragma once
+
+#include <lamina/vmap.h>
+
+namespace lamina::detail {
+
+// Each leaf's dimension. For errors, `option` names the prefix and `whole` the tree.
+std::vector<std::optional<int>> dims_of_leaves(const DimTree& prefix, const TreeSpec& spec, const char* option, const std::string& whole);
+
+}  // namespace lamina::detail
