@@ -9,7 +9,6 @@
 #pragma GCC diagnostic ignored "-Wuninitialized"
 #endif
 
-// The build renames the namespace with a macro, which does not apply between angle brackets.
 #include <Eigen/Core>
 
 #include "cpu/loops/install.h"
@@ -48,8 +47,8 @@ T dot(const T* x, std::int64_t x_stride, const T* y, std::int64_t y_stride, std:
   }
   if (x_stride == 1 && y_stride == 1)
     return Eigen::Map<const Column<T>>(x, count).dot(Eigen::Map<const Column<T>>(y, count));
-  return StridedMap<const Column<T>>(x, count, x_stride)
-      .dot(StridedMap<const Column<T>>(y, count, y_stride));
+  return StridedMap<const Column<T>>(x, count, Eigen::InnerStride<>(x_stride))
+      .dot(StridedMap<const Column<T>>(y, count, Eigen::InnerStride<>(y_stride)));
 }
 
 template <class T>
