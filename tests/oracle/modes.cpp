@@ -65,10 +65,10 @@ Answer run_as_middle_lane(const Case& question) {
         lanes.arguments[position] = argument_lanes(name, question.operands.arguments[position]);
 
   // The lane numbers give vmap something to map in a case that has no tensor.
-  const auto lane = [&](const Operands& operands, const Tensor& /*lane_number*/) {
-    return evaluate(question, operands);
+  const auto lane = [&](const std::pair<Operands, Tensor>& numbered) {
+    return evaluate(question, numbered.first);
   };
-  return tree_map([](const Tensor& batch) { return batch[1]; }, vmap(lane)(lanes, arange(3)));
+  return tree_map([](const Tensor& batch) { return batch[1]; }, vmap(lane)(std::pair{lanes, arange(3)}));
 }
 
 }  // namespace

@@ -60,6 +60,12 @@ Tensor abs(Tensor input) {
   return elementwise<Primitive::abs>(std::move(input));
 }
 
+// As pow(input, 2), which makes integers of booleans.
+Tensor square(Tensor input) {
+  const OperatorScope scope("square");
+  return elementwise<Primitive::square>(input.dtype() == boolean ? promoted(input, int64) : std::move(input));
+}
+
 Tensor real(Tensor input) {
   const OperatorScope scope("real");
   return is_complex(input.dtype()) ? elementwise<Primitive::real>(std::move(input)) : std::move(input);

@@ -106,7 +106,10 @@ Tensor linspace(double start, double stop, Dim steps, DType dtype, Device device
   if (steps == 1) return full({1}, start, dtype, device);
   // Measuring from the nearer end keeps both ends exact.
   const Tensor i = prim::iota(steps, device).to(float64), last = steps - 1;
-  return where(2.0 * i < last, start + (stop - start) * i / last, stop - (stop - start) * (last - i) / last).to(dtype);
+  // A span that would overflow is held in larger units.
+  const double unit = std::isfinite((stop - start) * last.item()) ? 1 : 0x1p64;
+  const auto offset = [&](const Tensor& count) { return (stop / unit - start / unit) * count / last * unit; };
+  return where(2.0 * i < last, start + offset(i), stop - offset(last - i)).to(dtype);
 }
 
 Tensor full_like(const Tensor& input, const Tensor& value, std::optional<DType> dtype) {

@@ -17,7 +17,11 @@ void require_ranks(const Tensor& a, int a_rank, const Tensor& b, int b_rank) {
     fail<ShapeError>("it needs operands of ", a_rank, " and ", b_rank, " dimensions, not shapes ", a.shape(), " and ", b.shape(), ".");
 }
 
-Tensor scaled(const Tensor& x, const Tensor& factor) { return is_weak(factor) && known_number(factor) == 1.0 ? x : x * factor; }
+Tensor scaled(const Tensor& x, const Tensor& factor) {
+  if (is_weak(factor) && known_number(factor) == 1.0) return x;
+  // A whole number leaves booleans as booleans, as in PyTorch.
+  return x * (is_weak(factor) && !is_inexact(factor.dtype()) ? promoted(factor, x.dtype()) : factor);
+}
 
 Tensor add_product(const Tensor& input, const Tensor& product, const Tensor& beta, const Tensor& alpha) {
   if (!broadcasts_to(shape_of(input), shape_of(product)))

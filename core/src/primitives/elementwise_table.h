@@ -12,7 +12,6 @@
 #define LAMINA_ELEMENTWISE_OPERATORS(ROW)                                                          \
   ROW(neg,          1, same,     IFC,  -x)                                                         \
   ROW(sign,         1, same,     BIF,  (x > 0) - (x < 0))                                          \
-  ROW(square,       1, same,     BIFC, x * x)                                                      \
   ROW(reciprocal,   1, to_float, FC,   one / x)                                                    \
   ROW(sqrt,         1, to_float, FC,   sqrt(x))                                                    \
   ROW(rsqrt,        1, to_float, FC,   one / sqrt(x))                                              \
@@ -71,6 +70,7 @@
 // These are reached through operators that do more, or only by derivative rules.
 #define LAMINA_ELEMENTWISE_INTERNALS(ROW)                                                          \
   ROW(abs,           1, same,       IF,   abs(x))                                                  \
+  ROW(square,        1, same,       IFC,  x * x)                                                   \
   ROW(round,         1, same,       IF,   nearbyint(x))                                            \
   ROW(sigmoid_slope, 1, to_float,   F,    bell(exp(-abs(x))))                                      \
   ROW(tanh_slope,    1, to_float,   F,    4 * bell(exp(-2 * abs(x))))                              \

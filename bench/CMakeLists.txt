@@ -1,0 +1,34 @@
+# Binaries land in <build>/bench. The LibTorch programs are not built here: compare.py builds them.
+find_package(nlohmann_json 3.10 REQUIRED)
+
+function(lamina_add_benchmark target)
+  add_executable(${target} ${ARGN})
+  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(${target} PRIVATE lamina::lamina)
+endfunction()
+
+file(GLOB evals CONFIGURE_DEPENDS gradbench/evals/*.cpp)
+lamina_add_benchmark(lamina-gradbench gradbench/main.cpp gradbench/protocol.cpp ${evals})
+target_link_libraries(lamina-gradbench PRIVATE nlohmann_json::nlohmann_json)
+
+lamina_add_benchmark(lamina-worker comparison/worker.cpp)
+lamina_add_benchmark(lamina-one-grad comparison/one_grad.cpp)
+
+# What compare.py needs to compile a program as this build does.
+string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
+file(GENERATE OUTPUT toolchain-$<CONFIG>.txt CONTENT
+"compiler=${CMAKE_CXX_COMPILER}
+flags=${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${build_type}}
+includes=$<TARGET_PROPERTY:lamina::lamina,INTERFACE_INCLUDE_DIRECTORIES>
+libraries=$<TARGET_FILE:lamina::lamina>;${OpenMP_CXX_LIBRARIES}
+worker=$<TARGET_FILE:lamina-worker>
+")
+
+if(LAMINA_BUILD_TESTS AND LAMINA_REFERENCE_DIR)
+  find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
+  list(TRANSFORM evals REPLACE "^.*/(.*)\\.cpp$" "\\1")
+  list(JOIN evals "," evals)
+  add_test(NAME gradbench.eager
+           COMMAND Python3::Interpreter ${LAMINA_REFERENCE_DIR}/gradbench/replay.py check
+                   --evals ${evals} "'$<TARGET_FILE:lamina-gradbench>' --mode eager")
+endif()

@@ -1,0 +1,98 @@
+#!/usr/bin/env python3
+"""Compares Lamina with PyTorch's CPU build (LibTorch), on Linux, and prints one table.
+
+Each workload is one source, compiled against both libraries with the same compiler and flags. The
+answers must agree. The two programs then take turns, and each gets the median run of its best
+round. Everything is float64, on one thread unless the row says otherwise, and the elementwise,
+reduce and index rows have 10^7 elements. The ratio is LibTorch's figure over Lamina's.
+
+The exit status is 1 if a row could not be measured, or with --check if a target is missed.
+"""
+
+import argparse
+import re
+import sys
+from pathlib import Path
+
+from comparison.programs import BenchmarkError, find_libraries
+from comparison.race import Pair, Race
+from comparison.rows import Row, Unit, all_rows
+
+PREFIXES = {"G": 1e9, "M": 1e6, "k": 1e3, "": 1.0, "m": 1e-3, "u": 1e-6, "n": 1e-9}
+
+
+def show(value: float, unit: Unit) -> str:
+    value = float(f"{value:.3g}")
+    if unit == "x":
+        return f"{value:g}x"
+    prefix = next((prefix for prefix, scale in PREFIXES.items() if value >= scale), "")
+    return f"{value / PREFIXES[prefix]:.3g} {prefix}{unit}"
+
+
+def judge(row: Row, figures: Pair) -> tuple[str, bool | None]:
+    """The row's target in words, and whether it is met; None if it has none."""
+    if row.ratio is not None:
+        return f">= {show(row.ratio, 'x')}", figures.libtorch >= row.ratio * figures.lamina
+    if row.limit is not None:
+        return f"< {show(row.limit, row.unit)}", figures.lamina < row.limit
+    return "", None
+
+
+def print_line(name: str, *cells: str) -> None:
+    print((f"{name:40}" + "".join(f"{cell:>10}" for cell in cells)).rstrip(), flush=True)
+
+
+def print_table(rows: list[Row]) -> tuple[int, int]:
+    """Returns how many rows missed their target, and how many could not be measured."""
+    verdicts: list[bool | None] = []
+    print_line("", "Lamina", "LibTorch", "ratio", "target", "met")
+    for row in rows:
+        try:
+            figures = row.measure()
+        except BenchmarkError as error:
+            print(f"{row.name:40}failed: {error}", flush=True)
+            continue
+        target, met = judge(row, figures)
+        verdicts.append(met)
+        print_line(
+            row.name,
+            *(show(figure, row.unit) for figure in figures),
+            show(figures.libtorch / figures.lamina, "x") if figures.lamina > 0 else "",
+            target,
+            {True: "yes", False: "NO", None: ""}[met],
+        )
+    targets = sum(row.ratio is not None or row.limit is not None for row in rows)
+    print(f"{verdicts.count(True)} of {targets} targets met")
+    return verdicts.count(False), len(rows) - len(verdicts)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("filter", nargs="*", help="only rows that match one of these regexes")
+    parser.add_argument("--build", type=Path, required=True, help="Lamina's Release build folder")
+    parser.add_argument("--torch", type=Path, required=True, help="a prefix that has LibTorch")
+    parser.add_argument("--rounds", type=int, default=3, help="turns for each program (default 3)")
+    parser.add_argument("--check", action="store_true", help="fail if a target is missed")
+    args = parser.parse_args()
+    if args.rounds < 1:
+        parser.error("--rounds must be at least 1")
+    try:
+        patterns = [re.compile(pattern) for pattern in args.filter or [""]]
+        race = Race(*find_libraries(args.build.resolve(), args.torch.resolve()), args.rounds)
+    except re.error as error:
+        parser.error(f"the filter {error.pattern!r} is not a regular expression: {error}")
+    except BenchmarkError as error:
+        parser.error(str(error))
+
+    rows = all_rows(race)
+    chosen = [row for row in rows if any(pattern.search(row.name) for pattern in patterns)]
+    if not chosen:
+        parser.error("no row matches. The rows are:\n" + "\n".join(row.name for row in rows))
+    missed, failed = print_table(chosen)
+    return 1 if failed or (args.check and missed) else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

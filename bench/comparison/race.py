@@ -1,0 +1,96 @@
+"""Times one workload on both libraries, in turns, after checking that their answers agree."""
+
+import math
+import os
+import signal
+import subprocess
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from comparison.programs import WORKER, BenchmarkError, Library
+
+SECONDS_A_TURN = 0.1
+TOLERANCE = 1e-9  # of a result's norm
+
+
+class Pair(NamedTuple):
+    """One figure from each library."""
+
+    lamina: float
+    libtorch: float
+
+
+class Outcome(NamedTuple):
+    seconds: Pair
+    peak_bytes: Pair
+
+
+class Worker:
+    """A running worker.cpp. It is stopped between turns, or its idle threads would spin."""
+
+    def __init__(self, library: Library, threads: int, workload: Sequence[str | int]) -> None:
+        self.name = f"{library.name}'s `{' '.join(map(str, workload))}`"
+        self.process = subprocess.Popen(
+            [library.program(WORKER), str(threads), *map(str, workload)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+            env={**os.environ, "OMP_NUM_THREADS": str(threads), "MKL_NUM_THREADS": str(threads)},
+        )
+
+    def close(self) -> None:
+        self.process.kill()
+        with suppress(BrokenPipeError):
+            self.process.communicate()
+
+    def reply(self) -> list[float]:
+        assert self.process.stdout
+        line = self.process.stdout.readline()
+        if not line.endswith("\n"):
+            raise BenchmarkError(f"{self.name} ended with status {self.process.wait()}")
+        self.process.send_signal(signal.SIGSTOP)
+        return [float(word) for word in line.split()]
+
+    def take_turn(self) -> float:
+        """The median seconds of a run."""
+        assert self.process.stdin
+        self.process.send_signal(signal.SIGCONT)
+        with suppress(BrokenPipeError):  # `reply` reports a worker that has died
+            print(SECONDS_A_TURN, file=self.process.stdin, flush=True)
+        return self.reply()[0]
+
+
+def agree(ours: Sequence[float], theirs: Sequence[float]) -> bool:
+    """Compares fingerprints: for each result its size, its norm and two projections."""
+    if len(ours) != len(theirs):
+        return False
+    for start in range(0, len(ours), 4):
+        size, *numbers = ours[start : start + 4]
+        their_size, *their_numbers = theirs[start : start + 4]
+        bound = TOLERANCE * their_numbers[0]
+        close = all(abs(a - b) <= bound for a, b in zip(numbers, their_numbers, strict=True))
+        if size != their_size or not close or not 0 < bound < math.inf:
+            return False
+    return True
+
+
+@dataclass(frozen=True)
+class Race:
+    lamina: Library
+    libtorch: Library
+    rounds: int
+
+    def run(self, workload: Sequence[str | int], threads: int = 1) -> Outcome:
+        """Noise only ever adds time, so each library is given its best round."""
+        with ExitStack() as cleanup:
+            workers = []
+            for library in (self.lamina, self.libtorch):
+                workers.append(Worker(library, threads, workload))
+                cleanup.callback(workers[-1].close)
+            (our_peak, *ours), (their_peak, *theirs) = (worker.reply() for worker in workers)
+            if not agree(ours, theirs):
+                raise BenchmarkError(f"{workers[0].name} gave {ours}, and LibTorch's {theirs}")
+            rounds = [[worker.take_turn() for worker in workers] for _ in range(self.rounds)]
+        return Outcome(Pair(*map(min, zip(*rounds, strict=True))), Pair(our_peak, their_peak))

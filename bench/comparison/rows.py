@@ -1,0 +1,139 @@
+"""What is compared, at which sizes, and against which targets."""
+
+import statistics
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Literal
+
+from comparison.programs import ONE_GRAD, BenchmarkError, run, seconds_to_run, shipped_bytes
+from comparison.race import Outcome, Pair, Race
+
+Unit = Literal["s", "B", "x"]
+
+CHAIN_STEPS = 1000  # of three operators
+MATRIX = (4000, 2500)
+VECTOR = (10_000_000,)
+LOOP_STEPS = 5000  # LibTorch's time is quadratic in it, and ten times this takes seconds
+
+# The sizes at which GradBench tools are raced.
+DERIVATIVES = {
+    "lse n=80000": ("lse", 80000),
+    "llsq n=16392 m=128": ("llsq", 16392, 128),
+    "gmm d=32 k=50 n=1000": ("gmm", 32, 50, 1000),
+    "kmeans k=100 n=10000 d=8": ("kmeans", 100, 10000, 8),
+}
+
+
+@dataclass(frozen=True)
+class Row:
+    """One line of the table. Every figure is a cost: less is better."""
+
+    name: str
+    measure: Callable[[], Pair]
+    unit: Unit = "s"
+    ratio: float | None = None  # a target: LibTorch's figure is at least this many times Lamina's
+    limit: float | None = None  # a target: Lamina's figure is under this
+
+
+def timed(
+    race: Race, name: str, workload: Sequence[str | int], ratio: float, threads: int = 1
+) -> Row:
+    label = f"{name}, {threads} thread{'s' if threads > 1 else ''}"
+    return Row(label, lambda: race.run(workload, threads).seconds, ratio=ratio)
+
+
+def scalar_rows(race: Race) -> Iterator[Row]:
+    def per_operator(workload: str) -> Pair:
+        return Pair(*(s / (3 * CHAIN_STEPS) for s in race.run((workload, CHAIN_STEPS)).seconds))
+
+    yield Row("scalar chain: plain, an operator", lambda: per_operator("chain"), ratio=10)
+    yield Row("scalar chain: grad, an operator", lambda: per_operator("chain_gradient"), ratio=15)
+
+
+def kernel_rows(race: Race) -> Iterator[Row]:
+    work: dict[str, Sequence[str | int]] = {}
+    for name in ("add", "broadcast_mul", "exp", "sin", "tanh"):
+        work[f"elementwise: {name}"] = (name, *MATRIX)
+    for group, names in {
+        "reduce": ("sum", "amax"),
+        "index": ("gather", "scatter", "scatter_add"),
+    }.items():
+        for name in names:
+            work[f"{group}: {name} 1-d"] = (name, 0, *VECTOR)
+            for axis in (0, 1):
+                work[f"{group}: {name} axis {axis}"] = (name, axis, *MATRIX)
+    for name, workload in work.items():
+        for threads in (1, 2):
+            yield timed(race, name, workload, 0.9, threads)
+
+
+def product_rows(race: Race) -> Iterator[Row]:
+    for threads in (1, 2):
+        yield timed(race, "matmul: 1024 x 1024", ("matmul", 1024, 1024), 0.7, threads)
+    for threads in (1, 2):
+        yield timed(race, "matmul: 100000 of 3 x 3", ("matmul", 100_000, 3, 3), 3, threads)
+
+
+def derivative_rows(race: Race) -> Iterator[Row]:
+    rows = [
+        Row(f"derivative: {name}", cache(lambda workload=workload: race.run(workload).seconds))
+        for name, workload in DERIVATIVES.items()
+    ]
+
+    def geometric_mean() -> Pair:
+        columns = zip(*(row.measure() for row in rows), strict=True)
+        return Pair(*map(statistics.geometric_mean, columns))
+
+    yield from rows
+    yield Row("derivative: geometric mean", geometric_mean, ratio=1.5)
+
+
+def program_rows(race: Race) -> Iterator[Row]:
+    libraries = (race.lamina, race.libtorch)
+
+    def compile_time() -> Pair:
+        # One build each: LibTorch's is too slow to repeat, and so neither gets a best of several.
+        return Pair(*(library.build(ONE_GRAD) for library in libraries))
+
+    def size() -> Pair:
+        return Pair(*(shipped_bytes(library.program(ONE_GRAD)) for library in libraries))
+
+    def start_up_time() -> Pair:
+        programs = [library.program(ONE_GRAD) for library in libraries]
+        ours, theirs = map(run, programs)
+        if ours != theirs:
+            raise BenchmarkError(f"Lamina printed {ours.split()}, and LibTorch {theirs.split()}")
+        rounds = [[seconds_to_run(program) for program in programs] for _ in range(race.rounds)]
+        return Pair(*map(min, zip(*rounds, strict=True)))
+
+    yield Row("one grad: compile and link", compile_time, ratio=5)
+    yield Row("one grad: stripped, with libraries", size, "B", limit=5e6)
+    yield Row("one grad: start to exit", start_up_time, limit=0.010)
+
+
+def loop_rows(race: Race) -> Iterator[Row]:
+    @cache
+    def outcome(steps: int) -> Outcome:
+        return race.run(("recurrence", steps))
+
+    def growth_rows(name: str, unit: Unit, figure: Callable[[int], Pair]) -> Iterator[Row]:
+        short, long = LOOP_STEPS, 10 * LOOP_STEPS
+
+        def growth() -> Pair:
+            if not all(before > 0 for before in figure(short)):
+                raise BenchmarkError(f"the {name} at n={short} is too small to measure")
+            return Pair(*(b / a for a, b in zip(figure(short), figure(long), strict=True)))
+
+        yield Row(f"loop of writes: {name} at n={short}", lambda: figure(short), unit)
+        yield Row(f"loop of writes: {name} at n={long}", lambda: figure(long), unit)
+        # Linear is 10 and quadratic 100. Caches, and vectors that double, account for the margin.
+        yield Row(f"loop of writes: {name} growth", growth, "x", limit=15)
+
+    yield from growth_rows("time", "s", lambda steps: outcome(steps).seconds)
+    yield from growth_rows("memory", "B", lambda steps: outcome(steps).peak_bytes)
+
+
+def all_rows(race: Race) -> list[Row]:
+    groups = (scalar_rows, kernel_rows, product_rows, derivative_rows, program_rows, loop_rows)
+    return [row for group in groups for row in group(race)]

@@ -1,0 +1,12 @@
+// The GradBench protocol (https://github.com/gradbench/gradbench): a JSON object a line, each way.
+#pragma once
+
+#include <iosfwd>
+
+namespace gradbench {
+
+// Answers messages until they end. An evaluation that fails is a reply that says why; a line that
+// is no message throws, as there is no id to reply to.
+void serve(std::istream& messages, std::ostream& replies);
+
+}  // namespace gradbench

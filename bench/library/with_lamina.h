@@ -1,0 +1,49 @@
+// Lamina's side of what the two libraries spell differently. Keep it in step with with_libtorch.h.
+#pragma once
+
+#include <lamina/lamina.h>
+
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+namespace bench {
+
+namespace lib = lamina;
+using lib::Tensor;
+
+// Call before anything else.
+inline void configure(int threads) { lib::set_num_threads(threads); }
+
+// While one lives, no derivative is taken. Lamina needs no telling.
+struct WithoutDerivatives {};
+
+template <class T>
+Tensor from_vector(const std::vector<T>& row_major, const std::vector<std::int64_t>& shape) {
+  return lib::tensor(row_major, lib::Shape(shape));
+}
+
+inline std::vector<double> to_vector(const Tensor& x) { return x.to_vector(); }
+
+// The same value, safe to write to.
+inline Tensor writable(const Tensor& x) { return x; }
+
+inline Tensor read(const Tensor& x, std::int64_t position) { return x[position]; }
+
+inline void write(Tensor& x, std::int64_t position, Tensor value) {
+  x.at(position) = std::move(value);
+}
+
+// The gradient of f at one tensor, or at a vector of them.
+template <class F, class Point>
+Point gradient(const F& f, const Point& x) {
+  return lib::grad(f)(x);
+}
+
+// {f's gradient, f's Hessian times v}, by forward mode over reverse mode.
+template <class F>
+std::pair<Tensor, Tensor> gradient_and_hvp(const F& f, const Tensor& x, const Tensor& v) {
+  return lib::jvp(lib::grad(f), x, v);
+}
+
+}  // namespace bench

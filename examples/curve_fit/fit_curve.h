@@ -1,0 +1,13 @@
+// The border between the host's Eigen and Lamina. Start reading in fit_curve.cpp.
+#pragma once
+
+#include "levenberg_marquardt.h"
+#include "model.h"
+
+namespace curve_fit {
+
+// The parameters that bring model(b, x) nearest to y. `x` has a row for each observation.
+Fit fit_curve(const Model& model, const Eigen::MatrixXd& x, const Eigen::VectorXd& y,
+              const Eigen::VectorXd& start);
+
+}  // namespace curve_fit

@@ -1,0 +1,85 @@
+#include <array>
+#include <chrono>
+#include <cmath>
+#include <cstdio>
+#include <random>
+#include <string>
+
+#include "fit_curve.h"
+#include "jobs.h"
+
+namespace curve_fit {
+namespace {
+
+using Eigen::MatrixXd, Eigen::VectorXd;
+
+constexpr int point_count = 1'000'000;
+constexpr double duration = 10, noise = 0.1;
+
+struct Parameter {
+  const char* name;
+  double truth, start;
+};
+constexpr std::array<Parameter, 5> parameters = {{{"amplitude", 2.5, 1},
+                                                  {"decay", 0.3, 0.5},
+                                                  {"frequency", 3, 2.8},
+                                                  {"phase", 0.7, 1},
+                                                  {"offset", 1.2, 1}}};
+
+Tensor damped_wave(const Tensor& b, const Tensor& t) {
+  return b[0] * exp(-b[1] * t) * sin(b[2] * t + b[3]) + b[4];
+}
+
+// In plain C++, so that the fit is checked against something other than Lamina.
+VectorXd measure(const MatrixXd& times) {
+  const auto& [amplitude, decay, frequency, phase, offset] = parameters;
+  std::mt19937_64 generator(1);
+  std::normal_distribution<double> error(0, noise);
+  VectorXd y(times.rows());
+  for (Eigen::Index i = 0; i < y.size(); ++i) {
+    const double t = times(i, 0);
+    const double wave = std::exp(-decay.truth * t) * std::sin(frequency.truth * t + phase.truth);
+    y[i] = amplitude.truth * wave + offset.truth + error(generator);
+  }
+  return y;
+}
+
+// With this many points the noise is known to 0.1%, and each parameter to about as much.
+bool recovers_the_truth(const Fit& fit) {
+  bool right = fit.converged && std::abs(fit.residual_deviation / noise - 1) < 0.01;
+  for (int i = 0; i < std::ssize(parameters); ++i) {
+    const double truth = parameters[i].truth, deviation = fit.standard_deviations[i];
+    right =
+        right && deviation < 0.01 * truth && std::abs(fit.parameters[i] - truth) < 5 * deviation;
+  }
+  return right;
+}
+
+}  // namespace
+
+bool fit_generated_data() {
+  const MatrixXd times = VectorXd::LinSpaced(point_count, 0, duration);
+  const VectorXd y = measure(times);
+  VectorXd start(parameters.size());
+  for (int i = 0; i < start.size(); ++i) start[i] = parameters[i].start;
+  std::printf("Fitting y = amplitude exp(-decay t) sin(frequency t + phase) + offset\n");
+  std::printf("to %d points with noise of %g.\n\n", point_count, noise);
+
+  const auto began = std::chrono::steady_clock::now();
+  const Fit fit = fit_curve(damped_wave, times, y, start);
+  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - began;
+
+  std::printf("%-10s %6s %10s %10s %6s\n", "parameter", "start", "fitted", "deviation", "truth");
+  for (int i = 0; i < start.size(); ++i)
+    std::printf("%-10s %6g %10.6f %10.6f %6g\n", parameters[i].name, start[i], fit.parameters[i],
+                fit.standard_deviations[i], parameters[i].truth);
+  std::printf("\n%d steps in %.2f s (instruction set: %s, threads: %d)\n", fit.steps,
+              elapsed.count(), std::string(lamina::instruction_set()).c_str(),
+              lamina::num_threads());
+  const bool right = recovers_the_truth(fit);
+  std::puts(right ? "Every parameter is within 5 standard deviations of the truth."
+                  : "The fit is wrong: it did not recover the curve and the noise.");
+  return right;
+}
+
+}  // namespace curve_fit
