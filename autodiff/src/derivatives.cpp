@@ -11,21 +11,26 @@ namespace lamina::detail {
 FlatGradient flat_grad(const char* caller, const Arguments& primals, FlatBody body) {
   RecordedRun run = record(caller, primals, body);
   const Tensor one[] = {unit_cotangent(caller, run.output.leaves[0])};
-  return {std::move(run.tape).gradients(seeds_at(run.outputs, one), run.inputs), std::move(run.output.leaves[0])};
+  return {std::move(run.tape).gradients(seeds_at(run.outputs, one), run.inputs),
+          std::move(run.output.leaves[0])};
 }
 
 FlatVjp flat_vjp(const char* caller, const Arguments& primals, FlatBody body) {
   const auto run = std::make_shared<const RecordedRun>(record(caller, primals, body));
   return {run->output, [run, caller](const FlatTree& cotangent) {
-            const auto name = [&](std::size_t leaf) { return describe_leaf("the output", run->output.spec, leaf); };
+            const auto name = [&](std::size_t leaf) {
+              return describe_leaf("the output", run->output.spec, leaf);
+            };
             const Tensors leaves = matched(caller, "cotangent", cotangent, run->output, name);
             return run->tape.gradients(seeds_at(run->outputs, leaves), run->inputs);
           }};
 }
 
-FlatJvp flat_jvp(const char* caller, const Arguments& primals, const FlatTree& tangents, FlatBody body) {
+FlatJvp flat_jvp(const char* caller, const Arguments& primals, const FlatTree& tangents,
+                 FlatBody body) {
   ForwardLevel level;
-  const Tensors duals = level.make_duals(caller, primals, tangents, [&](std::size_t leaf) { return describe_leaf(primals, leaf); });
+  const Tensors duals = level.make_duals(
+      caller, primals, tangents, [&](std::size_t leaf) { return describe_leaf(primals, leaf); });
   FlatJvp result{admitted_output(caller, level, body(duals)), {}};
   result.tangents = level.strip_tangents(result.output.leaves);
   return result;

@@ -17,12 +17,16 @@ auto names_in(const char* whole, const FlatTree& tree) {
 }
 
 // An unwatched tensor is refused: its gradient would be a silent zero.
-std::vector<Position> watched_positions(const char* caller, const ReverseLevel& level, const FlatTree& watched) {
+std::vector<Position> watched_positions(const char* caller, const ReverseLevel& level,
+                                        const FlatTree& watched) {
   std::vector<Position> positions;
   for (const Tensor& leaf : watched.leaves) {
-    const Position position = leaf.defined() ? level.position_of(level.admit(leaf, caller)) : not_recorded;
+    const Position position =
+        leaf.defined() ? level.position_of(level.admit(leaf, caller)) : not_recorded;
     if (position == not_recorded)
-      fail_in<TransformError>(caller, describe_leaf("the input", watched.spec, positions.size()), " is not watched by this tape. Compute with what watch() returns, and ask for the gradient in that.");
+      fail_in<TransformError>(caller, describe_leaf("the input", watched.spec, positions.size()),
+                              " is not watched by this tape. Compute with what watch() returns, "
+                              "and ask for the gradient in that.");
     positions.push_back(position);
   }
   return positions;
@@ -34,7 +38,8 @@ Tape::Tape() : level_(std::make_unique<ReverseLevel>()) {}
 Tape::~Tape() = default;
 
 Tensors Tape::watch_leaves(const FlatTree& tree) {
-  Tensors leaves = admitted_primals("Tape::watch", *level_, tree.leaves, names_in("the input", tree));
+  Tensors leaves =
+      admitted_primals("Tape::watch", *level_, tree.leaves, names_in("the input", tree));
   for (Tensor& leaf : leaves)
     if (!level_->own_wrapper(leaf)) leaf = level_->watch(std::move(leaf));
   return leaves;
@@ -44,21 +49,26 @@ Tensors Tape::gradient_leaves(const Tensor& scalar, const FlatTree& watched) {
   const char* caller = "Tape::gradient";
   const Tensors output = admitted_output(caller, *level_, {{scalar}, {}}).leaves;
   const Tensor one[] = {unit_cotangent(caller, output[0])};
-  return level_->gradients(seeds_at(level_->positions_of(output), one), watched_positions(caller, *level_, watched));
+  return level_->gradients(seeds_at(level_->positions_of(output), one),
+                           watched_positions(caller, *level_, watched));
 }
 
-Tensors Tape::vjp_leaves(const FlatTree& output, const FlatTree& watched, const FlatTree& cotangent) {
+Tensors Tape::vjp_leaves(const FlatTree& output, const FlatTree& watched,
+                         const FlatTree& cotangent) {
   const char* caller = "Tape::vjp";
   const FlatTree admitted = admitted_output(caller, *level_, output);
-  const Tensors cotangents = matched(caller, "cotangent", cotangent, admitted, names_in("the output", output));
-  return level_->gradients(seeds_at(level_->positions_of(admitted.leaves), cotangents), watched_positions(caller, *level_, watched));
+  const Tensors cotangents =
+      matched(caller, "cotangent", cotangent, admitted, names_in("the output", output));
+  return level_->gradients(seeds_at(level_->positions_of(admitted.leaves), cotangents),
+                           watched_positions(caller, *level_, watched));
 }
 
 DualLevel::DualLevel() : level_(std::make_unique<ForwardLevel>()) {}
 DualLevel::~DualLevel() = default;
 
 Tensors DualLevel::dual_leaves(const FlatTree& primal, const FlatTree& tangent) {
-  return level_->make_duals("DualLevel::make_dual", primal, tangent, names_in("the primal", primal));
+  return level_->make_duals("DualLevel::make_dual", primal, tangent,
+                            names_in("the primal", primal));
 }
 
 Tensors DualLevel::strip_tangents(FlatTree& dual) {

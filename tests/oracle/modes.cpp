@@ -68,7 +68,8 @@ Answer run_as_middle_lane(const Case& question) {
   const auto lane = [&](const std::pair<Operands, Tensor>& numbered) {
     return evaluate(question, numbered.first);
   };
-  return tree_map([](const Tensor& batch) { return batch[1]; }, vmap(lane)(std::pair{lanes, arange(3)}));
+  return tree_map([](const Tensor& batch) { return batch[1]; },
+                  vmap(lane)(std::pair{lanes, arange(3)}));
 }
 
 }  // namespace

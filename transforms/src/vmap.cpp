@@ -1,7 +1,6 @@
 // vmap on flat leaves.
-#include <lamina/vmap.h>
-
 #include <lamina/operators/elementwise.h>
+#include <lamina/vmap.h>
 
 #include "batching/batch_level.h"
 #include "batching/dim_prefix.h"
@@ -16,23 +15,31 @@ namespace {
 
 constexpr const char* caller = "vmap";
 
-const DimTree& dims_of_argument(const DimTree& in_dims, std::size_t argument) { return in_dims.is_list() ? in_dims.children()[argument] : in_dims; }
+const DimTree& dims_of_argument(const DimTree& in_dims, std::size_t argument) {
+  return in_dims.is_list() ? in_dims.children()[argument] : in_dims;
+}
 
 // The arguments, with the mapped dimension of each mapped leaf moved to the front.
 class MappedInputs {
  public:
-  MappedInputs(const DimTree& in_dims, MappedArguments arguments) : arguments_(arguments.begin(), arguments.end()) {
+  MappedInputs(const DimTree& in_dims, MappedArguments arguments)
+      : arguments_(arguments.begin(), arguments.end()) {
     for (std::size_t argument = 0; argument < arguments.size(); ++argument) {
       if (!is_mapped(in_dims, argument, arguments.size())) continue;
       const std::optional<FlatTree>& tree = arguments[argument];
       const std::string whole = concat("argument ", argument);
       if (!tree || tree->leaves.empty())
-        fail_in<TransformError>(caller, whole, " holds no tensor to map. Give it `none` in in_dims, as in {.in_dims = {0, none}}.");
-      const auto dims = dims_of_leaves(dims_of_argument(in_dims, argument), tree->spec, "in_dims", whole);
+        fail_in<TransformError>(
+            caller, whole,
+            " holds no tensor to map. Give it `none` in in_dims, as in {.in_dims = {0, none}}.");
+      const auto dims =
+          dims_of_leaves(dims_of_argument(in_dims, argument), tree->spec, "in_dims", whole);
       for (std::size_t leaf = 0; leaf < dims.size(); ++leaf)
         if (const std::optional<int> dim = dims[leaf]) add({argument, leaf}, *dim);
     }
-    if (mapped_.empty()) fail_in<TransformError>(caller, "there is nothing to map. Give at least one tensor a dimension in in_dims.");
+    if (mapped_.empty())
+      fail_in<TransformError>(
+          caller, "there is nothing to map. Give at least one tensor a dimension in in_dims.");
   }
 
   Dim size() const { return shape_of(at(arguments_, mapped_[0]))[0]; }
@@ -52,19 +59,27 @@ class MappedInputs {
   };
 
   // NOLINTBEGIN(bugprone-unchecked-optional-access): an address is within a mapped argument
-  static auto at(auto& arguments, Address address) -> decltype(arguments[0]->leaves[0]) { return arguments[address.argument]->leaves[address.leaf]; }
-  std::string name(Address address) const { return describe_leaf(concat("argument ", address.argument), arguments_[address.argument]->spec, address.leaf); }
+  static auto at(auto& arguments, Address address) -> decltype(arguments[0]->leaves[0]) {
+    return arguments[address.argument]->leaves[address.leaf];
+  }
+  std::string name(Address address) const {
+    return describe_leaf(concat("argument ", address.argument), arguments_[address.argument]->spec,
+                         address.leaf);
+  }
   // NOLINTEND(bugprone-unchecked-optional-access)
 
   void add(Address address, int dim) {
     Tensor& leaf = at(arguments_, address);
     if (!leaf.defined()) throw_undefined_leaf(caller, name(address));
     if (dim < -leaf.dim() || dim >= leaf.dim())
-      fail_in<IndexError>(caller, "in_dims maps dimension ", dim, " of ", name(address), ", which has shape ", leaf.shape(), ". Give one of its dimensions, or `none`.");
+      fail_in<IndexError>(caller, "in_dims maps dimension ", dim, " of ", name(address),
+                          ", which has shape ", leaf.shape(),
+                          ". Give one of its dimensions, or `none`.");
     leaf = prim::move_axis(leaf, axis_of(dim, leaf.dim()), 0);
     mapped_.push_back(address);
     if (shape_of(leaf)[0] != size())
-      fail_in<ShapeError>(caller, "the mapped sizes differ: ", name(mapped_[0]), " has ", size(), ", but ", name(address), " has ", shape_of(leaf)[0], ". Check in_dims.");
+      fail_in<ShapeError>(caller, "the mapped sizes differ: ", name(mapped_[0]), " has ", size(),
+                          ", but ", name(address), " has ", shape_of(leaf)[0], ". Check in_dims.");
   }
 
   std::vector<std::optional<FlatTree>> arguments_;
@@ -82,14 +97,18 @@ class MappedOutputs {
       dims_ = dims_of_leaves(out_dims_, output.spec, "out_dims", "the output");
       result_ = {Tensors(dims_.size()), output.spec};
     } else if (const auto difference = layout_difference(result_.spec, output.spec)) {
-      fail_in<TransformError>(caller, "the output's structure changes from one chunk to the next", *difference);
+      fail_in<TransformError>(caller, "the output's structure changes from one chunk to the next",
+                              *difference);
     }
     Tensors lanes;
     for (std::size_t i = 0; i < dims_.size(); ++i) {
       const Tensor& leaf = output.leaves[i];
       if (dims_[i]) lanes.push_back(level.lanes_of(leaf));
       else if (!level.own_wrapper(leaf)) result_.leaves[i] = leaf;
-      else fail_in<TransformError>(caller, name(i), " differs from lane to lane, but out_dims gives it `none`. Give it a dimension.");
+      else
+        fail_in<TransformError>(
+            caller, name(i),
+            " differs from lane to lane, but out_dims gives it `none`. Give it a dimension.");
     }
     return lanes;
   }
@@ -101,14 +120,17 @@ class MappedOutputs {
       if (!dim) continue;
       const Tensor& leaf = *next++;
       if (*dim < -leaf.dim() || *dim >= leaf.dim())
-        fail_in<IndexError>(caller, "out_dims asks for dimension ", *dim, " of ", name(i), ", which will have ", leaf.dim(), " dimensions. Give one of them.");
+        fail_in<IndexError>(caller, "out_dims asks for dimension ", *dim, " of ", name(i),
+                            ", which will have ", leaf.dim(), " dimensions. Give one of them.");
       result_.leaves[i] = prim::move_axis(leaf, 0, axis_of(*dim, leaf.dim()));
     }
     return std::move(result_);
   }
 
  private:
-  std::string name(std::size_t leaf) const { return describe_leaf("the output", result_.spec, leaf); }
+  std::string name(std::size_t leaf) const {
+    return describe_leaf("the output", result_.spec, leaf);
+  }
 
   const DimTree& out_dims_;
   std::vector<std::optional<int>> dims_;
@@ -118,29 +140,40 @@ class MappedOutputs {
 // What is folded into the generator's key. See Note [random streams].
 Tensor random_lane(Randomness randomness, const BatchLevel& level, const Range& chunk) {
   if (randomness == Randomness::error)
-    fail<TransformError>("a random draw inside vmap must say whether the lanes share it. Give vmap {.randomness = Randomness::different} or Randomness::same.");
-  return randomness == Randomness::same ? Tensor(-1) : level.batch(prim::iota(chunk.count, Device::cpu()) + chunk.start);
+    fail<TransformError>(
+        "a random draw inside vmap must say whether the lanes share it. Give vmap {.randomness = "
+        "Randomness::different} or Randomness::same.");
+  return randomness == Randomness::same
+             ? Tensor(-1)
+             : level.batch(prim::iota(chunk.count, Device::cpu()) + chunk.start);
 }
 
 }  // namespace
 
 bool is_mapped(const DimTree& in_dims, std::size_t argument, std::size_t count) {
   if (in_dims.is_list() && in_dims.children().size() != count)
-    fail_in<TransformError>(caller, "in_dims has ", in_dims.children().size(), " entries, but there are ", count, " arguments. Give one for each; the entry of a tree may itself be a list, as in {{0, none}}.");
+    fail_in<TransformError>(caller, "in_dims has ", in_dims.children().size(),
+                            " entries, but there are ", count,
+                            " arguments. Give one for each; the entry of a tree may itself be a "
+                            "list, as in {{0, none}}.");
   const DimTree& own = dims_of_argument(in_dims, argument);
   return own.is_list() || own.dim();
 }
 
-FlatTree flat_vmap(const VmapOptions& options, MappedArguments arguments, FunctionRef<FlatTree(MappedArguments)> body) {
+FlatTree flat_vmap(const VmapOptions& options, MappedArguments arguments,
+                   FunctionRef<FlatTree(MappedArguments)> body) {
   const MappedInputs inputs(options.in_dims, arguments);
   MappedOutputs outputs(options.out_dims);
   const std::int64_t tick = take_tick();
-  return outputs.finish(in_chunks(caller, inputs.size(), options.chunk_size, [&](Dim start, Dim count) {
-    BatchLevel level(count);
-    const auto lane = [&] { return random_lane(options.randomness, level, {start, count}); };
-    RandomStream stream(tick, lane);
-    return outputs.take(level, admitted_output(caller, level, body(inputs.chunk(level, {start, count}))), static_cast<bool>(start == 0));
-  }));
+  return outputs.finish(
+      in_chunks(caller, inputs.size(), options.chunk_size, [&](Dim start, Dim count) {
+        BatchLevel level(count);
+        const auto lane = [&] { return random_lane(options.randomness, level, {start, count}); };
+        RandomStream stream(tick, lane);
+        return outputs.take(
+            level, admitted_output(caller, level, body(inputs.chunk(level, {start, count}))),
+            static_cast<bool>(start == 0));
+      }));
 }
 
 }  // namespace lamina::detail

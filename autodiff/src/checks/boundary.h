@@ -17,9 +17,11 @@ Tensors admitted_primals(const char* caller, const Level& level, const Arguments
 // The output, with each leaf admitted and not weak.
 FlatTree admitted_output(const char* caller, const Level& level, FlatTree output);
 
-// The tangents or cotangents (`what`) of `values`, with their structure, shapes, dtypes and devices.
-// Those of leaves that cannot vary, which are the integers and C++ numbers, come back undefined.
-Tensors matched(const char* caller, const char* what, const FlatTree& derivatives, const FlatTree& values, LeafName name);
+// The tangents or cotangents (`what`) of `values`, with their structure, shapes, dtypes and
+// devices. Those of leaves that cannot vary, which are the integers and C++ numbers, come back
+// undefined.
+Tensors matched(const char* caller, const char* what, const FlatTree& derivatives,
+                const FlatTree& values, LeafName name);
 bool can_vary(const Tensor& value);
 
 // Throws unless the output is one real number. Returns its cotangent, 1.

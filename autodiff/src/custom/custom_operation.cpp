@@ -24,16 +24,22 @@ FlatTree checked(FlatTree tree, const char* whole = "the output") {
 }
 
 // Throws unless `given` has the structure and dtypes of `expected`, and its shapes after `batch`.
-void expect_types(const char* source, const FlatTree& given, const char* authority, const FlatTree& expected, const Shape& batch = {}) {
+void expect_types(const char* source, const FlatTree& given, const char* authority,
+                  const FlatTree& expected, const Shape& batch = {}) {
   if (const auto difference = layout_difference(given.spec, expected.spec))
-    fail_in<TransformError>(caller, source, " and ", authority, " disagree in structure", *difference);
+    fail_in<TransformError>(caller, source, " and ", authority, " disagree in structure",
+                            *difference);
   for (std::size_t i = 0; i < given.leaves.size(); ++i) {
     const Tensor &leaf = given.leaves[i], &model = expected.leaves[i];
     const Shape shape = joined(batch, model.shape());
     if (shape_of(leaf) != shape)
-      fail_in<ShapeError>(caller, source, " gives shape ", leaf.shape(), " for ", describe_leaf("the output", given.spec, i), ", but by ", authority, " it is ", shape, ".");
+      fail_in<ShapeError>(caller, source, " gives shape ", leaf.shape(), " for ",
+                          describe_leaf("the output", given.spec, i), ", but by ", authority,
+                          " it is ", shape, ".");
     if (leaf.dtype() != model.dtype())
-      fail_in<DTypeError>(caller, source, " gives ", leaf.dtype(), " for ", describe_leaf("the output", given.spec, i), ", but by ", authority, " it is ", model.dtype(), ".");
+      fail_in<DTypeError>(caller, source, " gives ", leaf.dtype(), " for ",
+                          describe_leaf("the output", given.spec, i), ", but by ", authority,
+                          " it is ", model.dtype(), ".");
   }
 }
 
@@ -51,12 +57,15 @@ Tensor any_mask(const Cotangents& cotangents) {
 
 class CustomOperation final : public Operation {
  public:
-  CustomOperation(CustomRules rules, TreeSpec input_spec, bool is_opaque) : rules_(std::move(rules)), input_spec_(std::move(input_spec)), is_opaque_(is_opaque) {}
+  CustomOperation(CustomRules rules, TreeSpec input_spec, bool is_opaque)
+      : rules_(std::move(rules)), input_spec_(std::move(input_spec)), is_opaque_(is_opaque) {}
 
   const TreeSpec& output_spec() const { return output_spec_; }
 
   Traits traits() const override {
-    return {.name = caller, .has_derivatives = is_opaque_ || rules_.jvp || has_vjp(), .has_batching = is_opaque_ || rules_.vmap};
+    return {.name = caller,
+            .has_derivatives = is_opaque_ || rules_.jvp || has_vjp(),
+            .has_batching = is_opaque_ || rules_.vmap};
   }
 
   Tensors evaluate(Leaves inputs) const override {
@@ -69,14 +78,19 @@ class CustomOperation final : public Operation {
   Tensors evaluate_batch(Leaves inputs) const override {
     if (!rules_.vmap) {
       const auto function = [&](Leaves lane) { return evaluate(lane); };
-      return loop_over_batch(inputs, function, [&](Leaves lane) { return rules_.like ? as_outputs(checked(rules_.like(lane))) : evaluate(lane); });
+      return loop_over_batch(inputs, function, [&](Leaves lane) {
+        return rules_.like ? as_outputs(checked(rules_.like(lane))) : evaluate(lane);
+      });
     }
     FlatTree output = checked(rules_.vmap(for_rule(inputs)));
     const Dim size = shape_of(inputs[0])[0];
-    if (rules_.like) expect_types("the vmap rule", output, "its `like`", rules_.like(blank_lane(inputs)), {size});
+    if (rules_.like)
+      expect_types("the vmap rule", output, "its `like`", rules_.like(blank_lane(inputs)), {size});
     for (std::size_t i = 0; i < output.leaves.size(); ++i)
       if (const Shape& shape = shape_of(output.leaves[i]); shape.empty() || shape[0] != size)
-        fail_in<ShapeError>(caller, "the vmap rule gives shape ", shape, " for ", describe_leaf("the output", output.spec, i), ", whose dim 0 must be the batch of ", size, ".");
+        fail_in<ShapeError>(caller, "the vmap rule gives shape ", shape, " for ",
+                            describe_leaf("the output", output.spec, i),
+                            ", whose dim 0 must be the batch of ", size, ".");
     return as_outputs(std::move(output));
   }
 
@@ -84,7 +98,8 @@ class CustomOperation final : public Operation {
     require_a_rule();
     if (rules_.jvp) {
       Tensors outputs = call(shared_from_this(), inputs), filled;
-      for (std::size_t i = 0; i < inputs.size(); ++i) filled.push_back(tangents[i].defined() ? tangents[i] : zero_for(inputs[i]));
+      for (std::size_t i = 0; i < inputs.size(); ++i)
+        filled.push_back(tangents[i].defined() ? tangents[i] : zero_for(inputs[i]));
       Tensors pushed = run_jvp(inputs, outputs, filled);
       return {std::move(outputs), std::move(pushed)};
     }
@@ -92,7 +107,9 @@ class CustomOperation final : public Operation {
     Cotangents seeds;
     for (const Tensor& tangent : tangents) seeds.push_back({tangent});
     Tensors pushed;
-    for (Cotangent& each : transposed("vjp", [&](Leaves cotangents) { return run_vjp(residuals, cotangents); }, residuals.outputs, seeds))
+    for (Cotangent& each : transposed(
+             "vjp", [&](Leaves cotangents) { return run_vjp(residuals, cotangents); },
+             residuals.outputs, seeds))
       pushed.push_back(take_zeroed(each));
     return {std::move(residuals.outputs), std::move(pushed)};
   }
@@ -101,11 +118,16 @@ class CustomOperation final : public Operation {
     require_a_rule();
     const Residuals residuals = run_forward(inputs);
     Tensors saved = residuals.inputs;
-    for (const Tensors* part : {&residuals.outputs, &residuals.extra.leaves}) saved.insert(saved.end(), part->begin(), part->end());
+    for (const Tensors* part : {&residuals.outputs, &residuals.extra.leaves})
+      saved.insert(saved.end(), part->begin(), part->end());
     return {residuals.outputs, std::move(saved),
-            [self = std::static_pointer_cast<const CustomOperation>(shared_from_this()), extra = residuals.extra.spec](Leaves all, const Cotangents& cotangents) {
+            [self = std::static_pointer_cast<const CustomOperation>(shared_from_this()),
+             extra = residuals.extra.spec](Leaves all, const Cotangents& cotangents) {
               const std::size_t ins = self->input_spec_.num_leaves(), outs = cotangents.size();
-              return self->pull({copied(all.first(ins)), copied(all.subspan(ins, outs)), {copied(all.subspan(ins + outs)), extra}}, cotangents);
+              return self->pull({copied(all.first(ins)),
+                                 copied(all.subspan(ins, outs)),
+                                 {copied(all.subspan(ins + outs)), extra}},
+                                cotangents);
             }};
   }
 
@@ -118,9 +140,13 @@ class CustomOperation final : public Operation {
   bool has_vjp() const { return rules_.vjp || rules_.forward; }
   void require_a_rule() const {
     if (!rules_.jvp && !has_vjp())
-      fail_in<TransformError>(caller, "an opaque function has no derivative of its own. Give it a rule with with_jvp or with_vjp, or detach its arguments.");
+      fail_in<TransformError>(caller,
+                              "an opaque function has no derivative of its own. Give it a rule "
+                              "with with_jvp or with_vjp, or detach its arguments.");
   }
-  Tensors for_rule(Leaves tensors) const { return is_opaque_ ? in_row_major(tensors) : copied(tensors); }
+  Tensors for_rule(Leaves tensors) const {
+    return is_opaque_ ? in_row_major(tensors) : copied(tensors);
+  }
 
   // Opaque code may return a view of a buffer that its next call overwrites.
   Tensors as_outputs(FlatTree output) const {
@@ -134,20 +160,30 @@ class CustomOperation final : public Operation {
 
   Tensors run_jvp(Leaves inputs, const Tensors& outputs, Leaves tangents) const {
     const FlatTree output{for_rule(outputs), output_spec_};
-    return matched(caller, "jvp rule's tangent", rules_.jvp(for_rule(inputs), output, for_rule(tangents)), output,
-                   [&](std::size_t leaf) { return describe_leaf("the output", output_spec_, leaf); });
+    return matched(
+        caller, "jvp rule's tangent", rules_.jvp(for_rule(inputs), output, for_rule(tangents)),
+        output, [&](std::size_t leaf) { return describe_leaf("the output", output_spec_, leaf); });
   }
 
   Tensors run_vjp(const Residuals& at, Leaves cotangents) const {
-    const FlatTree given = rules_.vjp ? rules_.vjp(for_rule(at.inputs), {for_rule(at.outputs), output_spec_}, for_rule(cotangents))
-                                      : rules_.backward({for_rule(at.extra.leaves), at.extra.spec}, {for_rule(cotangents), output_spec_});
-    return matched(caller, "vjp rule's cotangent", given, {at.inputs, input_spec_}, [&](std::size_t leaf) { return describe_leaf("the input", input_spec_, leaf); });
+    const FlatTree given =
+        rules_.vjp ? rules_.vjp(for_rule(at.inputs), {for_rule(at.outputs), output_spec_},
+                                for_rule(cotangents))
+                   : rules_.backward({for_rule(at.extra.leaves), at.extra.spec},
+                                     {for_rule(cotangents), output_spec_});
+    return matched(caller, "vjp rule's cotangent", given, {at.inputs, input_spec_},
+                   [&](std::size_t leaf) { return describe_leaf("the input", input_spec_, leaf); });
   }
 
   Cotangents pull(const Residuals& at, const Cotangents& cotangents) const {
-    if (!has_vjp()) return transposed("jvp", [&](Leaves tangents) { return run_jvp(at.inputs, at.outputs, tangents); }, at.inputs, cotangents);
+    if (!has_vjp())
+      return transposed(
+          "jvp", [&](Leaves tangents) { return run_jvp(at.inputs, at.outputs, tangents); },
+          at.inputs, cotangents);
     Tensors filled;
-    for (Cotangent each : cotangents) filled.push_back(each.value.defined() ? take_zeroed(each) : zero_for(at.outputs[filled.size()]));
+    for (Cotangent each : cotangents)
+      filled.push_back(each.value.defined() ? take_zeroed(each)
+                                            : zero_for(at.outputs[filled.size()]));
     const Tensor mask = any_mask(cotangents);
     Cotangents results;
     for (Tensor& value : run_vjp(at, filled)) results.push_back({std::move(value), mask});
@@ -177,17 +213,21 @@ class CustomOperation final : public Operation {
       const bool is_first = origins.empty();
       extra = checked(std::move(extra), "the saved value");
       for (std::size_t i = 0; i < extra.leaves.size(); ++i) {
-        const auto found = std::ranges::find_if(known, [&](const Tensor& each) { return each.defined() && is_same_node(each, extra.leaves[i]); });
+        const auto found = std::ranges::find_if(known, [&](const Tensor& each) {
+          return each.defined() && is_same_node(each, extra.leaves[i]);
+        });
         const auto origin = static_cast<std::size_t>(found - known.begin());
         if (is_first) origins.push_back(origin);
         else if (i < origins.size() && origins[i] != origin) origins[i] = known.size();
       }
       residuals.extra.spec = extra.spec;
-      return tree_flatten(std::pair{as_outputs(checked(std::move(output))), std::move(extra.leaves)});
+      return tree_flatten(
+          std::pair{as_outputs(checked(std::move(output))), std::move(extra.leaves)});
     };
     Tensors detached;
     for (const Tensor& input : inputs) detached.push_back(detach(input));
-    const Tensors results = call(std::make_shared<CustomOperation>(std::move(joint), input_spec_, true), detached);
+    const Tensors results =
+        call(std::make_shared<CustomOperation>(std::move(joint), input_spec_, true), detached);
     const std::size_t output_count = output_spec_.num_leaves();
     residuals.outputs = copied(Leaves(results).first(output_count));
     residuals.extra.leaves = copied(Leaves(results).subspan(output_count));
@@ -197,9 +237,13 @@ class CustomOperation final : public Operation {
     for (std::size_t i = 0; i < origins.size(); ++i) {
       Tensor& leaf = residuals.extra.leaves[i];
       if (origins[i] < inputs.size()) leaf = inputs[origins[i]];
-      else if (origins[i] < inputs.size() + output_count) leaf = residuals.outputs[origins[i] - inputs.size()];
+      else if (origins[i] < inputs.size() + output_count)
+        leaf = residuals.outputs[origins[i] - inputs.size()];
       else if (is_inexact(leaf.dtype()))
-        fail_in<TransformError>(caller, "a second derivative needs that of ", describe_leaf("the saved value", residuals.extra.spec, i), ", which opaque code made. Save only inputs and outputs, or make it an output.");
+        fail_in<TransformError>(
+            caller, "a second derivative needs that of ",
+            describe_leaf("the saved value", residuals.extra.spec, i),
+            ", which opaque code made. Save only inputs and outputs, or make it an output.");
     }
     return residuals;
   }
@@ -217,7 +261,8 @@ class CustomOperation final : public Operation {
 FlatTree call_custom(CustomRules rules, FlatTree inputs) {
   require_defined(caller, "the input", inputs);
   const bool is_opaque = static_cast<bool>(rules.like);
-  const auto operation = std::make_shared<CustomOperation>(std::move(rules), std::move(inputs.spec), is_opaque);
+  const auto operation =
+      std::make_shared<CustomOperation>(std::move(rules), std::move(inputs.spec), is_opaque);
   Tensors outputs = call(operation, inputs.leaves);
   return {std::move(outputs), operation->output_spec()};
 }

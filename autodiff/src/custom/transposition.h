@@ -10,6 +10,7 @@ Tensor zero_for(const Tensor& value);
 
 // Applies the transpose of `linear`, whose inputs have the types of `domain`. The map's outputs and
 // the seeds may be undefined. `rule` names it in errors.
-Cotangents transposed(const char* rule, FunctionRef<Tensors(Leaves)> linear, Leaves domain, const Cotangents& seeds);
+Cotangents transposed(const char* rule, FunctionRef<Tensors(Leaves)> linear, Leaves domain,
+                      const Cotangents& seeds);
 
 }  // namespace lamina::detail

@@ -11,7 +11,8 @@ namespace {
 
 Tensor with_type_of(const Tensor& value, Tensor tangent) {
   const TensorNode &wanted = node_of(value), &given = node_of(tangent);
-  if (given.dtype == wanted.dtype && given.device == wanted.device && given.shape == wanted.shape) return tangent;
+  if (given.dtype == wanted.dtype && given.device == wanted.device && given.shape == wanted.shape)
+    return tangent;
   return prim::constant(tangent, type_of(value));
 }
 
@@ -23,13 +24,16 @@ Tensor ForwardLevel::make_dual(Tensor value, Tensor tangent) const {
   return dual;
 }
 
-Tensors ForwardLevel::make_duals(const char* caller, const FlatTree& primals, const FlatTree& tangents, LeafName name) const {
+Tensors ForwardLevel::make_duals(const char* caller, const FlatTree& primals,
+                                 const FlatTree& tangents, LeafName name) const {
   FlatTree duals{admitted_primals(caller, *this, primals.leaves, name), primals.spec};
   const Tensors directions = matched(caller, "tangent", tangents, duals, name);
   for (std::size_t i = 0; i < directions.size(); ++i) {
     Tensor direction = admit(directions[i], caller);
     if (own_wrapper(duals.leaves[i]) || own_wrapper(direction))
-      fail_in<TransformError>(caller, name(i), " or its tangent is already a dual of this level. Unpack it first, or open a second DualLevel.");
+      fail_in<TransformError>(caller, name(i),
+                              " or its tangent is already a dual of this level. Unpack it first, "
+                              "or open a second DualLevel.");
     duals.leaves[i] = make_dual(std::move(duals.leaves[i]), std::move(direction));
   }
   return std::move(duals.leaves);
@@ -60,8 +64,10 @@ Tensor ForwardLevel::process(const Call& call) {
     const Wrapper* wrapper = own_wrapper(*input);
     if (wrapper) reads |= rule.reads_for(values.size());
     // A check that throws must leave the inputs whole.
-    const Operand& value = values.emplace_back(unwrapped(Operand(*input, input.donated && !detects)));
-    duals.push_back({value.tensor, wrapper ? const_cast<Tensor*>(&wrapper->tangent) : nullptr, value.donated});
+    const Operand& value =
+        values.emplace_back(unwrapped(Operand(*input, input.donated && !detects)));
+    duals.push_back(
+        {value.tensor, wrapper ? const_cast<Tensor*>(&wrapper->tangent) : nullptr, value.donated});
   }
   const Tensor nothing;
   Point point{call.primitive, call.attributes, {&nothing, &nothing, &nothing}};
@@ -76,7 +82,9 @@ Tensor ForwardLevel::process(const Call& call) {
   point.values[output_slot] = &output;
   Tensor tangent = rule.push(point, duals);
   if (!tangent.defined()) return output;
-  if (detects && has_nan({tangent}) && std::ranges::none_of(duals, [](const Dual& dual) { return dual.tangent && has_nan({*dual.tangent}); }))
+  if (detects && has_nan({tangent}) && std::ranges::none_of(duals, [](const Dual& dual) {
+        return dual.tangent && has_nan({*dual.tangent});
+      }))
     throw_anomaly(current_operator ? current_operator : info_of(call.primitive).name, "tangent");
   tangent = with_type_of(output, std::move(tangent));
   return make_dual(std::move(output), std::move(tangent));
@@ -90,10 +98,14 @@ Tensors ForwardLevel::process(const OperationPtr& operation, Leaves inputs) {
     tangents.push_back(own_wrapper(input) ? tangent_of(input) : Tensor());
   }
   Operation::Pushed pushed = operation->jvp(values, tangents);
-  const auto any_nan = [](const Tensors& all) { return std::ranges::any_of(all, [](const Tensor& each) { return has_nan({each}); }); };
-  if (detects_anomalies() && any_nan(pushed.tangents) && !any_nan(tangents)) throw_anomaly(operation->traits().name, "tangent");
+  const auto any_nan = [](const Tensors& all) {
+    return std::ranges::any_of(all, [](const Tensor& each) { return has_nan({each}); });
+  };
+  if (detects_anomalies() && any_nan(pushed.tangents) && !any_nan(tangents))
+    throw_anomaly(operation->traits().name, "tangent");
   for (std::size_t i = 0; i < pushed.outputs.size(); ++i)
-    if (pushed.tangents[i].defined()) pushed.outputs[i] = make_dual(prim::strong(pushed.outputs[i]), prim::own(pushed.tangents[i]));
+    if (pushed.tangents[i].defined())
+      pushed.outputs[i] = make_dual(prim::strong(pushed.outputs[i]), prim::own(pushed.tangents[i]));
   return std::move(pushed.outputs);
 }
 

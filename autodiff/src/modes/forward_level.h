@@ -12,7 +12,8 @@ class ForwardLevel final : public Level {
   // The two must be of one type, and both admitted.
   Tensor make_dual(Tensor value, Tensor tangent) const;
   // The same for the user's trees, which it checks.
-  Tensors make_duals(const char* caller, const FlatTree& primals, const FlatTree& tangents, LeafName name) const;
+  Tensors make_duals(const char* caller, const FlatTree& primals, const FlatTree& tangents,
+                     LeafName name) const;
   // Zeros for a tensor that is not this level's.
   Tensor tangent_of(const Tensor& tensor) const;
   // Unwraps admitted tensors, and returns their tangents as the user gets them.

@@ -18,7 +18,8 @@ Recording::Recording() {
 }
 
 Recording::Step& Recording::add_step(StepKind kind, const Tensor& value, Positions parents) {
-  if ((steps_.size() | parents_.size() | numbers_.size() | saved_.size()) > std::numeric_limits<Position>::max() / 2)
+  if ((steps_.size() | parents_.size() | numbers_.size() | saved_.size()) >
+      std::numeric_limits<Position>::max() / 2)
     fail<TransformError>("the tape is full. Differentiate the computation in shorter pieces.");
   const TensorNode& node = node_of(value);
   Step& step = steps_.emplace_back();
@@ -40,7 +41,8 @@ Position Recording::add_input(const Tensor& value) {
   return static_cast<Position>(steps_.size() - 1);
 }
 
-Position Recording::add_call(const Call& call, const Rule& rule, Reads reads, Positions parents, const Tensor& output) {
+Position Recording::add_call(const Call& call, const Rule& rule, Reads reads, Positions parents,
+                             const Tensor& output) {
   Step& step = add_step(StepKind::call, output, parents);
   step.name = current_operator ? current_operator : info_of(call.primitive).name;
   step.rule = &rule;
@@ -54,9 +56,11 @@ Position Recording::add_call(const Call& call, const Rule& rule, Reads reads, Po
   return static_cast<Position>(steps_.size() - 1);
 }
 
-Position Recording::add_operation(const char* name, Operation::Recorded& recorded, Positions parents) {
+Position Recording::add_operation(const char* name, Operation::Recorded& recorded,
+                                  Positions parents) {
   const auto position = static_cast<Position>(steps_.size());
-  operations_.push_back({position, recorded.outputs.size(), recorded.saved.size(), std::move(recorded.backward)});
+  operations_.push_back(
+      {position, recorded.outputs.size(), recorded.saved.size(), std::move(recorded.backward)});
   add_step(StepKind::operation, recorded.outputs[0], parents).name = name;
   for (const Tensor& tensor : recorded.saved) saved_.push_back(prim::own(tensor));
   for (const Tensor& output : Leaves(recorded.outputs).subspan(1)) add_input(output);
@@ -71,7 +75,8 @@ Accumulator Recording::accumulator(Position position, Cotangent* sum) const {
 
 class Recording::Sweep {
  public:
-  Sweep(const Recording& tape, Positions wanted) : tape_(tape), wanted_(wanted), sums_(tape.steps_.size()), is_wanted_(sums_.size()) {
+  Sweep(const Recording& tape, Positions wanted)
+      : tape_(tape), wanted_(wanted), sums_(tape.steps_.size()), is_wanted_(sums_.size()) {
     for (const Position position : wanted) is_wanted_[position] = true;
   }
 
@@ -86,7 +91,8 @@ class Recording::Sweep {
     const Position first = wanted_.empty() ? last : std::ranges::min(wanted_);
     for (Position position = last; position > first; --position) {
       const Step& step = tape_.steps_[position];
-      if (step.kind == StepKind::call && sums_[position].value.defined()) pull_call(step, take(position));
+      if (step.kind == StepKind::call && sums_[position].value.defined())
+        pull_call(step, take(position));
       else if (step.kind == StepKind::operation) pull_operation(step, position);
       if (disposable) disposable->resize(step.first_saved);
     }
@@ -97,18 +103,29 @@ class Recording::Sweep {
   }
 
  private:
-  Accumulator accumulator(Position position) { return tape_.accumulator(position, &sums_[position]); }
-  Positions parents_of(const Step& step) const { return Positions(tape_.parents_).subspan(step.first_parent, step.parent_count); }
-  Cotangent take(Position position) { return is_wanted_[position] ? sums_[position] : std::exchange(sums_[position], {}); }
+  Accumulator accumulator(Position position) {
+    return tape_.accumulator(position, &sums_[position]);
+  }
+  Positions parents_of(const Step& step) const {
+    return Positions(tape_.parents_).subspan(step.first_parent, step.parent_count);
+  }
+  Cotangent take(Position position) {
+    return is_wanted_[position] ? sums_[position] : std::exchange(sums_[position], {});
+  }
 
   bool reached_nan(const Step& step) const {
-    return std::ranges::any_of(parents_of(step), [&](Position parent) { return has_nan(sums_[parent]); });
+    return std::ranges::any_of(parents_of(step),
+                               [&](Position parent) { return has_nan(sums_[parent]); });
   }
 
   void pull_call(const Step& step, Cotangent cotangent) {
-    Point point{step.primitive, DimSpan(tape_.numbers_).subspan(step.first_number + step.rank, step.attribute_count), {}};
+    Point point{
+        step.primitive,
+        DimSpan(tape_.numbers_).subspan(step.first_number + step.rank, step.attribute_count),
+        {}};
     const Tensor* saved = tape_.saved_.data() + step.first_saved;
-    for (std::size_t i = 0; i < point.values.size(); ++i) point.values[i] = includes(step.reads, i) ? saved++ : &nothing_;
+    for (std::size_t i = 0; i < point.values.size(); ++i)
+      point.values[i] = includes(step.reads, i) ? saved++ : &nothing_;
     SmallVector<Accumulator, 3> inputs;
     for (const Position parent : parents_of(step)) inputs.emplace_back(accumulator(parent));
 
@@ -118,13 +135,17 @@ class Recording::Sweep {
   }
 
   void pull_operation(const Step& step, Position position) {
-    const OperationStep& operation = *std::ranges::lower_bound(tape_.operations_, position, {}, &OperationStep::position);
+    const OperationStep& operation =
+        *std::ranges::lower_bound(tape_.operations_, position, {}, &OperationStep::position);
     Cotangents of_outputs;
     for (Position i = 0; i < operation.output_count; ++i) of_outputs.push_back(take(position + i));
-    if (std::ranges::none_of(of_outputs, [](const Cotangent& each) { return each.value.defined(); })) return;
+    if (std::ranges::none_of(of_outputs,
+                             [](const Cotangent& each) { return each.value.defined(); }))
+      return;
 
     const bool checks = detects_ && std::ranges::none_of(of_outputs, has_nan) && !reached_nan(step);
-    Cotangents of_inputs = operation.backward(Leaves(tape_.saved_).subspan(step.first_saved, operation.saved_count), of_outputs);
+    Cotangents of_inputs = operation.backward(
+        Leaves(tape_.saved_).subspan(step.first_saved, operation.saved_count), of_outputs);
     for (std::size_t i = 0; i < step.parent_count; ++i) {
       const Accumulator input = accumulator(parents_of(step)[i]);
       if (input && of_inputs[i].value.defined()) input.add(std::move(of_inputs[i]));
@@ -140,7 +161,9 @@ class Recording::Sweep {
   const bool detects_ = detects_anomalies();
 };
 
-Cotangents Recording::pull(std::vector<Seed> seeds, Positions wanted) && { return Sweep(*this, wanted).run(seeds, &saved_); }
+Cotangents Recording::pull(std::vector<Seed> seeds, Positions wanted) && {
+  return Sweep(*this, wanted).run(seeds, &saved_);
+}
 
 Tensors Recording::gradients(std::vector<Seed> seeds, Positions wanted) && {
   Cotangents cotangents = Sweep(*this, wanted).run(seeds, &saved_);
@@ -157,7 +180,8 @@ Tensors Recording::as_gradients(Cotangents cotangents, Positions positions) cons
   results.reserve(positions.size());
   for (std::size_t i = 0; i < positions.size(); ++i) {
     const bool is_zero = !cotangents[i].value.defined();
-    results.push_back(presentable(is_zero ? prim::zeros(accumulator(positions[i], nullptr).type()) : take_zeroed(cotangents[i])));
+    results.push_back(presentable(is_zero ? prim::zeros(accumulator(positions[i], nullptr).type())
+                                          : take_zeroed(cotangents[i])));
   }
   return results;
 }

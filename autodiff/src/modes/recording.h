@@ -21,7 +21,8 @@ class Recording {
 
   Position add_input(const Tensor& value);
   // `parents` has an entry for each of the call's inputs.
-  Position add_call(const Call& call, const Rule& rule, Reads reads, Positions parents, const Tensor& output);
+  Position add_call(const Call& call, const Rule& rule, Reads reads, Positions parents,
+                    const Tensor& output);
   // The outputs take consecutive positions, from the one returned.
   Position add_operation(const char* name, Operation::Recorded& recorded, Positions parents);
 

@@ -49,7 +49,8 @@ Tensor ReverseLevel::process(const Call& call) {
   SmallVector<Position, 3> parents;
   Reads reads = 0;
   for (const Operand& input : call.inputs) {
-    if (parents.emplace_back(position_of(*input)) != not_recorded) reads |= rule.reads_for(values.size());
+    if (parents.emplace_back(position_of(*input)) != not_recorded)
+      reads |= rule.reads_for(values.size());
     values.emplace_back(unwrapped(input));
   }
   for (std::size_t i = 0; i < readable_inputs; ++i)
@@ -91,7 +92,8 @@ RecordedRun record(const char* caller, const Arguments& primals, FlatBody body) 
 std::vector<Seed> seeds_at(Positions positions, Leaves cotangents) {
   std::vector<Seed> seeds;
   seeds.reserve(positions.size());
-  for (std::size_t i = 0; i < positions.size(); ++i) seeds.push_back({positions[i], {cotangents[i]}});
+  for (std::size_t i = 0; i < positions.size(); ++i)
+    seeds.push_back({positions[i], {cotangents[i]}});
   return seeds;
 }
 

@@ -33,7 +33,8 @@ Tensor take_zeroed(Cotangent& cotangent) {
 }
 
 Tensor full_mask(const Cotangent& cotangent) {
-  return cotangent.mask.defined() ? prim::expand(cotangent.mask, shape_of(cotangent.value)) : Tensor();
+  return cotangent.mask.defined() ? prim::expand(cotangent.mask, shape_of(cotangent.value))
+                                  : Tensor();
 }
 
 Tensor mask_reduced_to(const Tensor& mask, const Shape& shape) {
@@ -47,7 +48,8 @@ Tensor mask_reduced_to(const Tensor& mask, const Shape& shape) {
 Cotangent reduced_to(Cotangent cotangent, const Shape& shape) {
   if (shape_of(cotangent.value) == shape) return cotangent;
   Tensor value = prim::reduce_to(Primitive::sum, take_zeroed(cotangent), shape);
-  return {std::move(value), cotangent.mask.defined() ? mask_reduced_to(cotangent.mask, shape) : Tensor(), true};
+  return {std::move(value),
+          cotangent.mask.defined() ? mask_reduced_to(cotangent.mask, shape) : Tensor(), true};
 }
 
 void Accumulator::add(Cotangent term) const {

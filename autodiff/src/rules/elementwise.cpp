@@ -65,7 +65,9 @@ constexpr double erf_scale = 2 * std::numbers::inv_sqrtpi;
 
 Tensor one_if(Tensor condition, const Tensor& x) { return where(std::move(condition), 1, x); }
 Tensor gaussian(const Tensor& x) { return exp(-square(x)); }
-Tensor hypot_with_one(const Tensor& x) { return is_complex(x.dtype()) ? sqrt(square(x) + 1.0) : hypot(x, 1.0); }
+Tensor hypot_with_one(const Tensor& x) {
+  return is_complex(x.dtype()) ? sqrt(square(x) + 1.0) : hypot(x, 1.0);
+}
 
 // 1 - tanh² and s(1 - s) would cancel to 0 in the tails.
 Tensor tanh_slope(const Tensor& x) {
@@ -121,7 +123,8 @@ constexpr bool names(std::string_view formula, std::string_view name) {
   const auto is_in_name = [&](std::size_t i) {
     return i < formula.size() && (formula[i] == '_' || (formula[i] >= 'a' && formula[i] <= 'z'));
   };
-  for (std::size_t i = formula.find(name); i != std::string_view::npos; i = formula.find(name, i + 1))
+  for (std::size_t i = formula.find(name); i != std::string_view::npos;
+       i = formula.find(name, i + 1))
     if (!is_in_name(i - 1) && !is_in_name(i + name.size())) return true;
   return false;
 }
@@ -131,17 +134,25 @@ struct Partial {
 
   constexpr Partial() = default;
   constexpr Partial(std::string_view formula, Function times)
-      : function(times), reads((names(formula, "x") ? reads_x : 0) | (names(formula, "y") ? reads_y : 0) | (names(formula, "out") ? reads_output : 0)) {}
+      : function(times),
+        reads((names(formula, "x") ? reads_x : 0) | (names(formula, "y") ? reads_y : 0) |
+              (names(formula, "out") ? reads_output : 0)) {}
 
-  Tensor operator()(Tensor t, const Point& point) const { return function({t}, point.x(), point.y(), point.output()); }
+  Tensor operator()(Tensor t, const Point& point) const {
+    return function({t}, point.x(), point.y(), point.output());
+  }
 
   Function function = nullptr;
   Reads reads = 0;
 };
 
-#define LAMINA_PARTIAL(formula) \
-  Partial(#formula, []([[maybe_unused]] Once t, [[maybe_unused]] const Tensor& x, [[maybe_unused]] const Tensor& y, [[maybe_unused]] const Tensor& out) -> Tensor { return formula; })
-#define LAMINA_ROW(name, in_x, in_y) table[static_cast<std::size_t>(Primitive::name)] = {LAMINA_PARTIAL(in_x), LAMINA_PARTIAL(in_y)};
+#define LAMINA_PARTIAL(formula)                                         \
+  Partial(#formula,                                                     \
+          []([[maybe_unused]] Once t, [[maybe_unused]] const Tensor& x, \
+             [[maybe_unused]] const Tensor& y,                          \
+             [[maybe_unused]] const Tensor& out) -> Tensor { return formula; })
+#define LAMINA_ROW(name, in_x, in_y) \
+  table[static_cast<std::size_t>(Primitive::name)] = {LAMINA_PARTIAL(in_x), LAMINA_PARTIAL(in_y)};
 
 constexpr auto partials = [] {
   std::array<std::array<Partial, 2>, formula_count> table;
@@ -149,19 +160,23 @@ constexpr auto partials = [] {
   return table;
 }();
 
-const std::array<Partial, 2>& partials_of(Primitive primitive) { return partials[static_cast<std::size_t>(primitive)]; }
+const std::array<Partial, 2>& partials_of(Primitive primitive) {
+  return partials[static_cast<std::size_t>(primitive)];
+}
 
 Tensor push(const Point& point, Duals inputs) {
   Tensor total;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     if (!inputs[i].tangent) continue;
     Tensor term = partials_of(point.primitive)[i](inputs[i].take_tangent(), point);
-    if (term.defined()) total = total.defined() ? std::move(total) + std::move(term) : std::move(term);
+    if (term.defined())
+      total = total.defined() ? std::move(total) + std::move(term) : std::move(term);
   }
   return total;
 }
 
-void pull_one(const Partial& partial, const Point& point, Cotangent term, const Accumulator& input) {
+void pull_one(const Partial& partial, const Point& point, Cotangent term,
+              const Accumulator& input) {
   // A constant partial commutes with the sum over broadcast axes, which leaves it less to do.
   if (partial.reads != 0) term.zeroed = false;
   else if (term.value.dim() > 0) term = reduced_to(std::move(term), input.shape());

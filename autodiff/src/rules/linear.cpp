@@ -10,7 +10,8 @@ Tensor push(const Point& point, Duals inputs) {
   SmallVector<Tensor, 3> tangents;
   for (const Dual& input : inputs) {
     if (input.tangent) tangents.push_back(input.take_tangent());
-    else if (is_inexact(input.value->dtype())) tangents.push_back(prim::zeros(type_of(*input.value)));
+    else if (is_inexact(input.value->dtype()))
+      tangents.push_back(prim::zeros(type_of(*input.value)));
     else tangents.push_back(*input.value);
   }
   Operands donated;
@@ -21,7 +22,8 @@ Tensor push(const Point& point, Duals inputs) {
 // Rearranges or picks out the value and the mask alike.
 template <class Move>
 Cotangent moved(const Cotangent& cotangent, const Move& move) {
-  return {move(cotangent.value), cotangent.mask.defined() ? move(full_mask(cotangent)) : Tensor(), cotangent.zeroed};
+  return {move(cotangent.value), cotangent.mask.defined() ? move(full_mask(cotangent)) : Tensor(),
+          cotangent.zeroed};
 }
 
 // Clears a part of the value and of the mask, in place.
@@ -29,14 +31,19 @@ template <class Clear>
 Cotangent cleared(Cotangent& cotangent, const Clear& clear) {
   cotangent.mask = full_mask(cotangent);
   for (Tensor* each : {&cotangent.value, &cotangent.mask})
-    if (each->defined()) *each = clear(std::move(*each), prim::zeros({{}, each->dtype(), each->device()}));
+    if (each->defined())
+      *each = clear(std::move(*each), prim::zeros({{}, each->dtype(), each->device()}));
   return std::move(cotangent);
 }
 
-Cotangent with_value(const Cotangent& cotangent, Tensor value) { return {std::move(value), cotangent.mask, cotangent.zeroed}; }
+Cotangent with_value(const Cotangent& cotangent, Tensor value) {
+  return {std::move(value), cotangent.mask, cotangent.zeroed};
+}
 
 // Accumulator::add undoes a broadcast, a conversion and a transfer.
-void pull_unchanged(const Point&, Cotangent& cotangent, Accumulators inputs) { inputs[0].add(std::move(cotangent)); }
+void pull_unchanged(const Point&, Cotangent& cotangent, Accumulators inputs) {
+  inputs[0].add(std::move(cotangent));
+}
 
 void pull_imag(const Point&, Cotangent& cotangent, Accumulators inputs) {
   inputs[0].add(with_value(cotangent, complex(0, cotangent.value)));
@@ -52,18 +59,22 @@ void pull_complex(const Point&, Cotangent& cotangent, Accumulators inputs) {
 }
 
 void pull_where(const Point& point, Cotangent& cotangent, Accumulators inputs) {
-  const auto within_mask = [&](const Tensor& chosen) { return cotangent.mask.defined() ? chosen && cotangent.mask : chosen; };
+  const auto within_mask = [&](const Tensor& chosen) {
+    return cotangent.mask.defined() ? chosen && cotangent.mask : chosen;
+  };
   if (inputs[1]) inputs[1].add({cotangent.value, within_mask(point.x())});
   if (inputs[2]) inputs[2].add({std::move(cotangent.value), within_mask(!point.x())});
 }
 
 void pull_reshape(const Point&, Cotangent& cotangent, Accumulators inputs) {
-  inputs[0].add(moved(std::exchange(cotangent, {}), [&](const Tensor& x) { return prim::reshape(x, inputs[0].shape()); }));
+  inputs[0].add(moved(std::exchange(cotangent, {}),
+                      [&](const Tensor& x) { return prim::reshape(x, inputs[0].shape()); }));
 }
 
 void pull_permute(const Point& point, Cotangent& cotangent, Accumulators inputs) {
   const Axes order = inverse_order(axes_attribute(point.attributes));
-  inputs[0].add(moved(std::exchange(cotangent, {}), [&](const Tensor& x) { return prim::permute(x, order); }));
+  inputs[0].add(moved(std::exchange(cotangent, {}),
+                      [&](const Tensor& x) { return prim::permute(x, order); }));
 }
 
 void pull_slice(const Point& point, Cotangent& cotangent, Accumulators inputs) {
@@ -74,16 +85,22 @@ void pull_slice(const Point& point, Cotangent& cotangent, Accumulators inputs) {
 }
 
 void pull_update_slice(const Point& point, Cotangent& cotangent, Accumulators inputs) {
-  if (inputs[1]) inputs[1].add(moved(cotangent, [&](const Tensor& x) { return prim::slice(x, point.attributes); }));
+  if (inputs[1])
+    inputs[1].add(
+        moved(cotangent, [&](const Tensor& x) { return prim::slice(x, point.attributes); }));
   if (!inputs[0]) return;
-  inputs[0].add(cleared(cotangent, [&](Tensor x, const Tensor& nothing) { return prim::update_slice(std::move(x), nothing, point.attributes); }));
+  inputs[0].add(cleared(cotangent, [&](Tensor x, const Tensor& nothing) {
+    return prim::update_slice(std::move(x), nothing, point.attributes);
+  }));
 }
 
 void pull_concatenate(const Point& point, Cotangent& cotangent, Accumulators inputs) {
   Dim start = 0;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const Range range{start, point.attributes[i + 1]};
-    if (inputs[i]) inputs[i].add(moved(cotangent, [&](const Tensor& x) { return prim::slice_along(x, point.axis(), range); }));
+    if (inputs[i])
+      inputs[i].add(moved(
+          cotangent, [&](const Tensor& x) { return prim::slice_along(x, point.axis(), range); }));
     start = start + range.count;
   }
 }
@@ -96,12 +113,15 @@ void add_at(const Accumulator& input, Cotangent part, const Tensor& index, int a
 
 void pull_unfold(const Point& point, Cotangent& cotangent, Accumulators inputs) {
   const int axis = point.axis();
-  const Dim windows = shape_of(cotangent.value)[axis], size = point.attributes[1], step = point.attributes[2];
+  const Dim windows = shape_of(cotangent.value)[axis], size = point.attributes[1],
+            step = point.attributes[2];
   const Device device = inputs[0].device;
   Shape flat = inputs[0].shape(), along = all_ones(rank_of(flat));
   flat[axis] = along[axis] = windows * size;
   const Tensor index = prim::iota_along(0, 2, windows, device) * step + prim::iota(size, device);
-  const auto lined_up = [&](const Tensor& x) { return prim::reshape(prim::move_axis(x, x.dim() - 1, axis + 1), flat); };
+  const auto lined_up = [&](const Tensor& x) {
+    return prim::reshape(prim::move_axis(x, x.dim() - 1, axis + 1), flat);
+  };
   add_at(inputs[0], moved(cotangent, lined_up), prim::reshape(index, along), axis);
 }
 
@@ -110,7 +130,8 @@ void pull_sum(const Point&, Cotangent& cotangent, Accumulators inputs) {
 }
 
 void pull_cumsum(const Point& point, Cotangent& cotangent, Accumulators inputs) {
-  Tensor mask = cotangent.mask.defined() ? marked_from_the_end(full_mask(cotangent), point.axis()) : Tensor();
+  Tensor mask =
+      cotangent.mask.defined() ? marked_from_the_end(full_mask(cotangent), point.axis()) : Tensor();
   inputs[0].add({sum_from_the_end(take_zeroed(cotangent), point.axis()), std::move(mask), true});
 }
 
@@ -119,7 +140,8 @@ void pull_gather(const Point& point, Cotangent& cotangent, Accumulators inputs) 
 }
 
 Cotangent gathered(const Point& point, const Cotangent& cotangent) {
-  return moved(cotangent, [&](const Tensor& x) { return prim::gather(x, point.y(), point.axis()); });
+  return moved(cotangent,
+               [&](const Tensor& x) { return prim::gather(x, point.y(), point.axis()); });
 }
 
 void pull_scatter_add(const Point& point, Cotangent& cotangent, Accumulators inputs) {
@@ -132,15 +154,20 @@ Tensor is_last_write(const Tensor& index, int axis, Dim extent) {
   const Dim count = shape_of(index)[axis];
   // A few writes to a long axis must not cost its length.
   if (count * 16 < extent) {
-    const Tensor order = prim::argsort(index, axis, false), sorted = prim::gather(index, order, axis);
+    const Tensor order = prim::argsort(index, axis, false),
+                 sorted = prim::gather(index, order, axis);
     const Range front{0, count - 1};
-    const Tensor ends_a_run = prim::slice_along(sorted, axis, front) != prim::slice_along(sorted, axis, {1, count - 1});
-    return prim::scatter(Primitive::scatter, prim::constant(true, {index.shape(), boolean, index.device()}), prim::slice_along(order, axis, front), ends_a_run, axis);
+    const Tensor ends_a_run =
+        prim::slice_along(sorted, axis, front) != prim::slice_along(sorted, axis, {1, count - 1});
+    return prim::scatter(Primitive::scatter,
+                         prim::constant(true, {index.shape(), boolean, index.device()}),
+                         prim::slice_along(order, axis, front), ends_a_run, axis);
   }
   TensorType slots = type_of(index);
   slots.shape[axis] = extent;
   const Tensor turn = prim::iota_along(axis, index.dim(), count, index.device());
-  return prim::gather(prim::scatter(Primitive::scatter, prim::zeros(slots), index, turn, axis), index, axis) == turn;
+  return prim::gather(prim::scatter(Primitive::scatter, prim::zeros(slots), index, turn, axis),
+                      index, axis) == turn;
 }
 
 void pull_scatter(const Point& point, Cotangent& cotangent, Accumulators inputs) {
@@ -156,7 +183,9 @@ void pull_scatter(const Point& point, Cotangent& cotangent, Accumulators inputs)
     inputs[2].add(std::move(written));
   }
   if (!inputs[0]) return;
-  inputs[0].add(cleared(cotangent, [&](Tensor x, const Tensor& nothing) { return prim::scatter(Primitive::scatter, std::move(x), index, nothing, axis); }));
+  inputs[0].add(cleared(cotangent, [&](Tensor x, const Tensor& nothing) {
+    return prim::scatter(Primitive::scatter, std::move(x), index, nothing, axis);
+  }));
 }
 
 }  // namespace
@@ -165,7 +194,9 @@ Tensor sum_from_the_end(const Tensor& x, int axis) {
   return prim::reverse(prim::cumulate(Primitive::cumsum, prim::reverse(x, axis), axis), axis);
 }
 
-Tensor marked_from_the_end(const Tensor& mask, int axis) { return sum_from_the_end(prim::convert(mask, int64), axis) > 0; }
+Tensor marked_from_the_end(const Tensor& mask, int axis) {
+  return sum_from_the_end(prim::convert(mask, int64), axis) > 0;
+}
 
 Rule linear_rule(Primitive primitive) {
   switch (primitive) {

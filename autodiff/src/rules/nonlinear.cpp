@@ -16,7 +16,9 @@ Tensor shifted_up(const Tensor& x, int axis) {
   return prim::concatenate(pieces, axis);
 }
 
-Tensor product_before(const Tensor& x, int axis) { return prim::cumulate(Primitive::cumprod, shifted_up(x, axis), axis); }
+Tensor product_before(const Tensor& x, int axis) {
+  return prim::cumulate(Primitive::cumprod, shifted_up(x, axis), axis);
+}
 
 // ---- max, min and prod: the output's partial in each element serves both modes
 
@@ -31,7 +33,8 @@ Tensor extremum_partial(const Point& point) {
 Tensor product_partial(const Point& point) {
   Tensor factors = point.x(), others;
   for (const int axis : axes_attribute(point.attributes)) {
-    Tensor along = product_before(factors, axis) * prim::reverse(product_before(prim::reverse(factors, axis), axis), axis);
+    Tensor along = product_before(factors, axis) *
+                   prim::reverse(product_before(prim::reverse(factors, axis), axis), axis);
     others = others.defined() ? std::move(others) * std::move(along) : std::move(along);
     factors = prim::reduce(Primitive::prod, factors, {axis});
   }
@@ -40,8 +43,14 @@ Tensor product_partial(const Point& point) {
 
 template <Tensor (*partial)(const Point&)>
 Rule reduction_rule(Reads reads) {
-  return {[](const Point& point, Duals inputs) { return prim::reduce(Primitive::sum, partial(point) * inputs[0].take_tangent(), axes_attribute(point.attributes)); },
-          [](const Point& point, Cotangent& cotangent, Accumulators inputs) { inputs[0].add({conj(partial(point)) * std::move(cotangent.value), std::move(cotangent.mask)}); },
+  return {[](const Point& point, Duals inputs) {
+            return prim::reduce(Primitive::sum, partial(point) * inputs[0].take_tangent(),
+                                axes_attribute(point.attributes));
+          },
+          [](const Point& point, Cotangent& cotangent, Accumulators inputs) {
+            inputs[0].add(
+                {conj(partial(point)) * std::move(cotangent.value), std::move(cotangent.mask)});
+          },
           {reads}};
 }
 
@@ -53,7 +62,8 @@ Tensor linear_recurrence(Tensor factor, Tensor term, int axis) {
   for (Dim reach = 1; reach < shape[axis]; reach = reach * 2) {
     const Attributes earlier = prim::ranges_along(shape, axis, {0, shape[axis] - reach});
     const Attributes later = prim::ranges_along(shape, axis, {reach, shape[axis] - reach});
-    const Tensor sums = prim::slice(factor, later) * prim::slice(term, earlier) + prim::slice(term, later);
+    const Tensor sums =
+        prim::slice(factor, later) * prim::slice(term, earlier) + prim::slice(term, later);
     const Tensor products = prim::slice(factor, later) * prim::slice(factor, earlier);
     term = prim::update_slice(std::move(term), sums, later);
     factor = prim::update_slice(std::move(factor), products, later);
@@ -62,7 +72,8 @@ Tensor linear_recurrence(Tensor factor, Tensor term, int axis) {
 }
 
 Tensor push_cumprod(const Point& point, Duals inputs) {
-  return linear_recurrence(point.x(), shifted_up(point.output(), point.axis()) * inputs[0].take_tangent(), point.axis());
+  return linear_recurrence(
+      point.x(), shifted_up(point.output(), point.axis()) * inputs[0].take_tangent(), point.axis());
 }
 
 void pull_cumprod(const Point& point, Cotangent& cotangent, Accumulators inputs) {
@@ -72,8 +83,10 @@ void pull_cumprod(const Point& point, Cotangent& cotangent, Accumulators inputs)
     mask = marked_from_the_end(full_mask(cotangent), axis);
     factors = where(mask, std::move(factors), 0);
   }
-  const Tensor tails = linear_recurrence(shifted_up(prim::reverse(factors, axis), axis), prim::reverse(take_zeroed(cotangent), axis), axis);
-  inputs[0].add({conj(shifted_up(point.output(), axis)) * prim::reverse(tails, axis), std::move(mask)});
+  const Tensor tails = linear_recurrence(shifted_up(prim::reverse(factors, axis), axis),
+                                         prim::reverse(take_zeroed(cotangent), axis), axis);
+  inputs[0].add(
+      {conj(shifted_up(point.output(), axis)) * prim::reverse(tails, axis), std::move(mask)});
 }
 
 // ---- matmul
@@ -96,10 +109,14 @@ Tensor summed_product(const Tensor& a, const Tensor& b, const Shape& shape) {
   const Axes kept = other_axes(summed, batch_rank);
   const auto with_long_rows = [&](const Tensor& x) {
     const Axes inner = joined(summed, Axes{batch_rank + 1});
-    const Shape folded = joined(extents_at(shape_of(x), kept), Shape{shape_of(x)[-2], extents_at(shape_of(x), inner).numel()});
+    const Shape folded = joined(extents_at(shape_of(x), kept),
+                                Shape{shape_of(x)[-2], extents_at(shape_of(x), inner).numel()});
     return prim::reshape(prim::permute(x, joined(joined(kept, Axes{batch_rank}), inner)), folded);
   };
-  return prim::reshape(prim::matmul(with_long_rows(a), prim::matrix_transpose(with_long_rows(prim::matrix_transpose(b)))), shape);
+  return prim::reshape(
+      prim::matmul(with_long_rows(a),
+                   prim::matrix_transpose(with_long_rows(prim::matrix_transpose(b)))),
+      shape);
 }
 
 // Masks are kept by row and by column, because vmap's lanes may have been folded into either.
@@ -109,7 +126,8 @@ void pull_matmul(const Point& point, Cotangent& cotangent, Accumulators inputs) 
   std::array<Tensor, 2> used;  // the rows of x, and the columns of y
   if (cotangent.mask.defined()) {
     const Tensor mask = prim::reshape(cotangent.mask, padded(cotangent.mask.shape(), rank));
-    used = {prim::reduce(Primitive::max, mask, {rank - 1}), prim::reduce(Primitive::max, mask, {rank - 2})};
+    used = {prim::reduce(Primitive::max, mask, {rank - 1}),
+            prim::reduce(Primitive::max, mask, {rank - 2})};
   }
   const auto adjoint = [&](std::size_t i) {
     const Tensor& operand = *point.values[i];
@@ -118,7 +136,8 @@ void pull_matmul(const Point& point, Cotangent& cotangent, Accumulators inputs) 
   for (const std::size_t i : {0, 1}) {
     if (!inputs[i]) continue;
     const Shape shape = inputs[i].shape();
-    inputs[i].add({i == 0 ? summed_product(value, adjoint(1), shape) : summed_product(adjoint(0), value, shape),
+    inputs[i].add({i == 0 ? summed_product(value, adjoint(1), shape)
+                          : summed_product(adjoint(0), value, shape),
                    used[i].defined() ? mask_reduced_to(used[i], shape) : Tensor()});
   }
 }

@@ -10,7 +10,8 @@ bool is_piecewise_constant(Primitive primitive) {
   using enum Primitive;
   const Promotion promotion = info_of(primitive).promotion;
   if (promotion == Promotion::compare || promotion == Promotion::logical) return true;
-  for (const Primitive flat : {sign, floor, ceil, trunc, round, floor_divide, trunc_divide, argmax, argmin, argsort, detach})
+  for (const Primitive flat : {sign, floor, ceil, trunc, round, floor_divide, trunc_divide, argmax,
+                               argmin, argsort, detach})
     if (primitive == flat) return true;
   return false;
 }
@@ -35,7 +36,8 @@ const Rule& rule_of(const Call& call) {
     for (std::size_t i = 0; i < all.size(); ++i) all[i] = find_rule(static_cast<Primitive>(i));
     return all;
   }();
-  const bool rounds = call.primitive == Primitive::convert && !is_inexact(dtype_attribute(call.attributes[0]));
+  const bool rounds =
+      call.primitive == Primitive::convert && !is_inexact(dtype_attribute(call.attributes[0]));
   return rules[static_cast<std::size_t>(rounds ? Primitive::trunc : call.primitive)];
 }
 

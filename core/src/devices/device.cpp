@@ -14,9 +14,13 @@ Device Device::cuda(int index) {
   return device;
 }
 
-std::string to_string(Device device) { return device.is_cpu() ? "cpu" : "cuda:" + std::to_string(device.index()); }
+std::string to_string(Device device) {
+  return device.is_cpu() ? "cpu" : "cuda:" + std::to_string(device.index());
+}
 
-std::ostream& operator<<(std::ostream& stream, Device device) { return stream << to_string(device); }
+std::ostream& operator<<(std::ostream& stream, Device device) {
+  return stream << to_string(device);
+}
 
 void synchronize(Device device) {
   const detail::OperatorScope scope("synchronize");

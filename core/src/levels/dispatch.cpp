@@ -12,9 +12,12 @@ bool is_open(const Wrapper& wrapper) {
 }
 
 Operand without_closed_levels(Operand operand) {
-  for (const Wrapper* wrapper = wrapper_of(*operand); wrapper && !is_open(*wrapper); wrapper = wrapper_of(*operand)) {
+  for (const Wrapper* wrapper = wrapper_of(*operand); wrapper && !is_open(*wrapper);
+       wrapper = wrapper_of(*operand)) {
     if (wrapper->kind == LevelKind::batch)
-      fail<TransformError>("a tensor escaped from a vmap (or a Jacobian) that has ended. Return it from the mapped function instead of storing it outside.");
+      fail<TransformError>(
+          "a tensor escaped from a vmap (or a Jacobian) that has ended. Return it from the mapped "
+          "function instead of storing it outside.");
     operand = Operand(wrapper->value, operand.is_expendable());
   }
   return operand;
@@ -28,8 +31,12 @@ bool is_on_this_thread(const Wrapper& wrapper) {
 [[noreturn]] void throw_out_of_reach(const Wrapper& wrapper) {
   const char* transform = wrapper.kind == LevelKind::batch ? "vmap" : "a derivative";
   if (!is_on_this_thread(wrapper))
-    fail<TransformError>("a tensor belongs to ", transform, " that is running on another thread. Do this work on that thread, or start the transform inside the worker.");
-  fail<TransformError>("a custom function or one of its rules captured a tensor that belongs to ", transform, ". Pass it as an argument. (Draw random numbers outside, and pass them too.)");
+    fail<TransformError>("a tensor belongs to ", transform,
+                         " that is running on another thread. Do this work on that thread, or "
+                         "start the transform inside the worker.");
+  fail<TransformError>(
+      "a custom function or one of its rules captured a tensor that belongs to ", transform,
+      ". Pass it as an argument. (Draw random numbers outside, and pass them too.)");
 }
 
 template <class Inputs, class Get>
@@ -57,7 +64,10 @@ Tensor bind(const Call& call) {
     if (wrapper && !is_open(*wrapper)) return bind_settled(call);
     wrapped = wrapped || wrapper;
   }
-  Level* level = wrapped ? innermost_owner(call.inputs, [](const Operand& input) -> const Tensor& { return *input; }) : nullptr;
+  Level* level = wrapped
+                     ? innermost_owner(call.inputs,
+                                       [](const Operand& input) -> const Tensor& { return *input; })
+                     : nullptr;
   if (!level) return evaluate(call);
   const VisibleLevels hidden(level->below());
   return level->process(call);
@@ -84,12 +94,15 @@ Tensors Level::look_through(const Operation& operation, Leaves inputs) {
   return outputs;
 }
 
-Tensor settled(const Tensor& tensor) { return tensor.defined() ? *without_closed_levels(tensor) : tensor; }
+Tensor settled(const Tensor& tensor) {
+  return tensor.defined() ? *without_closed_levels(tensor) : tensor;
+}
 
 Tensor Level::admit(const Tensor& tensor, const char* caller) const {
   const OperatorScope scope(caller);
   if (id_.slot->thread.load(std::memory_order_relaxed) != &VisibleLevels::innermost)
-    fail<TransformError>("this scope belongs to another thread. Use it on the thread that made it.");
+    fail<TransformError>(
+        "this scope belongs to another thread. Use it on the thread that made it.");
   Tensor current = settled(tensor);
   const Wrapper* wrapper = wrapper_of(current);
   if (!wrapper) return current;
@@ -97,7 +110,10 @@ Tensor Level::admit(const Tensor& tensor, const char* caller) const {
     if (level->own_wrapper(current)) return current;
   for (const Level* level = VisibleLevels::innermost; level; level = level->below_)
     if (level->own_wrapper(current))
-      fail<TransformError>("a tensor belongs to a Tape, DualLevel or transform that was opened after this one and is still open. End that one first, take the tensor out of it, or open the two in the other order.");
+      fail<TransformError>(
+          "a tensor belongs to a Tape, DualLevel or transform that was opened after this one and "
+          "is still open. End that one first, take the tensor out of it, or open the two in the "
+          "other order.");
   throw_out_of_reach(*wrapper);
 }
 
@@ -117,7 +133,8 @@ const Tensor& innermost_value(const Tensor& tensor) {
 bool is_differentiated(const Tensor& tensor) {
   const Wrapper* wrapper = wrapper_of(tensor);
   if (!wrapper) return false;
-  return (wrapper->kind != LevelKind::batch && is_open(*wrapper)) || is_differentiated(wrapper->value);
+  return (wrapper->kind != LevelKind::batch && is_open(*wrapper)) ||
+         is_differentiated(wrapper->value);
 }
 
 }  // namespace lamina::detail

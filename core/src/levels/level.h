@@ -1,6 +1,6 @@
-// Note [levels]. Each thread has a stack of interpreters. A call goes to the innermost one that owns
-// an input. That level unwraps its own tensors and runs its rule with itself and those above it
-// hidden, so the rule's operators reach the levels below. With no level left, a kernel runs.
+// Note [levels]. Each thread has a stack of interpreters. A call goes to the innermost one that
+// owns an input. That level unwraps its own tensors and runs its rule with itself and those above
+// it hidden, so the rule's operators reach the levels below. With no level left, a kernel runs.
 #pragma once
 
 #include "levels/operation.h"
@@ -40,8 +40,8 @@ class Level {
     const Wrapper* wrapper = own_wrapper(*operand);
     return wrapper ? Operand(wrapper->value, operand.is_expendable()) : operand;
   }
-  // `settled`, for a tensor that enters or leaves this level outside a call. Throws if it belongs to
-  // a level that was opened later or on another thread, which would hide this level's wrapper.
+  // `settled`, for a tensor that enters or leaves this level outside a call. Throws if it belongs
+  // to a level that was opened later or on another thread, which would hide this level's wrapper.
   Tensor admit(const Tensor& tensor, const char* caller) const;
 
   // Leaves the stack. Its wrappers then act as their values, or have escaped.
@@ -62,7 +62,8 @@ class Level {
     wrapper->device = node.device;
     wrapper->weak = node.weak;
     wrapper->borrowed = node.borrowed;
-    for (const Dim extent : DimSpan(node.shape).subspan(hidden_axes)) wrapper->shape.push_back(extent);
+    for (const Dim extent : DimSpan(node.shape).subspan(hidden_axes))
+      wrapper->shape.push_back(extent);
     wrapper->level = id_;
     wrapper->kind = kind_;
     wrapper->value = std::move(value);
@@ -71,7 +72,9 @@ class Level {
   // Evaluates an operation with this level visible again, so that it sees each primitive.
   Tensors look_through(const Operation& operation, Leaves inputs);
   // For a wrapper that `wrap` has just made.
-  static Wrapper& fresh(const Tensor& tensor) { return static_cast<Wrapper&>(const_cast<TensorNode&>(node_of(tensor))); }
+  static Wrapper& fresh(const Tensor& tensor) {
+    return static_cast<Wrapper&>(const_cast<TensorNode&>(node_of(tensor)));
+  }
 
  private:
   LevelId id_;
@@ -97,7 +100,8 @@ class VisibleLevels {
 // Runs a primitive through the calling thread's levels.
 Tensor bind(const Call& call);
 
-inline Tensor bind(Primitive primitive, std::initializer_list<Operand> inputs, DimSpan attributes = {}) {
+inline Tensor bind(Primitive primitive, std::initializer_list<Operand> inputs,
+                   DimSpan attributes = {}) {
   return bind(Call{primitive, inputs, attributes});
 }
 

@@ -11,8 +11,8 @@ namespace lamina::detail {
 using Tensors = std::vector<Tensor>;
 
 // Note [cotangent masks]. What `where` did not choose must not poison a gradient, even if its
-// derivative is NaN. So a cotangent may carry a boolean mask, which broadcasts to its shape. Outside
-// the mask the value means nothing, and counts as zero.
+// derivative is NaN. So a cotangent may carry a boolean mask, which broadcasts to its shape.
+// Outside the mask the value means nothing, and counts as zero.
 struct Cotangent {
   Tensor value;         // undefined for a symbolic zero
   Tensor mask = {};     // undefined for all true

@@ -63,29 +63,36 @@ Tensor abs(Tensor input) {
 // As pow(input, 2), which makes integers of booleans.
 Tensor square(Tensor input) {
   const OperatorScope scope("square");
-  return elementwise<Primitive::square>(input.dtype() == boolean ? promoted(input, int64) : std::move(input));
+  return elementwise<Primitive::square>(input.dtype() == boolean ? promoted(input, int64)
+                                                                 : std::move(input));
 }
 
 Tensor real(Tensor input) {
   const OperatorScope scope("real");
-  return is_complex(input.dtype()) ? elementwise<Primitive::real>(std::move(input)) : std::move(input);
+  return is_complex(input.dtype()) ? elementwise<Primitive::real>(std::move(input))
+                                   : std::move(input);
 }
 
 Tensor imag(Tensor input) { return elementwise<Primitive::imag>(std::move(input)); }
 
 Tensor conj(Tensor input) {
   const OperatorScope scope("conj");
-  return is_complex(input.dtype()) ? elementwise<Primitive::conj>(std::move(input)) : std::move(input);
+  return is_complex(input.dtype()) ? elementwise<Primitive::conj>(std::move(input))
+                                   : std::move(input);
 }
 
-Tensor complex(Tensor real, Tensor imag) { return elementwise<Primitive::complex>(std::move(real), std::move(imag)); }
+Tensor complex(Tensor real, Tensor imag) {
+  return elementwise<Primitive::complex>(std::move(real), std::move(imag));
+}
 
 Tensor round(Tensor input, int decimals) {
   const OperatorScope scope("round");
-  if (decimals == 0 || (decimals > 0 && is_integer(input.dtype()))) return elementwise<Primitive::round>(std::move(input));
+  if (decimals == 0 || (decimals > 0 && is_integer(input.dtype())))
+    return elementwise<Primitive::round>(std::move(input));
   const Inexact x(input);
   const double scale = std::pow(10.0, std::abs(static_cast<double>(decimals)));
-  return promoted(decimals > 0 ? round(x.value * scale) / scale : round(x.value / scale) * scale, input.dtype());
+  return promoted(decimals > 0 ? round(x.value * scale) / scale : round(x.value / scale) * scale,
+                  input.dtype());
 }
 
 Tensor logit(Tensor input, std::optional<double> eps) {
@@ -93,16 +100,21 @@ Tensor logit(Tensor input, std::optional<double> eps) {
   require_real(input);
   const Inexact x(input);
   // In this order, so that the lower limit wins if eps is above one half, as in PyTorch.
-  const Tensor p = eps ? where(x.value < *eps, *eps, where(x.value > 1 - *eps, 1 - *eps, x.value)) : x.value;
+  const Tensor p =
+      eps ? where(x.value < *eps, *eps, where(x.value > 1 - *eps, 1 - *eps, x.value)) : x.value;
   return x.finish(log(p / (1.0 - p)));
 }
 
-Tensor nan_to_num(Tensor input, double nan, std::optional<double> posinf, std::optional<double> neginf) {
+Tensor nan_to_num(Tensor input, double nan, std::optional<double> posinf,
+                  std::optional<double> neginf) {
   const OperatorScope scope("nan_to_num");
   if (!is_inexact(input.dtype())) return input;
-  if (is_complex(input.dtype())) return complex(nan_to_num(real(input), nan, posinf, neginf), nan_to_num(imag(input), nan, posinf, neginf));
+  if (is_complex(input.dtype()))
+    return complex(nan_to_num(real(input), nan, posinf, neginf),
+                   nan_to_num(imag(input), nan, posinf, neginf));
   const double largest = limits_of(input.dtype()).largest;
-  const Tensor finite = where(input == HUGE_VAL, posinf.value_or(largest), where(input == -HUGE_VAL, neginf.value_or(-largest), input));
+  const Tensor finite = where(input == HUGE_VAL, posinf.value_or(largest),
+                              where(input == -HUGE_VAL, neginf.value_or(-largest), input));
   return where(isnan(input), nan, finite);
 }
 
@@ -122,7 +134,8 @@ Tensor div(Tensor input, Tensor other, std::optional<std::string_view> rounding_
   const OperatorScope scope("div");
   if (!rounding_mode) return std::move(input) / std::move(other);
   if (*rounding_mode == "floor") return floor_divide(std::move(input), std::move(other));
-  if (*rounding_mode == "trunc") return elementwise<Primitive::trunc_divide>(std::move(input), std::move(other));
+  if (*rounding_mode == "trunc")
+    return elementwise<Primitive::trunc_divide>(std::move(input), std::move(other));
   fail<ValueError>(R"(rounding_mode must be "trunc" or "floor", not ")", *rounding_mode, "\".");
 }
 
@@ -132,18 +145,21 @@ Tensor pow(Tensor input, Tensor exponent) {
   const std::optional<double> number = known_number(exponent);
   if (number && is_weak(exponent) && !is_half(dtype)) {
     if (is_integer(dtype) && *number < 0)
-      fail<ValueError>("an integer to the power ", *number, " is not an integer. Convert it with .to(float64).");
+      fail<ValueError>("an integer to the power ", *number,
+                       " is not an integer. Convert it with .to(float64).");
     input = promoted(input, dtype);
     if (Tensor power = simple_power(input, *number); power.defined()) return power;
   }
-  if (!is_inexact(dtype)) return elementwise<Primitive::integer_pow>(std::move(input), std::move(exponent));
+  if (!is_inexact(dtype))
+    return elementwise<Primitive::integer_pow>(std::move(input), std::move(exponent));
   return elementwise<Primitive::pow>(std::move(input), std::move(exponent));
 }
 
 Tensor where(Tensor condition, Tensor input, Tensor other) {
   const OperatorScope scope("where");
   if (condition.dtype() != boolean)
-    fail<DTypeError>("the condition is ", condition.dtype(), ", not bool. Compare it: condition != 0.");
+    fail<DTypeError>("the condition is ", condition.dtype(),
+                     ", not bool. Compare it: condition != 0.");
   Tensor operands[] = {std::move(condition), std::move(input), std::move(other)};
   return promote_and_bind(Primitive::where, operands);
 }
@@ -154,7 +170,9 @@ Tensor clamp(Tensor input, std::optional<Tensor> min, std::optional<Tensor> max)
   // A NaN limit gives NaN.
   const auto limit = [&](Tensor beyond, const Tensor& bound) {
     const std::optional<double> number = known_number(bound);
-    input = where(number && !std::isnan(*number) ? std::move(beyond) : std::move(beyond) || isnan(bound), bound, input);
+    input = where(
+        number && !std::isnan(*number) ? std::move(beyond) : std::move(beyond) || isnan(bound),
+        bound, input);
   };
   if (min && max) input = promoted(input, common_dtype({input, *min, *max}));
   if (min) limit(input < *min, *min);
@@ -167,7 +185,8 @@ Tensor lerp(Tensor input, Tensor end, Tensor weight) {
   const DType dtype = common_dtype({input, end, weight});
   const Inexact a(input, dtype), b(end, dtype), w(weight, dtype);
   const Tensor near_start = abs(w.value) < 0.5;
-  return a.finish(where(near_start, a.value, b.value) + where(near_start, w.value, w.value - 1.0) * (b.value - a.value));
+  return a.finish(where(near_start, a.value, b.value) +
+                  where(near_start, w.value, w.value - 1.0) * (b.value - a.value));
 }
 
 Tensor detach(const Tensor& input) {

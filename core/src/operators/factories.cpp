@@ -20,7 +20,8 @@ struct detail::LiteralReader {
     }
     Operands numbers;
     collect(literal, shape, numbers);
-    const Tensor result = allocate({shape, dtype.value_or(numbers.empty() ? float64 : common_dtype(numbers)), {}});
+    const Tensor result =
+        allocate({shape, dtype.value_or(numbers.empty() ? float64 : common_dtype(numbers)), {}});
     View slot{plain(result).data, result.dtype(), Device::cpu(), {}, {}};
     for (const Operand& number : numbers) {
       copy_view(view_of(promoted(*number, slot.dtype)), slot);
@@ -30,7 +31,8 @@ struct detail::LiteralReader {
   }
 
   static void collect(const Literal& literal, DimSpan shape, Operands& numbers) {
-    if (literal.number_.defined() != shape.empty() || (!shape.empty() && shape[0] != literal.items_.size()))
+    if (literal.number_.defined() != shape.empty() ||
+        (!shape.empty() && shape[0] != literal.items_.size()))
       fail<ShapeError>("the nested lists are ragged: all lists at one depth must have one length.");
     if (shape.empty()) numbers.emplace_back(literal.number_);
     for (const Literal& item : literal.items_) collect(item, shape.subspan(1), numbers);
@@ -42,7 +44,8 @@ Tensor tensor(const Literal& values, std::optional<DType> dtype) {
   return LiteralReader::read(values, dtype);
 }
 
-Tensor detail::copy_from_host(const void* data, std::size_t count, DType dtype, const std::optional<Shape>& shape) {
+Tensor detail::copy_from_host(const void* data, std::size_t count, DType dtype,
+                              const std::optional<Shape>& shape) {
   const OperatorScope scope("tensor");
   Tensor result = allocate({infer_extent(shape.value_or(Shape{count}), {count}), dtype, {}});
   View source = view_of(result);
@@ -54,7 +57,8 @@ Tensor detail::copy_from_host(const void* data, std::size_t count, DType dtype, 
 Tensor full(const Shape& shape, const Tensor& value, std::optional<DType> dtype, Device device) {
   const OperatorScope scope("full");
   check_extents(shape);
-  if (!broadcasts_to(shape_of(value), shape)) fail<ShapeError>("a value of shape ", value.shape(), " does not broadcast to ", shape, ".");
+  if (!broadcasts_to(shape_of(value), shape))
+    fail<ShapeError>("a value of shape ", value.shape(), " does not broadcast to ", shape, ".");
   const DType chosen = dtype.value_or(value.dtype());
   return contiguous(prim::constant(prim::own(promoted(value, chosen)), {shape, chosen, device}));
 }
@@ -83,17 +87,22 @@ Tensor arange(Dim stop, DType dtype, Device device) {
   return prim::iota(stop, device).to(dtype);
 }
 
-Tensor arange(const Tensor& start, const Tensor& stop, const Tensor& step, std::optional<DType> dtype, Device device) {
+Tensor arange(const Tensor& start, const Tensor& stop, const Tensor& step,
+              std::optional<DType> dtype, Device device) {
   const OperatorScope scope("arange");
-  if (start.dim() + stop.dim() + step.dim() != 0) fail<ShapeError>("start, stop and step must be numbers or 0-d tensors.");
+  if (start.dim() + stop.dim() + step.dim() != 0)
+    fail<ShapeError>("start, stop and step must be numbers or 0-d tensors.");
   if (step.item() == 0) fail<ValueError>("the step must not be 0.");
   const bool exact = !is_inexact(common_dtype({start, stop, step}));
   Dim count;
   if (exact) {
-    count = ceil_divide(Dim(stop.item<std::int64_t>()) - start.item<std::int64_t>(), step.item<std::int64_t>());
+    count = ceil_divide(Dim(stop.item<std::int64_t>()) - start.item<std::int64_t>(),
+                        step.item<std::int64_t>());
   } else {
     const double steps = std::ceil((stop.item() - start.item()) / step.item());
-    if (!(std::abs(steps) < 0x1p62)) fail<ValueError>("the range from ", start.item(), " to ", stop.item(), " has no finite length.");
+    if (!(std::abs(steps) < 0x1p62))
+      fail<ValueError>("the range from ", start.item(), " to ", stop.item(),
+                       " has no finite length.");
     count = static_cast<std::int64_t>(steps);
   }
   const DType wide = exact ? int64 : float64;
@@ -108,7 +117,9 @@ Tensor linspace(double start, double stop, Dim steps, DType dtype, Device device
   const Tensor i = prim::iota(steps, device).to(float64), last = steps - 1;
   // A span that would overflow is held in larger units.
   const double unit = std::isfinite((stop - start) * last.item()) ? 1 : 0x1p64;
-  const auto offset = [&](const Tensor& count) { return (stop / unit - start / unit) * count / last * unit; };
+  const auto offset = [&](const Tensor& count) {
+    return (stop / unit - start / unit) * count / last * unit;
+  };
   return where(2.0 * i < last, start + offset(i), stop - offset(last - i)).to(dtype);
 }
 

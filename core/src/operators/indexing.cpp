@@ -18,7 +18,8 @@ const Tensor* mask_in(const Index& index) {
 
 void check_mask(const Tensor& mask, const Shape& shape, int axis) {
   if (axis + mask.dim() > rank_of(shape) || shape_of(mask) != part(shape, axis, axis + mask.dim()))
-    fail<IndexError>("a mask of shape ", mask.shape(), " does not match shape ", shape, " from dimension ", axis, ".");
+    fail<IndexError>("a mask of shape ", mask.shape(), " does not match shape ", shape,
+                     " from dimension ", axis, ".");
 }
 
 // How many dimensions no index names.
@@ -30,7 +31,8 @@ int unnamed_dimensions(std::span<const Index> indices, const Shape& shape) {
     else if (!index.get_if<NoneType>()) ++named;
   }
   if (ellipses > 1) fail<IndexError>("there may be only one ellipsis.");
-  if (named > rank_of(shape)) fail<IndexError>(named, " indices are too many for shape ", shape, ".");
+  if (named > rank_of(shape))
+    fail<IndexError>(named, " indices are too many for shape ", shape, ".");
   return rank_of(shape) - named;
 }
 
@@ -40,7 +42,8 @@ struct ParsedIndices {
   Shape view;  // the slice with its new axes, and with one axis for all those under a mask
   Axes gathered_axes;
   SmallVector<Tensor, 2> positions;  // for each gathered axis, in range
-  // NumPy puts the gathered dimensions where the tensors and integers were, or first if they are apart.
+  // NumPy puts the gathered dimensions where the tensors and integers were, or first if they are
+  // apart.
   int placement = -1;
 
   ParsedIndices(std::span<const Index> indices, const Shape& shape) : shape_(shape) {
@@ -50,7 +53,8 @@ struct ParsedIndices {
       const bool picks = index.get_if<Dim>() || index.get_if<Tensor>();
       if (picks && !after_pick) placement = placement < 0 ? rank_of(view) : 0;
       after_pick = picks;
-      if (const auto* position = index.get_if<Dim>()) take(Range::at(resolve(*position, shape[axis_], axis_)));
+      if (const auto* position = index.get_if<Dim>())
+        take(Range::at(resolve(*position, shape[axis_], axis_)));
       else if (const auto* range = index.get_if<Slice>()) take(resolve(*range, shape[axis_]));
       else if (const auto* tensor = index.get_if<Tensor>()) take(*tensor);
       else if (index.get_if<NoneType>()) view.push_back(1);
@@ -94,14 +98,17 @@ const Tensor* mask_for_where(const Selector& last, const Shape& shape, const Ten
   const Tensor* mask = indices && indices->size() == 1 ? mask_in((*indices)[0]) : nullptr;
   if (!mask) return nullptr;
   check_mask(*mask, shape, 0);
-  return broadcasts_to(shape_of(value), joined(Shape{1}, tail(shape, mask->dim()))) ? mask : nullptr;
+  return broadcasts_to(shape_of(value), joined(Shape{1}, tail(shape, mask->dim()))) ? mask
+                                                                                    : nullptr;
 }
 
 void select(Part& part, const Selector& selector) {
   if (const auto* indices = std::get_if<IndexList>(&selector)) return part.index(*indices);
-  if (const auto* shape = std::get_if<Shape>(&selector)) return part.reshape(infer_extent(*shape, part.shape()));
+  if (const auto* shape = std::get_if<Shape>(&selector))
+    return part.reshape(infer_extent(*shape, part.shape()));
   const auto [dim0, dim1] = std::get<std::pair<int, int>>(selector);
-  const int rank = rank_of(part.shape()), a = lenient_axis_of(dim0, rank), b = lenient_axis_of(dim1, rank);
+  const int rank = rank_of(part.shape()), a = lenient_axis_of(dim0, rank),
+            b = lenient_axis_of(dim1, rank);
   Axes order = axis_range(0, rank);
   if (a != b) std::swap(order[a], order[b]);
   part.permute(order);
@@ -129,7 +136,8 @@ Tensor& compound(const char* name, Tensor& target, Tensor& other, WriteMode mode
 
 Dim detail::resolve(Dim position, Dim extent, int axis) {
   if (position < -extent || position >= extent)
-    fail<IndexError>("index ", position, " is out of range for dimension ", axis, " of extent ", extent, ".");
+    fail<IndexError>("index ", position, " is out of range for dimension ", axis, " of extent ",
+                     extent, ".");
   return position < 0 ? position + extent : position;
 }
 
@@ -139,14 +147,18 @@ Range detail::resolve(const Slice& slice, Dim extent) {
   const Dim lowest = forward ? 0 : -1, highest = extent + lowest;
   const auto clipped = [&](const Bound& bound, Dim open) {
     if (!bound.position) return open;
-    return *bound.position < 0 ? max(*bound.position + extent, lowest) : min(*bound.position, highest);
+    return *bound.position < 0 ? max(*bound.position + extent, lowest)
+                               : min(*bound.position, highest);
   };
-  const Dim start = clipped(slice.start, forward ? lowest : highest), stop = clipped(slice.stop, forward ? highest : lowest);
+  const Dim start = clipped(slice.start, forward ? lowest : highest),
+            stop = clipped(slice.stop, forward ? highest : lowest);
   return {start, max(ceil_divide(stop - start, slice.step), 0), slice.step};
 }
 
 Tensor detail::checked_index(const Tensor& index) {
-  if (!is_integer(index.dtype())) fail<DTypeError>("an index must be int32 or int64, not ", index.dtype(), ". Convert it with .to(int64).");
+  if (!is_integer(index.dtype()))
+    fail<DTypeError>("an index must be int32 or int64, not ", index.dtype(),
+                     ". Convert it with .to(int64).");
   return prim::convert(index, int64);
 }
 
@@ -180,7 +192,8 @@ Tensor detail::read_indexed(const Tensor& source, std::span<const Index> indices
   return part.read(source);
 }
 
-Tensor index_put(Tensor input, const std::vector<Tensor>& indices, const Tensor& values, bool accumulate) {
+Tensor index_put(Tensor input, const std::vector<Tensor>& indices, const Tensor& values,
+                 bool accumulate) {
   const OperatorScope scope("index_put");
   const Selector path[] = {IndexList(indices.begin(), indices.end())};
   write(input, path, values, accumulate ? WriteMode::add : WriteMode::set);
@@ -190,9 +203,15 @@ Tensor index_put(Tensor input, const std::vector<Tensor>& indices, const Tensor&
 Tensor Tensor::operator[](const Index& index) const { return read_indexed(*this, {&index, 1}); }
 
 Tensor& Tensor::operator+=(Tensor other) & { return compound("+=", *this, other, WriteMode::add); }
-Tensor& Tensor::operator-=(Tensor other) & { return compound("-=", *this, other, WriteMode::subtract); }
-Tensor& Tensor::operator*=(Tensor other) & { return compound("*=", *this, other, WriteMode::multiply); }
-Tensor& Tensor::operator/=(Tensor other) & { return compound("/=", *this, other, WriteMode::divide); }
+Tensor& Tensor::operator-=(Tensor other) & {
+  return compound("-=", *this, other, WriteMode::subtract);
+}
+Tensor& Tensor::operator*=(Tensor other) & {
+  return compound("*=", *this, other, WriteMode::multiply);
+}
+Tensor& Tensor::operator/=(Tensor other) & {
+  return compound("/=", *this, other, WriteMode::divide);
+}
 
 void Place::operator=(Tensor value) && { write(target_, path_, value, WriteMode::set); }
 void Place::operator+=(Tensor value) && { write(target_, path_, value, WriteMode::add); }

@@ -21,12 +21,15 @@ Tensors with_common_dtype(const Tensors& tensors) {
 }
 
 Tensor pad_constant(const Tensor& x, const Shape& before, const Shape& after, const Tensor& value) {
-  if (value.dim() != 0) fail<ShapeError>("the value must be 0-d, not of shape ", value.shape(), ".");
+  if (value.dim() != 0)
+    fail<ShapeError>("the value must be 0-d, not of shape ", value.shape(), ".");
   Attributes kept, placed;
   TensorType type{{}, x.dtype(), x.device()};
   for (int axis = 0; axis < x.dim(); ++axis) {
-    const Dim extent = shape_of(x)[axis], count = extent + min(before[axis], 0) + min(after[axis], 0);
-    if (count < 0) fail<ValueError>("it crops more than the ", extent, " elements of dimension ", axis, ".");
+    const Dim extent = shape_of(x)[axis],
+              count = extent + min(before[axis], 0) + min(after[axis], 0);
+    if (count < 0)
+      fail<ValueError>("it crops more than the ", extent, " elements of dimension ", axis, ".");
     append_range(kept, {max(-before[axis], 0), count});
     append_range(placed, {max(before[axis], 0), count});
     type.shape.push_back(extent + before[axis] + after[axis]);
@@ -39,8 +42,10 @@ Tensor pad_constant(const Tensor& x, const Shape& before, const Shape& after, co
 Tensor padding_sources(std::string_view mode, Dim extent, Dim before, Dim after, Device device) {
   const bool reflects = mode == "reflect", wraps = mode == "circular";
   const Dim count = extent + before + after, last = extent - 1;
-  if (extent == 0 || count < 0 || (reflects && max(before, after) > last) || (wraps && max(before, after) > extent))
-    fail<ValueError>("padding of (", before, ", ", after, ") does not fit a dimension of extent ", extent, " in mode ", mode, ".");
+  if (extent == 0 || count < 0 || (reflects && max(before, after) > last) ||
+      (wraps && max(before, after) > extent))
+    fail<ValueError>("padding of (", before, ", ", after, ") does not fit a dimension of extent ",
+                     extent, " in mode ", mode, ".");
   const Tensor position = prim::iota(count, device) - before;
   if (reflects) return last - abs(last - abs(position));
   if (!wraps) return clamp(position, 0, last);
@@ -63,7 +68,9 @@ Tensor cat(const std::vector<Tensor>& tensors, int dim) {
   for (const Tensor& piece : pieces) {
     Shape other = piece.shape();
     if (other.size() == shape.size()) other[axis] = shape[axis];
-    if (other != shape) fail<ShapeError>("shapes ", shape, " and ", piece.shape(), " must be equal but for dimension ", axis, ".");
+    if (other != shape)
+      fail<ShapeError>("shapes ", shape, " and ", piece.shape(),
+                       " must be equal but for dimension ", axis, ".");
   }
   return prim::concatenate(pieces, axis);
 }
@@ -75,7 +82,8 @@ Tensor stack(const std::vector<Tensor>& tensors, int dim) {
   const int axis = axis_of(dim, rank_of(shape) + 1);
   const Shape layer = spliced(shape, axis, axis, {1});
   for (Tensor& piece : pieces) {
-    if (shape_of(piece) != shape) fail<ShapeError>("shapes ", shape, " and ", piece.shape(), " must be equal.");
+    if (shape_of(piece) != shape)
+      fail<ShapeError>("shapes ", shape, " and ", piece.shape(), " must be equal.");
     piece = prim::reshape(piece, layer);
   }
   return prim::concatenate(pieces, axis);
@@ -90,10 +98,13 @@ std::vector<Tensor> split(const Tensor& tensor, const Shape& sections, int dim) 
     total = total + section;
   }
   if (total != shape_of(tensor)[axis])
-    fail<ShapeError>("the sections ", sections, " do not add up to dimension ", axis, " of shape ", tensor.shape(), ".");
+    fail<ShapeError>("the sections ", sections, " do not add up to dimension ", axis, " of shape ",
+                     tensor.shape(), ".");
   Tensors pieces;
   Dim start = 0;
-  for (const Dim section : sections) pieces.push_back(prim::slice_along(tensor, axis, {std::exchange(start, start + section), section}));
+  for (const Dim section : sections)
+    pieces.push_back(
+        prim::slice_along(tensor, axis, {std::exchange(start, start + section), section}));
   return pieces;
 }
 
@@ -107,7 +118,8 @@ std::vector<Tensor> split(const Tensor& tensor, Dim split_size, int dim) {
   if (extent == 0 && split_size >= 0) return {tensor};
   if (split_size < 1) fail<ValueError>("split_size must be at least 1, not ", split_size, ".");
   Shape sections;
-  for (Dim left = extent; left > 0; left = left - split_size) sections.push_back(min(left, split_size));
+  for (Dim left = extent; left > 0; left = left - split_size)
+    sections.push_back(min(left, split_size));
   return split(tensor, sections, dim);
 }
 
@@ -115,7 +127,8 @@ std::vector<Tensor> chunk(const Tensor& input, Dim chunks, int dim) {
   const OperatorScope scope("chunk");
   if (chunks < 1) fail<ValueError>("there must be at least one chunk, not ", chunks, ".");
   const Dim extent = shape_of(input)[dim];
-  return extent == 0 ? Tensors(chunks.value(), input) : split(input, ceil_divide(extent, chunks), dim);
+  return extent == 0 ? Tensors(chunks.value(), input)
+                     : split(input, ceil_divide(extent, chunks), dim);
 }
 
 std::vector<Tensor> unbind(const Tensor& input, int dim) {
@@ -131,7 +144,8 @@ Tensor narrow(const Tensor& input, int dim, Dim start, Dim length) {
   const Dim extent = shape_of(input)[axis], first = start < 0 ? start + extent : start;
   if (length < 0) fail<ValueError>("the length must not be negative, but is ", length, ".");
   if (first < 0 || length > extent - first)
-    fail<IndexError>(length, " positions from ", start, " leave dimension ", axis, " of extent ", extent, ".");
+    fail<IndexError>(length, " positions from ", start, " leave dimension ", axis, " of extent ",
+                     extent, ".");
   return prim::slice_along(input, axis, {first, length});
 }
 
@@ -146,7 +160,9 @@ Tensor unfold(const Tensor& input, int dimension, Dim size, Dim step) {
   const int axis = lenient_axis_of(dimension, input.dim());
   const Tensor x = at_least_1d(input);
   if (step < 1) fail<ValueError>("the step must be at least 1, not ", step, ".");
-  if (size < 0 || size > shape_of(x)[axis]) fail<ShapeError>("a window of ", size, " does not fit dimension ", axis, " of shape ", input.shape(), ".");
+  if (size < 0 || size > shape_of(x)[axis])
+    fail<ShapeError>("a window of ", size, " does not fit dimension ", axis, " of shape ",
+                     input.shape(), ".");
   if (input.dim() == 0) return prim::slice_along(x, 0, {0, size});
   const Dim attributes[] = {axis, size, step};
   return bind(Primitive::unfold, {x}, attributes);
@@ -163,7 +179,8 @@ Tensor diff(const Tensor& input, const DiffOptions& options) {
   Tensor x = cat(pieces, axis);
   for (int i = 0; i < options.n && shape_of(x)[axis] > 0; ++i) {
     const Dim count = shape_of(x)[axis] - 1;
-    const Tensor later = prim::slice_along(x, axis, {1, count}), earlier = prim::slice_along(x, axis, {0, count});
+    const Tensor later = prim::slice_along(x, axis, {1, count}),
+                 earlier = prim::slice_along(x, axis, {0, count});
     x = x.dtype() == boolean ? later != earlier : later - earlier;
   }
   return x;
@@ -173,7 +190,9 @@ Tensor nn::pad(const Tensor& input, const Shape& pad, std::string_view mode, con
   const OperatorScope scope("pad");
   const int rank = input.dim(), pairs = rank_of(pad) / 2;
   if (pad.size() % 2 != 0 || pairs > rank)
-    fail<ValueError>(pad, " is not a list of (before, after) pairs for the last dimensions of shape ", input.shape(), ".");
+    fail<ValueError>(pad,
+                     " is not a list of (before, after) pairs for the last dimensions of shape ",
+                     input.shape(), ".");
   Shape before, after;
   for (int pair = rank - 1; pair >= 0; --pair) {
     before.push_back(pair < pairs ? pad[2 * pair] : 0);
@@ -186,8 +205,10 @@ Tensor nn::pad(const Tensor& input, const Shape& pad, std::string_view mode, con
   Tensor x = input;
   for (int axis = rank - pairs; axis < rank; ++axis) {
     if (before[axis] == 0 && after[axis] == 0) continue;
-    const Tensor sources = padding_sources(mode, shape_of(x)[axis], before[axis], after[axis], x.device());
-    x = prim::gather(x, prim::reshape(sources, spliced(all_ones(rank), axis, axis + 1, sources.shape())), axis);
+    const Tensor sources =
+        padding_sources(mode, shape_of(x)[axis], before[axis], after[axis], x.device());
+    x = prim::gather(
+        x, prim::reshape(sources, spliced(all_ones(rank), axis, axis + 1, sources.shape())), axis);
   }
   return x;
 }

@@ -8,7 +8,9 @@ namespace lamina::detail {
 
 // A weak operand counts only if its kind is above those of all the others.
 DType common_dtype(std::span<const Operand> operands);
-inline DType common_dtype(std::initializer_list<Operand> operands) { return common_dtype(std::span(operands)); }
+inline DType common_dtype(std::initializer_list<Operand> operands) {
+  return common_dtype(std::span(operands));
+}
 
 // The operand in that dtype. A weak one stays weak, and must fit if it is an integer.
 Tensor promoted(const Tensor& operand, DType dtype);
@@ -17,7 +19,8 @@ Tensor promoted(const Tensor& operand, DType dtype);
 struct Inexact {
   explicit Inexact(const Tensor& input) : Inexact(input, input.dtype()) {}
   Inexact(const Tensor& input, DType dtype)
-      : result_dtype(is_inexact(dtype) ? dtype : float64), value(promoted(input, compute_dtype(result_dtype))) {}
+      : result_dtype(is_inexact(dtype) ? dtype : float64),
+        value(promoted(input, compute_dtype(result_dtype))) {}
 
   Tensor finish(const Tensor& result) const {
     return promoted(result, is_complex(result.dtype()) ? result_dtype : real_dtype(result_dtype));

@@ -19,21 +19,28 @@ namespace {
 class Reduction {
  public:
   Reduction(const Tensor& input, const Dims& dim, bool keepdim, bool empty_means_all = true)
-      : shape_(input.shape()), axes_(axes_of(dim.size() == 0 && empty_means_all ? Dims() : dim, input.dim())), keepdim_(keepdim) {
+      : shape_(input.shape()),
+        axes_(axes_of(dim.size() == 0 && empty_means_all ? Dims() : dim, input.dim())),
+        keepdim_(keepdim) {
     std::ranges::sort(axes_);
   }
 
   Dim count() const { return extents_at(shape_, axes_).numel(); }
   const Axes& axes() const { return axes_; }
-  Tensor over(Primitive primitive, const Tensor& x) const { return prim::reduce(primitive, x, axes_); }
+  Tensor over(Primitive primitive, const Tensor& x) const {
+    return prim::reduce(primitive, x, axes_);
+  }
   Tensor sum(const Tensor& x) const { return over(Primitive::sum, x); }
   Tensor mean(const Tensor& x) const { return sum(x) / count(); }
   Tensor finish(const Tensor& kept) const {
-    return prim::strong(keepdim_ ? kept : prim::reshape(kept, extents_at(shape_of(kept), other_axes(axes_, kept.dim()))));
+    return prim::strong(
+        keepdim_ ? kept
+                 : prim::reshape(kept, extents_at(shape_of(kept), other_axes(axes_, kept.dim()))));
   }
 
   void require_elements() const {
-    if (count() == 0) fail<ShapeError>("it has no answer for the empty dimension of shape ", shape_, ".");
+    if (count() == 0)
+      fail<ShapeError>("it has no answer for the empty dimension of shape ", shape_, ".");
   }
 
  private:
@@ -48,7 +55,9 @@ Tensor accumulated(const Tensor& input, std::optional<DType> dtype) {
 }
 
 void require_inexact(DType dtype) {
-  if (!is_inexact(dtype)) fail<DTypeError>("it needs floating-point or complex numbers, not ", dtype, ". Convert with .to(float64).");
+  if (!is_inexact(dtype))
+    fail<DTypeError>("it needs floating-point or complex numbers, not ", dtype,
+                     ". Convert with .to(float64).");
 }
 
 Tensor extremum(Primitive primitive, const Tensor& input, const Dims& dim, bool keepdim) {
@@ -62,7 +71,8 @@ Tensor position_of(Primitive primitive, const Tensor& input, const Dims& dim, bo
   if (dim.size() > 1) fail<ValueError>("it takes one dimension, or none for the flattened input.");
   if (dim.size() == 1 && input.dim() > 0) return extremum(primitive, input, dim, keepdim);
   if (dim.size() == 1) lenient_axis_of(*dim.begin(), 0);
-  return prim::reshape(extremum(primitive, flatten(input), 0, false), all_ones(keepdim ? input.dim() : 0));
+  return prim::reshape(extremum(primitive, flatten(input), 0, false),
+                       all_ones(keepdim ? input.dim() : 0));
 }
 
 Tensor running(Primitive primitive, const Tensor& input, int dim, std::optional<DType> dtype) {
@@ -71,7 +81,9 @@ Tensor running(Primitive primitive, const Tensor& input, int dim, std::optional<
   return input.dim() == 0 ? x : prim::cumulate(primitive, x, axis);
 }
 
-Tensor squared_magnitude(Tensor x) { return is_complex(x.dtype()) ? square(real(x)) + square(imag(x)) : square(std::move(x)); }
+Tensor squared_magnitude(Tensor x) {
+  return is_complex(x.dtype()) ? square(real(x)) + square(imag(x)) : square(std::move(x));
+}
 
 // The largest element, as a constant: subtracting it changes no derivative.
 Tensor peak(const Reduction& reduction, const Tensor& x) {
@@ -83,7 +95,8 @@ Tensor power_norm(const Reduction& reduction, const Tensor& x, double p) {
   const Tensor leading = reduction.over(p > 0 ? Primitive::max : Primitive::min, abs(detach(x)));
   const double safe = std::pow(limits_of(x.dtype()).largest, 0.25 / std::max(std::abs(p), 1.0));
   const Tensor vanishes = leading == 0.0;
-  const Tensor scale = where((leading > safe || leading < 1 / safe) && !vanishes && isfinite(leading), leading, 1.0);
+  const Tensor scale =
+      where((leading > safe || leading < 1 / safe) && !vanishes && isfinite(leading), leading, 1.0);
   Tensor powers;
   if (p == 2) {
     powers = squared_magnitude(x / scale);
@@ -102,7 +115,8 @@ Tensor degrees_of_freedom(const Reduction& reduction, double correction) {
 // Measured from one element first, so that equal elements give exact zeros.
 Tensor deviations(const Reduction& reduction, const Tensor& x) {
   Tensor origin = detach(x);
-  for (const int axis : reduction.axes()) origin = prim::slice_along(origin, axis, {0, min(shape_of(x)[axis], 1)});
+  for (const int axis : reduction.axes())
+    origin = prim::slice_along(origin, axis, {0, min(shape_of(x)[axis], 1)});
   Tensor shifted = x - origin;
   const Tensor center = reduction.mean(shifted);
   return std::move(shifted) - center;
@@ -231,7 +245,8 @@ Tensor linalg::vector_norm(const Tensor& x, double ord, const Dims& dim, bool ke
   Tensor norm;
   if (ord == 0) norm = reduction.sum((x != 0.0).to(real_dtype(wide.value.dtype())));
   else if (ord == 1) norm = reduction.sum(abs(wide.value));
-  else if (std::isinf(ord)) norm = reduction.over(ord > 0 ? Primitive::max : Primitive::min, abs(wide.value));
+  else if (std::isinf(ord))
+    norm = reduction.over(ord > 0 ? Primitive::max : Primitive::min, abs(wide.value));
   else norm = power_norm(reduction, wide.value, ord);
   return reduction.finish(wide.finish(norm));
 }

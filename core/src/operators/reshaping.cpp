@@ -14,7 +14,8 @@ Tensor roll_axis(const Tensor& x, Dim shift, int axis) {
   const Dim extent = shape_of(x)[axis];
   if (extent == 0) return x;
   const Dim wrapped = shift % extent;
-  const Tensor pieces[] = {prim::slice_along(x, axis, {extent - wrapped, wrapped}), prim::slice_along(x, axis, {0, extent - wrapped})};
+  const Tensor pieces[] = {prim::slice_along(x, axis, {extent - wrapped, wrapped}),
+                           prim::slice_along(x, axis, {0, extent - wrapped})};
   return prim::concatenate(pieces, axis);
 }
 
@@ -32,10 +33,13 @@ Tensor reshape(const Tensor& input, const Shape& shape) {
 
 Tensor flatten(const Tensor& input, int start_dim, int end_dim) {
   const OperatorScope scope("flatten");
-  const int first = lenient_axis_of(start_dim, input.dim()), last = lenient_axis_of(end_dim, input.dim());
-  if (first > last) fail<ValueError>("start_dim ", start_dim, " comes after end_dim ", end_dim, ".");
+  const int first = lenient_axis_of(start_dim, input.dim()),
+            last = lenient_axis_of(end_dim, input.dim());
+  if (first > last)
+    fail<ValueError>("start_dim ", start_dim, " comes after end_dim ", end_dim, ".");
   const Shape shape = padded(shape_of(input), 1);
-  return prim::reshape(input, spliced(shape, first, last + 1, {part(shape, first, last + 1).numel()}));
+  return prim::reshape(input,
+                       spliced(shape, first, last + 1, {part(shape, first, last + 1).numel()}));
 }
 
 Tensor unflatten(const Tensor& input, int dim, const Shape& sizes) {
@@ -51,7 +55,8 @@ Tensor squeeze(const Tensor& input, const Dims& dim) {
   const Axes listed = axes_of(dim, input.dim());
   Shape shape;
   for (int axis = 0; axis < input.dim(); ++axis)
-    if (!contains(listed, axis) || shape_of(input)[axis] != 1) shape.push_back(shape_of(input)[axis]);
+    if (!contains(listed, axis) || shape_of(input)[axis] != 1)
+      shape.push_back(shape_of(input)[axis]);
   return prim::reshape(input, shape);
 }
 
@@ -64,22 +69,26 @@ Tensor unsqueeze(const Tensor& input, int dim) {
 Tensor permute(const Tensor& input, const Dims& dims) {
   const OperatorScope scope("permute");
   if (dims.size() != shape_of(input).size())
-    fail<ShapeError>("shape ", input.shape(), " needs ", input.dim(), " dimensions listed, not ", dims.size(), ".");
+    fail<ShapeError>("shape ", input.shape(), " needs ", input.dim(), " dimensions listed, not ",
+                     dims.size(), ".");
   return prim::permute(input, axes_of(dims, input.dim()));
 }
 
 Tensor transpose(const Tensor& input, int dim0, int dim1) {
   const OperatorScope scope("transpose");
-  return prim::swap_axes(input, lenient_axis_of(dim0, input.dim()), lenient_axis_of(dim1, input.dim()));
+  return prim::swap_axes(input, lenient_axis_of(dim0, input.dim()),
+                         lenient_axis_of(dim1, input.dim()));
 }
 
 Tensor movedim(const Tensor& input, const Dims& source, const Dims& destination) {
   const OperatorScope scope("movedim");
   if (source.size() != destination.size())
-    fail<ValueError>(source.size(), " dimensions cannot move to ", destination.size(), " positions.");
+    fail<ValueError>(source.size(), " dimensions cannot move to ", destination.size(),
+                     " positions.");
   const int rank = input.dim();
   const Axes from = axes_of(source, rank), to = axes_of(destination, rank);
-  const Axes sources = joined(from, other_axes(from, rank)), targets = joined(to, other_axes(to, rank));
+  const Axes sources = joined(from, other_axes(from, rank)),
+             targets = joined(to, other_axes(to, rank));
   Axes order(sources.size(), 0);
   for (int i = 0; i < rank; ++i) order[targets[i]] = sources[i];
   return prim::permute(input, order);
@@ -94,11 +103,14 @@ Tensor flip(const Tensor& input, const Dims& dims) {
 
 Tensor roll(const Tensor& input, const Dims& shifts, const Dims& dims) {
   const OperatorScope scope("roll");
-  if (dims.size() == 0 && shifts.size() == 1) return prim::reshape(roll_axis(flatten(input), *shifts.begin(), 0), input.shape());
+  if (dims.size() == 0 && shifts.size() == 1)
+    return prim::reshape(roll_axis(flatten(input), *shifts.begin(), 0), input.shape());
   if (shifts.size() != dims.size() || shifts.size() == 0)
-    fail<ValueError>("give one shift for each dimension, not ", shifts.size(), " for ", dims.size(), ".");
+    fail<ValueError>("give one shift for each dimension, not ", shifts.size(), " for ", dims.size(),
+                     ".");
   Tensor result = input;
-  for (std::size_t i = 0; i < dims.size(); ++i) result = roll_axis(result, shifts.begin()[i], axis_of(dims.begin()[i], input.dim()));
+  for (std::size_t i = 0; i < dims.size(); ++i)
+    result = roll_axis(result, shifts.begin()[i], axis_of(dims.begin()[i], input.dim()));
   return result;
 }
 
@@ -109,7 +121,9 @@ Tensor expand(const Tensor& input, const Shape& size) {
   for (int i = -std::min(rank_of(from), rank_of(shape)); i < 0; ++i)
     if (shape[i] == -1) shape[i] = from[i];
   check_extents(shape);
-  if (!broadcasts_to(from, shape)) fail<ShapeError>("shape ", from, " does not broadcast to ", size, ": only extents of 1 can grow.");
+  if (!broadcasts_to(from, shape))
+    fail<ShapeError>("shape ", from, " does not broadcast to ", size,
+                     ": only extents of 1 can grow.");
   return prim::expand(input, shape);
 }
 
@@ -120,7 +134,9 @@ Tensor broadcast_to(const Tensor& input, const Shape& size) {
 
 Tensor repeat(const Tensor& input, const Shape& repeats) {
   const OperatorScope scope("repeat");
-  if (rank_of(repeats) < input.dim()) fail<ShapeError>("the counts ", repeats, " are too few for shape ", input.shape(), ". tile allows that.");
+  if (rank_of(repeats) < input.dim())
+    fail<ShapeError>("the counts ", repeats, " are too few for shape ", input.shape(),
+                     ". tile allows that.");
   check_extents(repeats);
   const Shape from = padded(shape_of(input), rank_of(repeats));
   Shape spaced, repeated, merged;

@@ -13,15 +13,19 @@ namespace {
 
 using Step = Part::Step;
 
-bool rearranges(const Step& step) { return step.primitive == Primitive::reshape || step.primitive == Primitive::permute; }
+bool rearranges(const Step& step) {
+  return step.primitive == Primitive::reshape || step.primitive == Primitive::permute;
+}
 
 Tensor take(const Step& step, const Tensor& source) {
-  if (step.primitive == Primitive::gather) return bind(step.primitive, {source, step.index}, step.attributes);
+  if (step.primitive == Primitive::gather)
+    return bind(step.primitive, {source, step.index}, step.attributes);
   return bind(step.primitive, {source}, step.attributes);
 }
 
 Tensor undo(const Step& rearrangement, const Tensor& result) {
-  if (rearrangement.primitive == Primitive::reshape) return prim::reshape(result, rearrangement.source);
+  if (rearrangement.primitive == Primitive::reshape)
+    return prim::reshape(result, rearrangement.source);
   return prim::permute(result, inverse_order(axes_attribute(rearrangement.attributes)));
 }
 
@@ -43,7 +47,8 @@ struct Write {
   void into(Tensor& target, std::span<const Step> steps) const {
     if (steps.empty()) {
       if (!mask.defined()) return combine_into(target, value, mode);
-      target = where(mask, mode == WriteMode::set ? value : combined(target, value, mode), target).to(target.dtype());
+      target = where(mask, mode == WriteMode::set ? value : combined(target, value, mode), target)
+                   .to(target.dtype());
       return;
     }
     const Step& step = steps[0];
@@ -51,17 +56,23 @@ struct Write {
     if (rearranges(step)) return through_view(target, step, rest);
 
     // Only scatter_add sees repeated indices, so sums are gathered in zeros for it.
-    const bool adds_up = step.primitive == Primitive::gather && (mode == WriteMode::add || mode == WriteMode::subtract);
+    const bool adds_up = step.primitive == Primitive::gather &&
+                         (mode == WriteMode::add || mode == WriteMode::subtract);
     Tensor part;
     if (rest.empty() && !mask.defined() && (mode == WriteMode::set || adds_up)) {
       part = promoted(value, target.dtype());
       if (mode == WriteMode::subtract) part = -part;
     } else {
-      part = adds_up ? prim::zeros({rest.empty() ? part_shape(step) : rest[0].source, target.dtype(), target.device()}) : take(step, target);
+      part = adds_up ? prim::zeros({rest.empty() ? part_shape(step) : rest[0].source,
+                                    target.dtype(), target.device()})
+                     : take(step, target);
       into(part, rest);
     }
-    if (step.primitive == Primitive::slice) target = prim::update_slice(std::move(target), part, step.attributes);
-    else target = prim::scatter(adds_up ? Primitive::scatter_add : Primitive::scatter, std::move(target), step.index, part, axis_of(step));
+    if (step.primitive == Primitive::slice)
+      target = prim::update_slice(std::move(target), part, step.attributes);
+    else
+      target = prim::scatter(adds_up ? Primitive::scatter_add : Primitive::scatter,
+                             std::move(target), step.index, part, axis_of(step));
   }
   // NOLINTEND(bugprone-use-after-move)
 
@@ -87,7 +98,8 @@ struct Write {
 };
 
 void require_writable(const Tensor& value, DType dtype, WriteMode mode) {
-  require_castable(mode == WriteMode::divide && !is_inexact(value.dtype()) ? float64 : value.dtype(), dtype);
+  require_castable(
+      mode == WriteMode::divide && !is_inexact(value.dtype()) ? float64 : value.dtype(), dtype);
 }
 
 // NumPy lets a written value have extra leading extents of 1.
@@ -95,7 +107,9 @@ Tensor fitted(const Tensor& value, const Shape& shape) {
   int extra = 0;
   while (value.dim() - extra > rank_of(shape) && shape_of(value)[extra] == 1) ++extra;
   const Shape trimmed = tail(shape_of(value), extra);
-  if (!broadcasts_to(trimmed, shape)) fail<ShapeError>("a value of shape ", value.shape(), " does not broadcast to the written shape ", shape, ".");
+  if (!broadcasts_to(trimmed, shape))
+    fail<ShapeError>("a value of shape ", value.shape(),
+                     " does not broadcast to the written shape ", shape, ".");
   return prim::reshape(value, trimmed);
 }
 
@@ -104,18 +118,22 @@ Tensor fitted(const Tensor& value, const Shape& shape) {
 void Part::slice(Attributes ranges) {
   Shape shape = slice_shape(ranges);
   bool reverses = false;
-  for (std::size_t axis = 0; axis < shape_.size(); ++axis) reverses = reverses || range_at(ranges, axis).step < 0;
+  for (std::size_t axis = 0; axis < shape_.size(); ++axis)
+    reverses = reverses || range_at(ranges, axis).step < 0;
   if (shape == shape_ && !reverses) return;
   steps_.push_back({Primitive::slice, std::exchange(shape_, std::move(shape)), std::move(ranges)});
 }
 
 void Part::reshape(const Shape& shape) {
-  if (shape != shape_) steps_.push_back({Primitive::reshape, std::exchange(shape_, shape), Attributes(shape.begin(), shape.end())});
+  if (shape != shape_)
+    steps_.push_back(
+        {Primitive::reshape, std::exchange(shape_, shape), Attributes(shape.begin(), shape.end())});
 }
 
 void Part::permute(const Axes& order) {
   if (std::ranges::is_sorted(order)) return;
-  steps_.push_back({Primitive::permute, std::exchange(shape_, extents_at(shape_, order)), Attributes(order.begin(), order.end())});
+  steps_.push_back({Primitive::permute, std::exchange(shape_, extents_at(shape_, order)),
+                    Attributes(order.begin(), order.end())});
 }
 
 void Part::gather(Tensor index, int axis) {
@@ -131,12 +149,14 @@ Tensor Part::read(Tensor whole) const {
 
 void Part::write(Tensor& whole, const Tensor& value, WriteMode mode, const Tensor& mask) const {
   require_writable(value, whole.dtype(), mode);
-  Write request{fitted(mode == WriteMode::set ? promoted(value, whole.dtype()) : value, shape_), mask, mode};
+  Write request{fitted(mode == WriteMode::set ? promoted(value, whole.dtype()) : value, shape_),
+                mask, mode};
   std::span<const Step> steps(steps_);
   // Rearranging the value instead of the target spares reading what is about to be replaced.
   const Shape* shape = &shape_;
   while (!mask.defined() && !steps.empty() && rearranges(steps.back())) {
-    if (request.value.dim() > 0) request.value = undo(steps.back(), prim::expand(request.value, *shape));
+    if (request.value.dim() > 0)
+      request.value = undo(steps.back(), prim::expand(request.value, *shape));
     shape = &steps.back().source;
     steps = steps.first(steps.size() - 1);
   }
@@ -147,11 +167,15 @@ void combine_into(Tensor& target, Tensor value, WriteMode mode) {
   const DType dtype = target.dtype();
   require_writable(value, dtype, mode);
   if (!broadcasts_to(shape_of(value), shape_of(target)))
-    fail<ShapeError>("a value of shape ", value.shape(), " would change the shape ", target.shape(), ". Write x = x + value to allow that.");
+    fail<ShapeError>("a value of shape ", value.shape(), " would change the shape ", target.shape(),
+                     ". Write x = x + value to allow that.");
   if (is_weak(target) && !is_weak(value)) target = prim::strong(target);
-  constexpr Primitive primitives[] = {Primitive::add, Primitive::sub, Primitive::mul, Primitive::div};
-  if (mode != WriteMode::set && !is_half(dtype) && common_dtype({target, value}) == dtype && dtype != boolean) {
-    target = bind(primitives[static_cast<int>(mode) - 1], {Operand(target, true), promoted(value, dtype)});
+  constexpr Primitive primitives[] = {Primitive::add, Primitive::sub, Primitive::mul,
+                                      Primitive::div};
+  if (mode != WriteMode::set && !is_half(dtype) && common_dtype({target, value}) == dtype &&
+      dtype != boolean) {
+    target = bind(primitives[static_cast<int>(mode) - 1],
+                  {Operand(target, true), promoted(value, dtype)});
   } else {
     target = promoted(combined(target, std::move(value), mode), dtype);
   }

@@ -6,7 +6,8 @@ namespace lamina::detail {
 
 std::optional<double> known_number(const Tensor& tensor) {
   const TensorNode& node = node_of(tensor);
-  if (node.wrapped || node.borrowed || !node.shape.empty() || !node.device.is_cpu() || is_complex(node.dtype))
+  if (node.wrapped || node.borrowed || !node.shape.empty() || !node.device.is_cpu() ||
+      is_complex(node.dtype))
     return std::nullopt;
   return tensor.item();
 }
@@ -38,12 +39,14 @@ Tensor matmul_with_folded_rows(const Tensor& a, const Tensor& b) {
   rows.push_back(rank - 2);
   const Axes order = joined(joined(batch, rows), Axes{rank - 1});
   const Shape row_extents = extents_at(left, rows);
-  const Tensor product = bind(
-      Primitive::matmul,
-      {reshape(permute(a, order), joined(extents_at(left, batch), Shape{row_extents.numel(), left[-1]})),
-       reshape(b, joined(extents_at(right, batch), Shape{right[-2], right[-1]}))});
+  const Tensor product =
+      bind(Primitive::matmul,
+           {reshape(permute(a, order),
+                    joined(extents_at(left, batch), Shape{row_extents.numel(), left[-1]})),
+            reshape(b, joined(extents_at(right, batch), Shape{right[-2], right[-1]}))});
   const int row_axis = product.dim() - 2;
-  return permute(reshape(product, spliced(shape_of(product), row_axis, row_axis + 1, row_extents)), inverse_order(order));
+  return permute(reshape(product, spliced(shape_of(product), row_axis, row_axis + 1, row_extents)),
+                 inverse_order(order));
 }
 
 }  // namespace
@@ -104,14 +107,16 @@ Tensor concatenate(Leaves pieces, int axis) {
 
 Attributes ranges_along(const Shape& shape, int axis, const Range& range) {
   Attributes ranges;
-  for (int i = 0; i < rank_of(shape); ++i) append_range(ranges, i == axis ? range : Range{0, shape[i]});
+  for (int i = 0; i < rank_of(shape); ++i)
+    append_range(ranges, i == axis ? range : Range{0, shape[i]});
   return ranges;
 }
 
 Tensor slice(const Tensor& x, DimSpan ranges) {
   for (int axis = 0; axis < x.dim(); ++axis) {
     const Range range = range_at(ranges, axis);
-    if (range.step != 1 || range.count != shape_of(x)[axis]) return bind(Primitive::slice, {x}, ranges);
+    if (range.step != 1 || range.count != shape_of(x)[axis])
+      return bind(Primitive::slice, {x}, ranges);
   }
   return x;
 }
@@ -158,9 +163,12 @@ Tensor wrap_index(const Tensor& index, Dim extent) {
   return bind(Primitive::wrap_index, {convert(index, int64)}, DimSpan(&extent, 1));
 }
 
-Tensor gather(const Tensor& x, const Tensor& index, int axis) { return bind_on_axis(Primitive::gather, {x, index}, axis); }
+Tensor gather(const Tensor& x, const Tensor& index, int axis) {
+  return bind_on_axis(Primitive::gather, {x, index}, axis);
+}
 
-Tensor scatter(Primitive primitive, const Operand& x, const Tensor& index, const Tensor& values, int axis) {
+Tensor scatter(Primitive primitive, const Operand& x, const Tensor& index, const Tensor& values,
+               int axis) {
   if (primitive == Primitive::scatter_add && is_half(x->dtype()))
     return convert(scatter(primitive, widen(*x), index, widen(values), axis), x->dtype());
   Shape shape = shape_of(*x);

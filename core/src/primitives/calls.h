@@ -50,7 +50,8 @@ Tensor argsort(const Tensor& x, int axis, bool descending);
 Tensor wrap_index(const Tensor& index, Dim extent);
 Tensor gather(const Tensor& x, const Tensor& index, int axis);
 // scatter or scatter_add. `values` is broadcast to what gather would give.
-Tensor scatter(Primitive primitive, const Operand& x, const Tensor& index, const Tensor& values, int axis);
+Tensor scatter(Primitive primitive, const Operand& x, const Tensor& index, const Tensor& values,
+               int axis);
 
 // For operands of one dtype and rank. Batch axes that only one of them has join its matrix.
 Tensor matmul(const Tensor& a, const Tensor& b);

@@ -1,9 +1,9 @@
 // The elementwise primitives: ROW(name, arity, promotion, kinds, formula).
 //
-// `promotion` is a Promotion. `kinds` are those it computes in: Boolean, Integer, Floating, Complex.
-// The formula is the one text for every backend. Its operands are x, y and z, `one` is 1 in their
-// type, and its functions are those of the kernels' scalar_math.h. The formula of a `to_float` row
-// must also hold for vectors, so it branches with ?: alone.
+// `promotion` is a Promotion. `kinds` are those it computes in: Boolean, Integer, Floating,
+// Complex. The formula is the one text for every backend. Its operands are x, y and z, `one` is 1
+// in their type, and its functions are those of the kernels' scalar_math.h. The formula of a
+// `to_float` row must also hold for vectors, so it branches with ?: alone.
 #pragma once
 
 // clang-format off
@@ -83,6 +83,7 @@
   ROW(pow,           2, to_float,   FC,   pow(x, y))                                               \
   ROW(integer_pow,   2, same,       I,    integer_pow(x, y))                                       \
   ROW(high_bits,     2, same,       I,    high_bits(x, y))                                         \
+  ROW(share_of,      3, same,       I,    share_of(x, y, z))                                       \
   ROW(random_bits,   3, same,       I,    philox(x, y, z))                                         \
   ROW(where,         3, select,     BIFC, x ? y : z)
 

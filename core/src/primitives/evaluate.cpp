@@ -29,7 +29,8 @@ Tensor overlapping_view(const Tensor& source, const View& view) {
 
 Tensor evaluate_reshape(const Tensor& source, const Integers& extents) {
   const View view = view_of(source);
-  if (const std::optional<View> same_elements = reshaped(view, extents)) return share(source, *same_elements);
+  if (const std::optional<View> same_elements = reshaped(view, extents))
+    return share(source, *same_elements);
   return evaluate_reshape(copy_of(view), extents);
 }
 
@@ -59,10 +60,13 @@ Tensor evaluate_layout(const Call& call) {
   const DimSpan attributes = call.attributes;
   switch (call.primitive) {
     case Primitive::reshape: return evaluate_reshape(source, extents_of(Shape(attributes)));
-    case Primitive::permute: return share(source, permuted(view_of(source), axes_attribute(attributes)));
-    case Primitive::expand: return overlapping_view(source, expanded(view_of(source), extents_of(Shape(attributes))));
+    case Primitive::permute:
+      return share(source, permuted(view_of(source), axes_attribute(attributes)));
+    case Primitive::expand:
+      return overlapping_view(source, expanded(view_of(source), extents_of(Shape(attributes))));
     case Primitive::unfold:
-      return overlapping_view(source, unfolded(view_of(source), call.axis(), attributes[1].value(), attributes[2].value()));
+      return overlapping_view(source, unfolded(view_of(source), call.axis(), attributes[1].value(),
+                                               attributes[2].value()));
     case Primitive::slice: return evaluate_slice(source, attributes);
     case Primitive::update_slice: {
       Tensor target = write_target(call, false);
@@ -80,7 +84,8 @@ Tensor evaluate_identity(const Call& call) {
     copy_view(view_of(source), view_of(result));
     return result;
   }
-  if (call.primitive == Primitive::contiguous && !plain(source).contiguous) return copy_of(view_of(source));
+  if (call.primitive == Primitive::contiguous && !plain(source).contiguous)
+    return copy_of(view_of(source));
   if (call.primitive == Primitive::own && plain(source).borrowed) {
     const View view = view_of(source);
     const Tensor distinct = copy_of(without_repeats(view));
@@ -91,11 +96,13 @@ Tensor evaluate_identity(const Call& call) {
 
 Tensor buffer_for(const Call& call) {
   const TensorType type = result_type(call);
-  if (call.primitive == Primitive::scatter || call.primitive == Primitive::scatter_add) return write_target(call, true);
+  if (call.primitive == Primitive::scatter || call.primitive == Primitive::scatter_add)
+    return write_target(call, true);
   if (has_formula(call.primitive)) {
     for (const Operand& input : call.inputs) {
       const PlainNode& node = plain(*input);
-      if (node.storage && node.contiguous && node.dtype == type.dtype && can_overwrite(input) && node.shape == type.shape)
+      if (node.storage && node.contiguous && node.dtype == type.dtype && can_overwrite(input) &&
+          node.shape == type.shape)
         return *input;
     }
   }
@@ -110,7 +117,8 @@ PlainNode* scalar_result(const Call& call) {
     if (!node.shape.empty() || !node.device.is_cpu()) return nullptr;
     weak = weak && node.weak;
   }
-  return allocate_scalar(formula_result_dtype(info_of(call.primitive).promotion, call.inputs.back()->dtype()), weak);
+  return allocate_scalar(
+      formula_result_dtype(info_of(call.primitive).promotion, call.inputs.back()->dtype()), weak);
 }
 
 }  // namespace

@@ -6,34 +6,34 @@
 
 // The primitives that are not rows of the elementwise table: ROW(name, family), then
 // (inputs; attributes). Inputs agree in dtype, but for indices, which are int64.
-#define LAMINA_OTHER_PRIMITIVES(ROW)                                                        \
-  ROW(convert, elementwise)  /* (x; dtype, whether a weak x stays weak) */                  \
-  ROW(wrap_index, elementwise) /* (index; extent): checks it, and counts from the end */    \
-  ROW(detach, identity)      /* (x) */                                                      \
-  ROW(contiguous, identity)  /* (x) */                                                      \
-  ROW(own, identity)         /* (x): copies it if it is borrowed */                         \
-  ROW(transfer, identity)    /* (x; device) */                                              \
-  ROW(reshape, layout)       /* (x; shape...) */                                            \
-  ROW(permute, layout)       /* (x; order...) */                                            \
-  ROW(expand, layout)        /* (x; shape...) */                                            \
-  ROW(slice, layout)         /* (x; a Range for each axis...) */                            \
-  ROW(update_slice, layout)  /* (x, part; a Range for each axis...) */                      \
-  ROW(concatenate, layout)   /* (pieces...; axis, each piece's extent...) */                \
-  ROW(unfold, layout)        /* (x; axis, size, step) */                                    \
-  ROW(sum, reduce)           /* (x; axes...), each kept with extent 1; so the next five */  \
-  ROW(prod, reduce)                                                                         \
-  ROW(max, reduce)                                                                          \
-  ROW(min, reduce)                                                                          \
-  ROW(argmax, reduce)        /* one axis only */                                            \
-  ROW(argmin, reduce)        /* one axis only */                                            \
-  ROW(cumsum, along_axis)    /* (x; axis) */                                                \
-  ROW(cumprod, along_axis)   /* (x; axis) */                                                \
-  ROW(argsort, along_axis)   /* (x; axis, descending) */                                    \
-  ROW(gather, indexed)       /* (x, index; axis): the index broadcasts on the other axes */ \
-  ROW(scatter, indexed)      /* (x, index, values; axis): values as gather would give */    \
-  ROW(scatter_add, indexed)  /* (x, index, values; axis) */                                 \
-  ROW(iota, source)          /* (; count, device): int64 */                                 \
-  ROW(matmul, matrices)      /* (a, b): of one rank, with batch axes that broadcast */
+#define LAMINA_OTHER_PRIMITIVES(ROW)                                                         \
+  ROW(convert, elementwise)    /* (x; dtype, whether a weak x stays weak) */                 \
+  ROW(wrap_index, elementwise) /* (index; extent): checks it, and counts from the end */     \
+  ROW(detach, identity)        /* (x) */                                                     \
+  ROW(contiguous, identity)    /* (x) */                                                     \
+  ROW(own, identity)           /* (x): copies it if it is borrowed */                        \
+  ROW(transfer, identity)      /* (x; device) */                                             \
+  ROW(reshape, layout)         /* (x; shape...) */                                           \
+  ROW(permute, layout)         /* (x; order...) */                                           \
+  ROW(expand, layout)          /* (x; shape...) */                                           \
+  ROW(slice, layout)           /* (x; a Range for each axis...) */                           \
+  ROW(update_slice, layout)    /* (x, part; a Range for each axis...) */                     \
+  ROW(concatenate, layout)     /* (pieces...; axis, each piece's extent...) */               \
+  ROW(unfold, layout)          /* (x; axis, size, step) */                                   \
+  ROW(sum, reduce)             /* (x; axes...), each kept with extent 1; so the next five */ \
+  ROW(prod, reduce)                                                                          \
+  ROW(max, reduce)                                                                           \
+  ROW(min, reduce)                                                                           \
+  ROW(argmax, reduce)       /* one axis only */                                              \
+  ROW(argmin, reduce)       /* one axis only */                                              \
+  ROW(cumsum, along_axis)   /* (x; axis) */                                                  \
+  ROW(cumprod, along_axis)  /* (x; axis) */                                                  \
+  ROW(argsort, along_axis)  /* (x; axis, descending) */                                      \
+  ROW(gather, indexed)      /* (x, index; axis): the index broadcasts on the other axes */   \
+  ROW(scatter, indexed)     /* (x, index, values; axis): values as gather would give */      \
+  ROW(scatter_add, indexed) /* (x, index, values; axis) */                                   \
+  ROW(iota, source)         /* (; count, device): int64 */                                   \
+  ROW(matmul, matrices)     /* (a, b): of one rank, with batch axes that broadcast */
 
 namespace lamina::detail {
 
@@ -48,7 +48,16 @@ inline constexpr std::size_t formula_count = static_cast<std::size_t>(Primitive:
 constexpr bool has_formula(Primitive primitive) { return primitive < Primitive::convert; }
 
 // The members of a family share their shape and batching rules. Elementwise inputs broadcast.
-enum class Family : std::uint8_t { elementwise, identity, layout, reduce, along_axis, indexed, source, matrices };
+enum class Family : std::uint8_t {
+  elementwise,
+  identity,
+  layout,
+  reduce,
+  along_axis,
+  indexed,
+  source,
+  matrices
+};
 
 // How an elementwise operator picks the dtype that it computes in, and that of its result.
 enum class Promotion : std::uint8_t {
@@ -76,7 +85,8 @@ struct PrimitiveInfo {
   constexpr bool computes_in(Kind kind) const { return (kinds >> static_cast<int>(kind) & 1) != 0; }
 };
 
-#define LAMINA_FORMULA_INFO(name, arity, promotion, in, ...) {#name, Family::elementwise, Promotion::promotion, kinds::in},
+#define LAMINA_FORMULA_INFO(name, arity, promotion, in, ...) \
+  {#name, Family::elementwise, Promotion::promotion, kinds::in},
 #define LAMINA_OTHER_INFO(name, family) {#name, Family::family},
 inline constexpr PrimitiveInfo primitive_table[] = {
     LAMINA_ELEMENTWISE_PRIMITIVES(LAMINA_FORMULA_INFO) LAMINA_OTHER_PRIMITIVES(LAMINA_OTHER_INFO)};
@@ -84,7 +94,9 @@ inline constexpr PrimitiveInfo primitive_table[] = {
 #undef LAMINA_OTHER_INFO
 
 inline constexpr std::size_t primitive_count = std::size(primitive_table);
-constexpr const PrimitiveInfo& info_of(Primitive primitive) { return primitive_table[static_cast<std::size_t>(primitive)]; }
+constexpr const PrimitiveInfo& info_of(Primitive primitive) {
+  return primitive_table[static_cast<std::size_t>(primitive)];
+}
 
 // An input, borrowed from the caller. One made from an rvalue is donated: the caller will not read
 // it again, so if it is its buffer's only owner, the result may overwrite it.
@@ -112,7 +124,8 @@ struct Call {
   int axis() const { return static_cast<int>(attributes[0].value()); }
 };
 
-// One axis of a slice: `count` positions from `start`. A step of 0 picks `start` and drops the axis.
+// One axis of a slice: `count` positions from `start`. A step of 0 picks `start` and drops the
+// axis.
 struct Range {
   Dim start, count, step = 1;
 

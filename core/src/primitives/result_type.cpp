@@ -12,7 +12,8 @@ Device common_device(const Call& call) {
     const TensorNode& node = node_of(*input);
     if (node.device.is_cpu() && node.shape.empty()) continue;
     if (placed && placed->device != node.device)
-      fail<DeviceError>("operands are on ", placed->device, " and ", node.device, ". Move one with .to(device).");
+      fail<DeviceError>("operands are on ", placed->device, " and ", node.device,
+                        ". Move one with .to(device).");
     placed = &node;
   }
   return placed ? placed->device : Device::cpu();
@@ -28,7 +29,8 @@ void apply_elementwise_rule(const Call& call, TensorType& type) {
     type.dtype = dtype_attribute(call.attributes[0]);
     type.weak = type.weak && call.attributes[1] != 0;
   } else {
-    type.dtype = formula_result_dtype(info_of(call.primitive).promotion, call.inputs.back()->dtype());
+    type.dtype =
+        formula_result_dtype(info_of(call.primitive).promotion, call.inputs.back()->dtype());
   }
 }
 
@@ -41,7 +43,8 @@ void apply_layout_rule(const Call& call, Shape& shape) {
     case Primitive::slice: shape = slice_shape(attributes); break;
     case Primitive::concatenate:
       shape[call.axis()] = 0;
-      for (const Dim extent : attributes.subspan(1)) shape[call.axis()] = shape[call.axis()] + extent;
+      for (const Dim extent : attributes.subspan(1))
+        shape[call.axis()] = shape[call.axis()] + extent;
       break;
     case Primitive::unfold:
       shape[call.axis()] = (shape[call.axis()] - attributes[1]) / attributes[2] + 1;
@@ -72,13 +75,15 @@ Axes axes_attribute(DimSpan attributes) {
 Shape slice_shape(DimSpan ranges) {
   Shape shape;
   for (std::size_t axis = 0; axis < ranges.size() / 3; ++axis)
-    if (const Range range = range_at(ranges, axis); !range.drops_axis()) shape.push_back(range.count);
+    if (const Range range = range_at(ranges, axis); !range.drops_axis())
+      shape.push_back(range.count);
   return shape;
 }
 
 TensorType result_type(const Call& call) {
   const Primitive primitive = call.primitive;
-  if (primitive == Primitive::iota) return {{call.attributes[0]}, int64, device_attribute(call.attributes[1])};
+  if (primitive == Primitive::iota)
+    return {{call.attributes[0]}, int64, device_attribute(call.attributes[1])};
 
   TensorType type{shape_of(call.input(0)), call.input(0).dtype(), common_device(call)};
   switch (info_of(primitive).family) {
@@ -92,13 +97,16 @@ TensorType result_type(const Call& call) {
       for (const int axis : axes_attribute(call.attributes)) type.shape[axis] = 1;
       break;
     case Family::indexed:
-      if (primitive == Primitive::gather) type.shape[call.axis()] = shape_of(call.input(1))[call.axis()];
+      if (primitive == Primitive::gather)
+        type.shape[call.axis()] = shape_of(call.input(1))[call.axis()];
       break;
     case Family::matrices: type.shape = product_shape(type.shape, shape_of(call.input(1))); break;
     case Family::along_axis:
     case Family::source: break;
   }
-  if (primitive == Primitive::argmax || primitive == Primitive::argmin || primitive == Primitive::argsort) type.dtype = int64;
+  if (primitive == Primitive::argmax || primitive == Primitive::argmin ||
+      primitive == Primitive::argsort)
+    type.dtype = int64;
   return type;
 }
 

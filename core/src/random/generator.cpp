@@ -30,7 +30,8 @@ std::int64_t thread_key() {
 }
 
 void refuse_inside_vmap() {
-  if (generator.stream) fail<TransformError>("the generator cannot be read or set inside vmap. Do it before the call.");
+  if (generator.stream)
+    fail<TransformError>("the generator cannot be read or set inside vmap. Do it before the call.");
 }
 
 // One tick's random numbers, each a function of its position alone.
@@ -43,13 +44,19 @@ class Draw {
     tick_ = take_tick();
   }
 
-  // Integers of that many bits. `second` gives others, independent of the first.
-  Tensor bits(int count, bool second = false) const {
-    Tensor all = bind(Primitive::random_bits, {key_, Tensor(tick_), second ? -1 - positions_ : positions_});
-    return bind(Primitive::high_bits, {std::move(all), Tensor(count)});
+  // 64 bits each. `second` gives others, independent of the first.
+  Tensor bits(bool second) const {
+    return bind(Primitive::random_bits,
+                {key_, Tensor(tick_), second ? -1 - positions_ : positions_});
   }
   // Multiples of 2^-count in [0, 1), as float64.
-  Tensor uniform(int count, bool second = false) const { return bits(count, second) * std::ldexp(1.0, -count); }
+  Tensor uniform(int count, bool second = false) const {
+    return bind(Primitive::high_bits, {bits(second), Tensor(count)}) * std::ldexp(1.0, -count);
+  }
+  // Integers in [0, range). With 128 bits each, no range has a bias that could be seen.
+  Tensor below(std::int64_t range) const {
+    return bind(Primitive::share_of, {bits(false), bits(true), Tensor(range)});
+  }
 
  private:
   Tensor key_, positions_;
@@ -57,13 +64,18 @@ class Draw {
 };
 
 void require_inexact(DType dtype) {
-  if (!is_inexact(dtype)) fail<DTypeError>("the dtype must be floating-point or complex, not ", dtype, ". For integers use randint.");
+  if (!is_inexact(dtype))
+    fail<DTypeError>("the dtype must be floating-point or complex, not ", dtype,
+                     ". For integers use randint.");
 }
 
 }  // namespace
 
 RandomStream::RandomStream(std::int64_t parent_tick, FunctionRef<Tensor()> lane)
-    : parent_(std::exchange(generator.stream, this)), parent_tick_(parent_tick), parent_counter_(std::exchange(generator.counter, 0)), lane_(lane) {}
+    : parent_(std::exchange(generator.stream, this)),
+      parent_tick_(parent_tick),
+      parent_counter_(std::exchange(generator.counter, 0)),
+      lane_(lane) {}
 
 RandomStream::~RandomStream() {
   generator.stream = parent_;
@@ -73,7 +85,8 @@ RandomStream::~RandomStream() {
 Tensor RandomStream::key_of(RandomStream* stream) {
   if (!stream) return prim::strong(thread_key());
   if (!stream->key_.defined())
-    stream->key_ = bind(Primitive::random_bits, {key_of(stream->parent_), Tensor(stream->parent_tick_), stream->lane_()});
+    stream->key_ = bind(Primitive::random_bits,
+                        {key_of(stream->parent_), Tensor(stream->parent_tick_), stream->lane_()});
   return stream->key_;
 }
 
@@ -98,7 +111,8 @@ void set_rng_state(const Tensor& state) {
   const OperatorScope scope("set_rng_state");
   refuse_inside_vmap();
   if (state.dtype() != int64 || shape_of(state) != Shape{2})
-    fail<ValueError>("a state is two int64 numbers from rng_state(), not ", state.dtype(), " of shape ", state.shape(), ".");
+    fail<ValueError>("a state is two int64 numbers from rng_state(), not ", state.dtype(),
+                     " of shape ", state.shape(), ".");
   const auto words = state.to_vector<std::int64_t>();
   generator = {words[0], words[1]};
 }
@@ -108,7 +122,9 @@ Tensor rand(const Shape& shape, DType dtype, Device device) {
   require_inexact(dtype);
   const Draw draw(shape, device);
   const int bits = limits_of(dtype).significand_bits;
-  return (is_complex(dtype) ? complex(draw.uniform(bits), draw.uniform(bits, true)) : draw.uniform(bits)).to(dtype);
+  return (is_complex(dtype) ? complex(draw.uniform(bits), draw.uniform(bits, true))
+                            : draw.uniform(bits))
+      .to(dtype);
 }
 
 // The Box-Muller transform.
@@ -122,17 +138,23 @@ Tensor randn(const Shape& shape, DType dtype, Device device) {
   return (std::move(radius) * cos(std::move(angle))).to(dtype);
 }
 
-Tensor randint(std::int64_t low, std::int64_t high, const Shape& shape, DType dtype, Device device) {
+Tensor randint(std::int64_t low, std::int64_t high, const Shape& shape, DType dtype,
+               Device device) {
   const OperatorScope scope("randint");
   std::int64_t range = 0;
   if (__builtin_sub_overflow(high, low, &range) || range <= 0)
-    fail<ValueError>("[", low, ", ", high, ") must hold at least one integer, and fewer than 2^63.");
-  const bool fits = dtype == boolean ? low >= 0 && high <= 2 : dtype != int32 || (std::in_range<std::int32_t>(low) && std::in_range<std::int32_t>(high - 1));
+    fail<ValueError>("[", low, ", ", high,
+                     ") must hold at least one integer, and fewer than 2^63.");
+  const bool fits = dtype == boolean ? low >= 0 && high <= 2
+                                     : dtype != int32 || (std::in_range<std::int32_t>(low) &&
+                                                          std::in_range<std::int32_t>(high - 1));
   if (!fits) fail<ValueError>("[", low, ", ", high, ") does not fit ", dtype, ".");
-  return (Draw(shape, device).bits(63) % range + low).to(dtype);
+  return (Draw(shape, device).below(range) + low).to(dtype);
 }
 
-Tensor randint(std::int64_t high, const Shape& shape, DType dtype, Device device) { return randint(0, high, shape, dtype, device); }
+Tensor randint(std::int64_t high, const Shape& shape, DType dtype, Device device) {
+  return randint(0, high, shape, dtype, device);
+}
 
 Tensor rand_like(const Tensor& input, std::optional<DType> dtype) {
   const OperatorScope scope("rand_like");
@@ -144,11 +166,14 @@ Tensor randn_like(const Tensor& input, std::optional<DType> dtype) {
   return randn(input.shape(), dtype.value_or(input.dtype()), input.device());
 }
 
-Tensor randint_like(const Tensor& input, std::int64_t low, std::int64_t high, std::optional<DType> dtype) {
+Tensor randint_like(const Tensor& input, std::int64_t low, std::int64_t high,
+                    std::optional<DType> dtype) {
   const OperatorScope scope("randint_like");
   return randint(low, high, input.shape(), dtype.value_or(input.dtype()), input.device());
 }
 
-Tensor randint_like(const Tensor& input, std::int64_t high, std::optional<DType> dtype) { return randint_like(input, 0, high, dtype); }
+Tensor randint_like(const Tensor& input, std::int64_t high, std::optional<DType> dtype) {
+  return randint_like(input, 0, high, dtype);
+}
 
 }  // namespace lamina

@@ -1,6 +1,7 @@
 // Note [random streams]. A generator is a key and a counter, and each draw takes one tick of the
-// counter. A vmap takes one too, and its body draws from a new stream, whose key is folded from that
-// tick and, for Randomness::different, from the lane's index. So the key is simply a batched tensor.
+// counter. A vmap takes one too, and its body draws from a new stream, whose key is folded from
+// that tick and, for Randomness::different, from the lane's index. So the key is simply a batched
+// tensor.
 #pragma once
 
 #include <lamina/detail/function_ref.h>

@@ -36,10 +36,13 @@ std::string with_caller(const char* caller, std::initializer_list<Text> pieces) 
 }
 
 void throw_undefined() {
-  fail<ValueError>("a tensor is undefined: it was default-constructed or moved from. Assign it a value first.");
+  fail<ValueError>(
+      "a tensor is undefined: it was default-constructed or moved from. Assign it a value first.");
 }
 
-void throw_integer_too_large() { fail<ValueError>("an integer does not fit the type that it must become."); }
+void throw_integer_too_large() {
+  fail<ValueError>("an integer does not fit the type that it must become.");
+}
 
 void throw_size_overflow() { fail<ShapeError>("a size is too large to represent."); }
 

@@ -6,7 +6,9 @@
 namespace lamina {
 
 std::string to_string(DType dtype) {
-  constexpr const char* names[detail::dtype_count] = {"bool", "int32", "int64", "float16", "bfloat16", "float32", "float64", "complex64", "complex128"};
+  constexpr const char* names[detail::dtype_count] = {"bool",    "int32",     "int64",
+                                                      "float16", "bfloat16",  "float32",
+                                                      "float64", "complex64", "complex128"};
   return names[static_cast<std::size_t>(dtype)];
 }
 

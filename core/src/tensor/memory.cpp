@@ -14,14 +14,17 @@ using namespace detail;
 
 namespace {
 
-View callers_view(const void* data, DType dtype, const Shape& shape, std::span<const std::int64_t> strides, Device device) {
+View callers_view(const void* data, DType dtype, const Shape& shape,
+                  std::span<const std::int64_t> strides, Device device) {
   check_extents(shape);
   backend_of(device);
   if (!strides.empty() && strides.size() != shape.size())
-    fail<ShapeError>("shape ", shape, " needs ", shape.size(), " strides, not ", strides.size(), ".");
+    fail<ShapeError>("shape ", shape, " needs ", shape.size(), " strides, not ", strides.size(),
+                     ".");
   if (!data && shape.numel() != 0) fail<ValueError>("the pointer is null.");
   View view{static_cast<std::byte*>(const_cast<void*>(data)), dtype, device, extents_of(shape), {}};
-  view.strides = strides.empty() ? row_major_strides(view.extents) : Integers(strides.begin(), strides.end());
+  view.strides =
+      strides.empty() ? row_major_strides(view.extents) : Integers(strides.begin(), strides.end());
   return view;
 }
 
@@ -40,24 +43,31 @@ bool has_distinct_elements(const View& view) {
 }
 
 // `value` in the dtype of `out`. `what` names it in an error.
-Tensor fitted(const Tensor& out, const Tensor& value, OutOptions options, const std::string& what, bool may_resize) {
+Tensor fitted(const Tensor& out, const Tensor& value, OutOptions options, const std::string& what,
+              bool may_resize) {
   if (shape_of(out) != shape_of(value) && !(may_resize && out.numel() == 0))
-    fail<ShapeError>(what, " has shape ", value.shape(), ", but its destination has ", out.shape(), ".");
+    fail<ShapeError>(what, " has shape ", value.shape(), ", but its destination has ", out.shape(),
+                     ".");
   if (out.device() != value.device())
-    fail<DeviceError>(what, " is on ", value.device(), ", but its destination is on ", out.device(), ". Move it with .to(device).");
-  if (options.exact_dtype ? value.dtype() != out.dtype() : kind_of(value.dtype()) > kind_of(out.dtype()))
-    fail<DTypeError>(what, " is ", value.dtype(), ", but its destination is ", out.dtype(), ". Convert it with .to(dtype).");
+    fail<DeviceError>(what, " is on ", value.device(), ", but its destination is on ", out.device(),
+                      ". Move it with .to(device).");
+  if (options.exact_dtype ? value.dtype() != out.dtype()
+                          : kind_of(value.dtype()) > kind_of(out.dtype()))
+    fail<DTypeError>(what, " is ", value.dtype(), ", but its destination is ", out.dtype(),
+                     ". Convert it with .to(dtype).");
   return prim::own(prim::convert(value, out.dtype()));
 }
 
 }  // namespace
 
-Tensor detail::borrow_memory(const void* data, DType dtype, const Shape& shape, std::span<const std::int64_t> strides, Device device) {
+Tensor detail::borrow_memory(const void* data, DType dtype, const Shape& shape,
+                             std::span<const std::int64_t> strides, Device device) {
   const OperatorScope scope("borrow");
   return borrow_view(callers_view(data, dtype, shape, strides, device));
 }
 
-Output detail::output_memory(void* data, DType dtype, const Shape& shape, std::span<const std::int64_t> strides, Device device) {
+Output detail::output_memory(void* data, DType dtype, const Shape& shape,
+                             std::span<const std::int64_t> strides, Device device) {
   const OperatorScope scope("output");
   const View view = callers_view(data, dtype, shape, strides, device);
   if (!has_distinct_elements(view))
@@ -67,17 +77,20 @@ Output detail::output_memory(void* data, DType dtype, const Shape& shape, std::s
 
 void write_into(const Output& out, const Tensor& value, OutOptions options) {
   const OperatorScope scope("write_into");
-  copy_view(view_of(fitted(out.memory_, readable(value), options, "the value", false)), view_of(out.memory_));
+  copy_view(view_of(fitted(out.memory_, readable(value), options, "the value", false)),
+            view_of(out.memory_));
 }
 
-std::vector<Tensor> detail::written_leaves(const FlatTree& out, const FlatTree& value, OutOptions options) {
+std::vector<Tensor> detail::written_leaves(const FlatTree& out, const FlatTree& value,
+                                           OutOptions options) {
   const OperatorScope scope("write_into");
   if (const auto difference = layout_difference(value.spec, out.spec))
     fail<ValueError>("the value and its destination differ in structure", *difference);
   const std::vector<std::string> paths = leaf_paths(out.spec);
   std::vector<Tensor> leaves;
   for (std::size_t i = 0; i < paths.size(); ++i)
-    leaves.push_back(fitted(out.leaves[i], value.leaves[i], options, at_path("the value", paths[i]), true));
+    leaves.push_back(
+        fitted(out.leaves[i], value.leaves[i], options, at_path("the value", paths[i]), true));
   return leaves;
 }
 

@@ -81,7 +81,9 @@ inline bool is_sole_owner(const Tensor& tensor) {
 inline bool is_same_node(const Tensor& a, const Tensor& b) { return &node_of(a) == &node_of(b); }
 
 // The tensor must not be wrapped.
-inline const PlainNode& plain(const Tensor& tensor) { return static_cast<const PlainNode&>(node_of(tensor)); }
+inline const PlainNode& plain(const Tensor& tensor) {
+  return static_cast<const PlainNode&>(node_of(tensor));
+}
 // For a node that nobody else can see yet.
 inline PlainNode& unshared(const Tensor& tensor) { return const_cast<PlainNode&>(plain(tensor)); }
 // Null for a plain tensor.

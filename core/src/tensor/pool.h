@@ -1,7 +1,7 @@
 // Recycles the fixed-size blocks that nodes live in, so that a scalar operator calls no malloc.
 //
-// Each block is a heap allocation of its own, and a thread keeps those that it frees. So a block may
-// be freed on any thread, also after the one that made it has ended.
+// Each block is a heap allocation of its own, and a thread keeps those that it frees. So a block
+// may be freed on any thread, also after the one that made it has ended.
 #pragma once
 
 #include <cstddef>

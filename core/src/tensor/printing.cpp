@@ -36,8 +36,10 @@ Digits digits_of(double value, DType dtype, std::chars_format format, int limit)
   char buffer[400];
   const auto split = [&](const char* end) {
     const std::string text(static_cast<const char*>(buffer), end);
-    const std::size_t e = std::min(text.find('e'), text.size()), point = std::min(text.find('.'), e);
-    Digits digits{text.substr(0, point), point < e ? text.substr(point + 1, e - point - 1) : "", text.substr(e)};
+    const std::size_t e = std::min(text.find('e'), text.size()),
+                      point = std::min(text.find('.'), e);
+    Digits digits{text.substr(0, point), point < e ? text.substr(point + 1, e - point - 1) : "",
+                  text.substr(e)};
     digits.fraction.erase(digits.fraction.find_last_not_of('0') + 1);
     return digits;
   };
@@ -62,7 +64,8 @@ std::string non_finite_word(double value) {
 std::string lone_number(double value, DType dtype) {
   if (!std::isfinite(value)) return non_finite_word(value);
   const bool scientific = value != 0 && (std::abs(value) >= 1e16 || std::abs(value) < 1e-4);
-  const Digits digits = digits_of(value, dtype, scientific ? std::chars_format::scientific : std::chars_format::fixed, 24);
+  const Digits digits = digits_of(
+      value, dtype, scientific ? std::chars_format::scientific : std::chars_format::fixed, 24);
   if (digits.fraction.empty()) return digits.whole + (scientific ? digits.exponent : ".0");
   return digits.whole + "." + digits.fraction + digits.exponent;
 }
@@ -79,7 +82,11 @@ Words float_words(const std::vector<double>& values, DType dtype, bool imaginary
   std::vector<Digits> numbers;
   std::size_t decimals = 0, exponent_width = 0;
   for (const double value : values) {
-    numbers.push_back(std::isfinite(value) ? digits_of(value, dtype, scientific ? std::chars_format::scientific : std::chars_format::fixed, most_decimals) : Digits());
+    numbers.push_back(std::isfinite(value) ? digits_of(value, dtype,
+                                                       scientific ? std::chars_format::scientific
+                                                                  : std::chars_format::fixed,
+                                                       most_decimals)
+                                           : Digits());
     decimals = std::max(decimals, numbers.back().fraction.size());
     exponent_width = std::max(exponent_width, numbers.back().exponent.size());
   }
@@ -87,8 +94,11 @@ Words float_words(const std::vector<double>& values, DType dtype, bool imaginary
   for (std::size_t i = 0; i < values.size(); ++i) {
     Digits& number = numbers[i];
     number.fraction.resize(decimals, scientific ? '0' : ' ');
-    if (!number.exponent.empty()) number.exponent.insert(2, exponent_width - number.exponent.size(), '0');
-    std::string word = std::isfinite(values[i]) ? number.whole + "." + number.fraction + number.exponent : non_finite_word(values[i]);
+    if (!number.exponent.empty())
+      number.exponent.insert(2, exponent_width - number.exponent.size(), '0');
+    std::string word = std::isfinite(values[i])
+                           ? number.whole + "." + number.fraction + number.exponent
+                           : non_finite_word(values[i]);
     if (imaginary) {
       if (word[0] != '-') word.insert(0, 1, '+');
       word.insert(word.find_last_not_of(' ') + 1, 1, 'j');
@@ -101,13 +111,15 @@ Words float_words(const std::vector<double>& values, DType dtype, bool imaginary
 
 Words complex_words(const Tensor& tensor) {
   const DType dtype = real_dtype(tensor.dtype());
-  const auto reals = bind(Primitive::real, {tensor}).to_vector(), imags = bind(Primitive::imag, {tensor}).to_vector();
+  const auto reals = bind(Primitive::real, {tensor}).to_vector(),
+             imags = bind(Primitive::imag, {tensor}).to_vector();
   if (tensor.dim() == 0) {
     const auto brief = [&](double value) {
       const std::string word = lone_number(value, dtype);
       return word.ends_with(".0") ? word.substr(0, word.size() - 2) : word;
     };
     const std::string imaginary = brief(imags[0]);
+    if (reals[0] == 0 && !std::signbit(reals[0])) return {imaginary + "j"};
     return {concat("(", brief(reals[0]), imaginary[0] == '-' ? "" : "+", imaginary, "j)")};
   }
   Words words = float_words(reals, dtype);
@@ -119,7 +131,9 @@ Words complex_words(const Tensor& tensor) {
 Words words_of(const Tensor& tensor) {
   const DType dtype = tensor.dtype();
   if (is_complex(dtype)) return complex_words(tensor);
-  if (is_floating(dtype)) return tensor.dim() == 0 ? Words{lone_number(tensor.item(), dtype)} : float_words(tensor.to_vector(), dtype);
+  if (is_floating(dtype))
+    return tensor.dim() == 0 ? Words{lone_number(tensor.item(), dtype)}
+                             : float_words(tensor.to_vector(), dtype);
   const char* yes = tensor.dim() == 0 ? "True" : " True";
   Words words;
   for (const std::int64_t value : tensor.to_vector<std::int64_t>())
@@ -136,7 +150,8 @@ class Printer {
       const std::int64_t extent = tensor.size(axis);
       cut_.push_back(summarise && extent > 2 * edge);
       if (!cut_.back()) continue;
-      const Tensor ends[] = {prim::slice_along(tensor, axis, {0, edge}), prim::slice_along(tensor, axis, {extent - edge, edge})};
+      const Tensor ends[] = {prim::slice_along(tensor, axis, {0, edge}),
+                             prim::slice_along(tensor, axis, {extent - edge, edge})};
       tensor = prim::concatenate(ends, axis);
     }
     extents_ = extents_of(tensor.shape());
@@ -151,7 +166,8 @@ class Printer {
     std::size_t column = axis + 1;
     const auto add = [&](const std::string& item) {
       if (text.size() > 1) {
-        const bool fits = inner_axes == 0 && column + 1 + item.size() + extents_.size() <= line_width;
+        const bool fits =
+            inner_axes == 0 && column + 1 + item.size() + extents_.size() <= line_width;
         if (!fits) text.erase(text.find_last_not_of(' ') + 1);
         text += fits ? " " : std::string(std::max<std::size_t>(inner_axes, 1), '\n') + indent;
         column = fits ? column + 1 : indent.size();
@@ -182,6 +198,8 @@ std::string to_string(const Tensor& tensor) {
   return values.dim() == tensor.dim() ? text : "vmap lanes:\n" + text;
 }
 
-std::ostream& operator<<(std::ostream& stream, const Tensor& tensor) { return stream << to_string(tensor); }
+std::ostream& operator<<(std::ostream& stream, const Tensor& tensor) {
+  return stream << to_string(tensor);
+}
 
 }  // namespace lamina

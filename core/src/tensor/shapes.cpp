@@ -23,11 +23,15 @@ std::string to_string(const Shape& shape) {
 }
 
 std::ostream& operator<<(std::ostream& stream, Dim extent) { return stream << to_string(extent); }
-std::ostream& operator<<(std::ostream& stream, const Shape& shape) { return stream << to_string(shape); }
+std::ostream& operator<<(std::ostream& stream, const Shape& shape) {
+  return stream << to_string(shape);
+}
 
 namespace detail {
 
-Shape part(const Shape& shape, int begin, int end) { return Shape(DimSpan(shape.begin() + begin, shape.begin() + end)); }
+Shape part(const Shape& shape, int begin, int end) {
+  return Shape(DimSpan(shape.begin() + begin, shape.begin() + end));
+}
 
 Shape tail(const Shape& shape, int begin) { return part(shape, begin, rank_of(shape)); }
 
@@ -46,7 +50,9 @@ Shape all_ones(int rank) {
   return shape;
 }
 
-Shape padded(const Shape& shape, int rank) { return joined(all_ones(rank - rank_of(shape)), shape); }
+Shape padded(const Shape& shape, int rank) {
+  return joined(all_ones(rank - rank_of(shape)), shape);
+}
 
 void broadcast_into(Shape& shape, const Shape& other) {
   if (other.empty() || shape == other) return;
@@ -54,7 +60,8 @@ void broadcast_into(Shape& shape, const Shape& other) {
   for (int i = -rank_of(other); i < 0; ++i) {
     if (result[i] == other[i] || other[i] == 1) continue;
     if (result[i] != 1)
-      fail<ShapeError>("shapes ", shape, " and ", other, " do not broadcast: counting from the end, extents must be equal or 1.");
+      fail<ShapeError>("shapes ", shape, " and ", other,
+                       " do not broadcast: counting from the end, extents must be equal or 1.");
     result[i] = other[i];
   }
   shape = std::move(result);
@@ -87,11 +94,14 @@ Shape infer_extent(Shape shape, const Shape& source) {
   }
   check_extents(shape);
   if (unknown >= 0) {
-    if (shape.numel() == 0) fail<ShapeError>("the -1 in ", asked, " could be any extent, as another is 0. Give it explicitly.");
+    if (shape.numel() == 0)
+      fail<ShapeError>("the -1 in ", asked,
+                       " could be any extent, as another is 0. Give it explicitly.");
     shape[unknown] = source.numel() / shape.numel();
   }
   if (shape.numel() != source.numel())
-    fail<ShapeError>("shape ", asked, " cannot hold the ", source.numel(), " elements of shape ", source, ".");
+    fail<ShapeError>("shape ", asked, " cannot hold the ", source.numel(), " elements of shape ",
+                     source, ".");
   return shape;
 }
 

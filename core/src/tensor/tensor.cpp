@@ -13,10 +13,12 @@ namespace {
 
 void read_into(void* target, DType dtype, const Tensor& source) {
   if (is_complex(source.dtype()) && !is_complex(dtype) && dtype != boolean)
-    fail<DTypeError>("a ", source.dtype(), " tensor cannot be read as ", dtype, ". Read std::complex, or take real() first.");
+    fail<DTypeError>("a ", source.dtype(), " tensor cannot be read as ", dtype,
+                     ". Read std::complex, or take real() first.");
   const View from = view_of(source);
   const auto write = [&](const View& converted) {
-    copy_view(converted, {static_cast<std::byte*>(target), dtype, Device::cpu(), from.extents, row_major_strides(from.extents)});
+    copy_view(converted, {static_cast<std::byte*>(target), dtype, Device::cpu(), from.extents,
+                          row_major_strides(from.extents)});
   };
   if (source.dtype() == dtype) write(from);
   else write(view_of(prim::convert(source, dtype)));
@@ -42,8 +44,10 @@ void Tensor::read_item(void* target, DType dtype) const {
   const OperatorScope scope("item");
   const Tensor source = readable(*this);
   if (numel() != 1)
-    fail<ShapeError>("a tensor of shape ", shape(), " is not one number. Index it, or reduce it with any(), all() or sum().");
-  if (source.dtype() == dtype && source.device().is_cpu()) std::memcpy(target, plain(source).data, size_of(dtype));
+    fail<ShapeError>("a tensor of shape ", shape(),
+                     " is not one number. Index it, or reduce it with any(), all() or sum().");
+  if (source.dtype() == dtype && source.device().is_cpu())
+    std::memcpy(target, plain(source).data, size_of(dtype));
   else read_into(target, dtype, source);
 }
 
@@ -56,7 +60,8 @@ const void* Tensor::address(DType dtype) const {
   const OperatorScope scope("data");
   const Tensor source = readable(*this);
   if (source.dtype() != dtype)
-    fail<DTypeError>("the tensor holds ", source.dtype(), ", not ", dtype, ". Convert it with .to(dtype).");
+    fail<DTypeError>("the tensor holds ", source.dtype(), ", not ", dtype,
+                     ". Convert it with .to(dtype).");
   if (!plain(source).contiguous)
     fail<ValueError>("the tensor is a strided view. Keep contiguous(tensor), and take its data.");
   return plain(source).data;

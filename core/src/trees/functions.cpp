@@ -14,7 +14,8 @@ std::map<std::string, std::size_t> positions_by_path(const TreeSpec& spec) {
   std::map<std::string, std::size_t> positions;
   for (const std::string& path : leaf_paths(spec))
     if (!positions.emplace(path, positions.size()).second)
-      fail<ValueError>("two leaves have the path \"", path, "\". Rename a key that contains a dot.");
+      fail<ValueError>("two leaves have the path \"", path,
+                       "\". Rename a key that contains a dot.");
   return positions;
 }
 
@@ -23,7 +24,8 @@ std::map<std::string, std::size_t> positions_by_path(const TreeSpec& spec) {
 std::map<std::string, Tensor> name_leaves(const FlatTree& tree) {
   const OperatorScope scope("named_leaves");
   std::map<std::string, Tensor> named;
-  for (const auto& [path, position] : positions_by_path(tree.spec)) named.emplace(path, tree.leaves[position]);
+  for (const auto& [path, position] : positions_by_path(tree.spec))
+    named.emplace(path, tree.leaves[position]);
   return named;
 }
 
@@ -33,7 +35,8 @@ void replace_leaves(FlatTree& tree, const std::map<std::string, Tensor>& replace
   for (const auto& [path, leaf] : replacements) {
     const auto found = positions.find(path);
     if (found == positions.end())
-      fail<ValueError>("the model has no leaf \"", path, "\". named_leaves lists those of ", to_string(tree.spec), ".");
+      fail<ValueError>("the model has no leaf \"", path, "\". named_leaves lists those of ",
+                       to_string(tree.spec), ".");
     tree.leaves[found->second] = leaf;
   }
 }
@@ -48,14 +51,17 @@ FlatTree stack_trees(std::span<const FlatTree> trees) {
     for (const FlatTree& tree : trees) {
       pieces.push_back(tree.leaves[leaf]);
       if (shape_of(pieces.back()) != shape_of(pieces[0]))
-        fail<ShapeError>(describe_leaf(concat("tree ", pieces.size() - 1), stacked.spec, leaf), " has shape ", pieces.back().shape(), ", but the first has ", pieces[0].shape(), ".");
+        fail<ShapeError>(describe_leaf(concat("tree ", pieces.size() - 1), stacked.spec, leaf),
+                         " has shape ", pieces.back().shape(), ", but the first has ",
+                         pieces[0].shape(), ".");
     }
     stacked.leaves.push_back(stack(pieces));
   }
   return stacked;
 }
 
-std::pair<Tensor, std::function<std::vector<Tensor>(const Tensor&)>> ravel_leaves(const FlatTree& tree) {
+std::pair<Tensor, std::function<std::vector<Tensor>(const Tensor&)>> ravel_leaves(
+    const FlatTree& tree) {
   const OperatorScope scope("ravel");
   Tensors pieces;
   std::vector<TensorType> types;
@@ -66,7 +72,9 @@ std::pair<Tensor, std::function<std::vector<Tensor>(const Tensor&)>> ravel_leave
   const Tensor whole = pieces.empty() ? zeros({0}) : cat(pieces);
   return {whole, [types = std::move(types), shape = whole.shape()](const Tensor& vector) {
             const OperatorScope unravel("unravel");
-            if (shape_of(vector) != shape) fail<ShapeError>("the vector has shape ", vector.shape(), ", but the tree needs ", shape, ".");
+            if (shape_of(vector) != shape)
+              fail<ShapeError>("the vector has shape ", vector.shape(), ", but the tree needs ",
+                               shape, ".");
             Tensors leaves;
             Dim start = 0;
             for (const TensorType& type : types) {

@@ -10,15 +10,20 @@ namespace lamina {
 namespace detail {
 namespace {
 
-std::optional<std::string> difference(const TreeSpec& a, const TreeSpec& b, bool with_statics, const std::string& path) {
+std::optional<std::string> difference(const TreeSpec& a, const TreeSpec& b, bool with_statics,
+                                      const std::string& path) {
   const SpecNode *left = SpecNode::of(a), *right = SpecNode::of(b);
   if (left == right) return std::nullopt;
-  const bool alike = left && right && *left->type == *right->type && left->children.size() == right->children.size() &&
-                     ((left->kind == NodeKind::value && !with_statics) || left->carries_same(*right));
+  const bool alike =
+      left && right && *left->type == *right->type &&
+      left->children.size() == right->children.size() &&
+      ((left->kind == NodeKind::value && !with_statics) || left->carries_same(*right));
   if (!alike) return concat(at_path("", path), ": ", to_string(a), " against ", to_string(b), ".");
   for (std::size_t i = 0; i < left->children.size(); ++i) {
     if (!SpecNode::of(left->children[i]) && !SpecNode::of(right->children[i])) continue;
-    if (auto found = difference(left->children[i], right->children[i], with_statics, child_path(path, *left, i))) return found;
+    if (auto found = difference(left->children[i], right->children[i], with_statics,
+                                child_path(path, *left, i)))
+      return found;
   }
   return std::nullopt;
 }
@@ -26,13 +31,15 @@ std::optional<std::string> difference(const TreeSpec& a, const TreeSpec& b, bool
 void collect_paths(const TreeSpec& spec, const std::string& path, std::vector<std::string>& paths) {
   const SpecNode* node = SpecNode::of(spec);
   if (!node) return paths.push_back(path);
-  for (std::size_t i = 0; i < node->children.size(); ++i) collect_paths(node->children[i], child_path(path, *node, i), paths);
+  for (std::size_t i = 0; i < node->children.size(); ++i)
+    collect_paths(node->children[i], child_path(path, *node, i), paths);
 }
 
 std::string children_text(const SpecNode& node, bool named) {
   std::string text;
   for (std::size_t i = 0; i < node.children.size(); ++i)
-    text += concat(i > 0 ? ", " : "", named ? node.child_name(i) + ": " : "", to_string(node.children[i]));
+    text += concat(i > 0 ? ", " : "", named ? node.child_name(i) + ": " : "",
+                   to_string(node.children[i]));
   return text;
 }
 
@@ -47,7 +54,8 @@ TreeSpec SpecNode::seal(std::shared_ptr<SpecNode> node) {
 
 const SpecNode& SpecNode::expect(const TreeSpec& spec, const std::type_info& type) {
   if (!spec.node_ || *spec.node_->type != type)
-    fail_in<ValueError>("tree_unflatten", "the structure ", to_string(spec), " came from another C++ type than the one asked for.");
+    fail_in<ValueError>("tree_unflatten", "the structure ", to_string(spec),
+                        " came from another C++ type than the one asked for.");
   return *spec.node_;
 }
 
@@ -57,11 +65,13 @@ void expect_leaf(const TreeSpec& spec) {
 
 void expect_leaf_count(const TreeSpec& spec, std::size_t count) {
   if (spec.num_leaves() != count)
-    fail_in<ValueError>("tree_unflatten", "the structure ", to_string(spec), " has ", spec.num_leaves(), " leaves, but ", count, " were given.");
+    fail_in<ValueError>("tree_unflatten", "the structure ", to_string(spec), " has ",
+                        spec.num_leaves(), " leaves, but ", count, " were given.");
 }
 
 void expect_same_structure(const char* caller, const TreeSpec& first, const TreeSpec& other) {
-  if (const auto found = difference(first, other, true, "")) fail_in<ValueError>(caller, "the trees differ in structure", *found);
+  if (const auto found = difference(first, other, true, ""))
+    fail_in<ValueError>(caller, "the trees differ in structure", *found);
 }
 
 std::string field_name(const char* names, std::size_t position) {
@@ -80,21 +90,27 @@ std::vector<std::string> leaf_paths(const TreeSpec& spec) {
   return paths;
 }
 
-std::optional<std::string> layout_difference(const TreeSpec& a, const TreeSpec& b) { return difference(a, b, false, ""); }
+std::optional<std::string> layout_difference(const TreeSpec& a, const TreeSpec& b) {
+  return difference(a, b, false, "");
+}
 
 std::string child_path(const std::string& path, const SpecNode& node, std::size_t position) {
   if (node.kind == NodeKind::optional || node.kind == NodeKind::converted) return path;
   return (path.empty() ? path : path + ".") + node.child_name(position);
 }
 
-std::string at_path(const std::string& whole, const std::string& path) { return path.empty() ? whole : whole + " at " + path; }
+std::string at_path(const std::string& whole, const std::string& path) {
+  return path.empty() ? whole : whole + " at " + path;
+}
 
 std::string describe_leaf(const std::string& whole, const TreeSpec& spec, std::size_t leaf) {
   return at_path(whole, leaf_paths(spec)[leaf]);
 }
 
 std::string describe_leaf(const Arguments& arguments, std::size_t leaf) {
-  const std::span<const TreeSpec> each = arguments.argnums.size() == 1 ? std::span(&arguments.spec, 1) : std::span(SpecNode::of(arguments.spec)->children);
+  const std::span<const TreeSpec> each = arguments.argnums.size() == 1
+                                             ? std::span(&arguments.spec, 1)
+                                             : std::span(SpecNode::of(arguments.spec)->children);
   std::size_t argument = 0;
   while (leaf >= each[argument].num_leaves()) leaf -= each[argument++].num_leaves();
   return describe_leaf(concat("argument ", arguments.argnums[argument]), each[argument], leaf);
@@ -104,7 +120,9 @@ std::string describe_leaf(const Arguments& arguments, std::size_t leaf) {
 
 std::size_t TreeSpec::num_leaves() const { return node_ ? node_->num_leaves : 1; }
 
-bool operator==(const TreeSpec& a, const TreeSpec& b) { return !detail::difference(a, b, true, ""); }
+bool operator==(const TreeSpec& a, const TreeSpec& b) {
+  return !detail::difference(a, b, true, "");
+}
 
 std::string to_string(const TreeSpec& spec) {
   using detail::NodeKind;
@@ -114,13 +132,17 @@ std::string to_string(const TreeSpec& spec) {
     case NodeKind::tuple: return detail::concat("(", detail::children_text(*node, false), ")");
     case NodeKind::list: return detail::concat("[", detail::children_text(*node, false), "]");
     case NodeKind::map:
-    case NodeKind::record: return detail::concat(node->label(), "{", detail::children_text(*node, true), "}");
+    case NodeKind::record:
+      return detail::concat(node->label(), "{", detail::children_text(*node, true), "}");
     case NodeKind::optional:
-    case NodeKind::converted: return node->children.empty() ? "none" : detail::children_text(*node, false);
+    case NodeKind::converted:
+      return node->children.empty() ? "none" : detail::children_text(*node, false);
     default: return node->label();
   }
 }
 
-std::ostream& operator<<(std::ostream& stream, const TreeSpec& spec) { return stream << to_string(spec); }
+std::ostream& operator<<(std::ostream& stream, const TreeSpec& spec) {
+  return stream << to_string(spec);
+}
 
 }  // namespace lamina

@@ -7,11 +7,14 @@
 
 namespace lamina::detail {
 
-Tensor BatchLevel::lanes_of(const Tensor& tensor) const { return own_wrapper(tensor) ? unwrapped(tensor) : repeated(tensor, size_); }
+Tensor BatchLevel::lanes_of(const Tensor& tensor) const {
+  return own_wrapper(tensor) ? unwrapped(tensor) : repeated(tensor, size_);
+}
 
 Tensor BatchLevel::process(const Call& call) {
   BatchedCall batched{call, size_, {}};
-  for (const Operand& input : call.inputs) batched.inputs.push_back({unwrapped(input), own_wrapper(*input) != nullptr});
+  for (const Operand& input : call.inputs)
+    batched.inputs.push_back({unwrapped(input), own_wrapper(*input) != nullptr});
   return batch(run_batched(batched));
 }
 
@@ -28,12 +31,18 @@ Tensors BatchLevel::process(const OperationPtr& operation, Leaves inputs) {
 }
 
 Tensor BatchLevel::read(const Wrapper&) const {
-  fail<TransformError>("under vmap (or in a Jacobian's derivative rules) a tensor has a value for each lane, so it cannot be read, "
-                       "branched on, or give a shape. Use where or cond in place of `if`, and an opaque custom_function for code that reads memory.");
+  fail<TransformError>(
+      "under vmap (or in a Jacobian's derivative rules) a tensor has a value for each lane, so it "
+      "cannot be read, "
+      "branched on, or give a shape. Use where or cond in place of `if`, and an opaque "
+      "custom_function for code that reads memory.");
 }
 
-Tensors in_chunks(const char* caller, Dim size, std::optional<std::int64_t> chunk_size, FunctionRef<Tensors(Dim, Dim)> run) {
-  if (chunk_size && *chunk_size < 1) fail_in<ValueError>(caller, "chunk_size is ", *chunk_size, ". Give 1 or more, or leave it out for one chunk.");
+Tensors in_chunks(const char* caller, Dim size, std::optional<std::int64_t> chunk_size,
+                  FunctionRef<Tensors(Dim, Dim)> run) {
+  if (chunk_size && *chunk_size < 1)
+    fail_in<ValueError>(caller, "chunk_size is ", *chunk_size,
+                        ". Give 1 or more, or leave it out for one chunk.");
   if (!chunk_size || size <= *chunk_size) return run(0, size);
 
   Tensors whole;
@@ -41,11 +50,15 @@ Tensors in_chunks(const char* caller, Dim size, std::optional<std::int64_t> chun
     const Dim count = min(*chunk_size, size - start);
     const Tensors parts = run(start, count);
     for (std::size_t i = 0; i < parts.size(); ++i) {
-      const TensorType type{spliced(shape_of(parts[i]), 0, 1, {size}), parts[i].dtype(), parts[i].device()};
+      const TensorType type{spliced(shape_of(parts[i]), 0, 1, {size}), parts[i].dtype(),
+                            parts[i].device()};
       if (start == 0) whole.push_back(prim::zeros(type));
       if (type.shape != shape_of(whole[i]) || type.dtype != whole[i].dtype())
-        fail_in<TransformError>(caller, "an output changes its shape or dtype from one chunk to the next. The function must do the same each time that it is called.");
-      whole[i] = prim::update_slice(std::move(whole[i]), parts[i], prim::ranges_along(type.shape, 0, {start, count}));
+        fail_in<TransformError>(caller,
+                                "an output changes its shape or dtype from one chunk to the next. "
+                                "The function must do the same each time that it is called.");
+      whole[i] = prim::update_slice(std::move(whole[i]), parts[i],
+                                    prim::ranges_along(type.shape, 0, {start, count}));
     }
   }
   return whole;

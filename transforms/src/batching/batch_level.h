@@ -24,6 +24,7 @@ class BatchLevel final : public Level {
 
 // Calls `run(start, count)` on consecutive chunks of [0, size), and at least once. It returns
 // tensors with `count` lanes each, which are joined along dim 0.
-Tensors in_chunks(const char* caller, Dim size, std::optional<std::int64_t> chunk_size, FunctionRef<Tensors(Dim start, Dim count)> run);
+Tensors in_chunks(const char* caller, Dim size, std::optional<std::int64_t> chunk_size,
+                  FunctionRef<Tensors(Dim start, Dim count)> run);
 
 }  // namespace lamina::detail

@@ -15,13 +15,18 @@ class Lanes {
   Lanes(Dim size, const char* name) : level_(size), name_(name) {}
 
   // Undefined tensors pass through all of these.
-  Tensor enter(const Tensor& tensor) const { return tensor.defined() ? level_.batch(settled(tensor)) : tensor; }
+  Tensor enter(const Tensor& tensor) const {
+    return tensor.defined() ? level_.batch(settled(tensor)) : tensor;
+  }
   Tensors enter(Leaves tensors, const Flags& is_batched) const {
     Tensors entered;
-    for (const Tensor& tensor : tensors) entered.push_back(is_batched[entered.size()] ? enter(tensor) : tensor);
+    for (const Tensor& tensor : tensors)
+      entered.push_back(is_batched[entered.size()] ? enter(tensor) : tensor);
     return entered;
   }
-  Tensor leave(const Tensor& tensor) const { return tensor.defined() ? level_.lanes_of(level_.admit(tensor, name_)) : tensor; }
+  Tensor leave(const Tensor& tensor) const {
+    return tensor.defined() ? level_.lanes_of(level_.admit(tensor, name_)) : tensor;
+  }
   Tensors leave(Tensors tensors) const {
     for (Tensor& tensor : tensors) tensor = leave(tensor);
     return tensors;
@@ -43,7 +48,10 @@ class Lanes {
   // The tape sums the lanes of a shared input's cotangent, as it does for any broadcast.
   Cotangent leave(const Cotangent& cotangent) const {
     if (!cotangent.value.defined()) return {};
-    return {leave(cotangent.value), cotangent.mask.defined() ? with_lane_rank(leave(cotangent.mask), cotangent.value.dim()) : Tensor(), cotangent.zeroed};
+    return {leave(cotangent.value),
+            cotangent.mask.defined() ? with_lane_rank(leave(cotangent.mask), cotangent.value.dim())
+                                     : Tensor(),
+            cotangent.zeroed};
   }
 
  private:
@@ -53,7 +61,8 @@ class Lanes {
 
 class BatchedOperation final : public Operation {
  public:
-  BatchedOperation(OperationPtr lane, Flags is_batched, Dim size) : lane_(std::move(lane)), is_batched_(std::move(is_batched)), size_(size) {}
+  BatchedOperation(OperationPtr lane, Flags is_batched, Dim size)
+      : lane_(std::move(lane)), is_batched_(std::move(is_batched)), size_(size) {}
 
   Traits traits() const override { return lane_->traits(); }
 
@@ -63,7 +72,8 @@ class BatchedOperation final : public Operation {
       return lanes.leave(lane_->evaluate(lanes.enter(inputs, is_batched_)));
     }
     Tensors all;
-    for (const Tensor& input : inputs) all.push_back(is_batched_[all.size()] ? input : repeated(input, size_));
+    for (const Tensor& input : inputs)
+      all.push_back(is_batched_[all.size()] ? input : repeated(input, size_));
     return lane_->evaluate_batch(all);
   }
 
@@ -72,17 +82,20 @@ class BatchedOperation final : public Operation {
     const Shape both{shape_of(inputs[0])[0], size_};
     Tensors merged;
     for (const Tensor& input : inputs) {
-      const Tensor nested = is_batched_[merged.size()] ? input : prim::swap_axes(repeated(input, size_), 0, 1);
+      const Tensor nested =
+          is_batched_[merged.size()] ? input : prim::swap_axes(repeated(input, size_), 0, 1);
       merged.push_back(prim::reshape(nested, spliced(shape_of(nested), 0, 2, {both.numel()})));
     }
     Tensors outputs = lane_->evaluate_batch(merged);
-    for (Tensor& output : outputs) output = prim::reshape(output, spliced(shape_of(output), 0, 1, both));
+    for (Tensor& output : outputs)
+      output = prim::reshape(output, spliced(shape_of(output), 0, 1, both));
     return outputs;
   }
 
   Pushed jvp(Leaves inputs, Leaves tangents) const override {
     Lanes lanes(size_, traits().name);
-    Pushed pushed = lane_->jvp(lanes.enter(inputs, is_batched_), lanes.enter(tangents, is_batched_));
+    Pushed pushed =
+        lane_->jvp(lanes.enter(inputs, is_batched_), lanes.enter(tangents, is_batched_));
     return {lanes.leave(std::move(pushed.outputs)), lanes.leave(std::move(pushed.tangents))};
   }
 
@@ -90,7 +103,9 @@ class BatchedOperation final : public Operation {
     Lanes lanes(size_, traits().name);
     Recorded recorded = lane_->vjp(lanes.enter(inputs, is_batched_));
     recorded.outputs = lanes.leave(std::move(recorded.outputs));
-    recorded.backward = [backward = std::move(recorded.backward), saved_batched = lanes.unwrap(recorded.saved), size = size_, name = traits().name](Leaves saved, const Cotangents& of_outputs) {
+    recorded.backward = [backward = std::move(recorded.backward),
+                         saved_batched = lanes.unwrap(recorded.saved), size = size_,
+                         name = traits().name](Leaves saved, const Cotangents& of_outputs) {
       Lanes again(size, name);
       Cotangents cotangents;
       for (const Cotangent& each : of_outputs) cotangents.push_back(again.enter(each));

@@ -20,8 +20,11 @@ struct Spreader {
     }
     const std::vector<DimTree>& entries = prefix.children();
     if (!node || node->children.size() != entries.size())
-      fail_in<TransformError>("vmap", option, " has a list of ", entries.size(), " for ", at_path(whole, path), ", whose structure is ", to_string(spec), ". Give one entry for each child, or one dimension for all of it.");
-    for (std::size_t i = 0; i < entries.size(); ++i) spread(entries[i], node->children[i], child_path(path, *node, i));
+      fail_in<TransformError>("vmap", option, " has a list of ", entries.size(), " for ",
+                              at_path(whole, path), ", whose structure is ", to_string(spec),
+                              ". Give one entry for each child, or one dimension for all of it.");
+    for (std::size_t i = 0; i < entries.size(); ++i)
+      spread(entries[i], node->children[i], child_path(path, *node, i));
   }
 
   const char* option;
@@ -31,7 +34,8 @@ struct Spreader {
 
 }  // namespace
 
-std::vector<std::optional<int>> dims_of_leaves(const DimTree& prefix, const TreeSpec& spec, const char* option, const std::string& whole) {
+std::vector<std::optional<int>> dims_of_leaves(const DimTree& prefix, const TreeSpec& spec,
+                                               const char* option, const std::string& whole) {
   Spreader spreader{option, whole};
   // `{1}` is a natural way to write 1 for a lone tensor.
   const bool is_lone = !SpecNode::of(spec) && prefix.children().size() == 1;

@@ -6,6 +6,7 @@
 namespace lamina::detail {
 
 // Each leaf's dimension. For errors, `option` names the prefix and `whole` the tree.
-std::vector<std::optional<int>> dims_of_leaves(const DimTree& prefix, const TreeSpec& spec, const char* option, const std::string& whole);
+std::vector<std::optional<int>> dims_of_leaves(const DimTree& prefix, const TreeSpec& spec,
+                                               const char* option, const std::string& whole);
 
 }  // namespace lamina::detail

@@ -14,7 +14,8 @@ Tensor rebind(const BatchedCall& call, DimSpan attributes, const Adapt& adapt) {
   SmallVector<Tensor, 3> adapted;
   for (std::size_t i = 0; i < call.inputs.size(); ++i) adapted.push_back(adapt(i));
   Operands operands;
-  for (std::size_t i = 0; i < adapted.size(); ++i) operands.push_back(adapted[i].defined() ? Operand(adapted[i]) : call.inputs[i].value);
+  for (std::size_t i = 0; i < adapted.size(); ++i)
+    operands.push_back(adapted[i].defined() ? Operand(adapted[i]) : call.inputs[i].value);
   return bind(Call{call.lane.primitive, operands, attributes});
 }
 
@@ -27,7 +28,9 @@ Tensor rebind_all_batched(const BatchedCall& call, DimSpan attributes) {
 }
 
 // With a dim 0 that is the batch, or that broadcasts to it.
-Tensor with_batch_axis(const BatchedInput& input) { return input.is_batched ? *input.value : repeated(*input.value, 1); }
+Tensor with_batch_axis(const BatchedInput& input) {
+  return input.is_batched ? *input.value : repeated(*input.value, 1);
+}
 
 Attributes prefixed(Attributes front, DimSpan back) {
   front.append(back.begin(), back.end());
@@ -45,7 +48,9 @@ Tensor batch_elementwise(const BatchedCall& call) {
   int rank = 0;
   for (const Operand& input : call.lane.inputs) rank = std::max(rank, input->dim());
   return rebind(call, call.lane.attributes, [&](std::size_t i) {
-    return call.inputs[i].is_batched && call.lane.input(i).dim() < rank ? with_lane_rank(*call.inputs[i].value, rank) : Tensor();
+    return call.inputs[i].is_batched && call.lane.input(i).dim() < rank
+               ? with_lane_rank(*call.inputs[i].value, rank)
+               : Tensor();
   });
 }
 
@@ -53,9 +58,13 @@ Tensor batch_layout(const BatchedCall& call) {
   const DimSpan attributes = call.lane.attributes;
   switch (call.lane.primitive) {
     case Primitive::reshape: return rebind_all_batched(call, prefixed({call.size}, attributes));
-    case Primitive::permute: return rebind_all_batched(call, prefixed({0}, with_axes_shifted(attributes, attributes.size())));
+    case Primitive::permute:
+      return rebind_all_batched(call,
+                                prefixed({0}, with_axes_shifted(attributes, attributes.size())));
     case Primitive::expand:
-      return prim::expand(with_lane_rank(*call.inputs[0].value, static_cast<int>(attributes.size())), Shape(prefixed({call.size}, attributes)));
+      return prim::expand(
+          with_lane_rank(*call.inputs[0].value, static_cast<int>(attributes.size())),
+          Shape(prefixed({call.size}, attributes)));
     case Primitive::slice:
     case Primitive::update_slice: {
       Attributes all_lanes;
@@ -72,21 +81,26 @@ Tensor gather_from_shared(const Tensor& table, const Tensor& indices, int axis) 
   const Tensor index = prim::move_axis(indices, 0, axis);
   const Shape& shape = shape_of(index);
   const Shape lanes_and_count = part(shape, axis, axis + 2);
-  const Tensor all = prim::gather(table, prim::reshape(index, spliced(shape, axis, axis + 2, {lanes_and_count.numel()})), axis);
-  return prim::move_axis(prim::reshape(all, spliced(shape_of(all), axis, axis + 1, lanes_and_count)), axis, 0);
+  const Tensor all = prim::gather(
+      table, prim::reshape(index, spliced(shape, axis, axis + 2, {lanes_and_count.numel()})), axis);
+  return prim::move_axis(
+      prim::reshape(all, spliced(shape_of(all), axis, axis + 1, lanes_and_count)), axis, 0);
 }
 
 Tensor batch_indexed(const BatchedCall& call) {
   constexpr std::size_t index = 1;
   if (call.lane.primitive == Primitive::gather && !call.inputs[0].is_batched)
     return gather_from_shared(*call.inputs[0].value, *call.inputs[index].value, call.lane.axis());
-  return rebind(call, with_axes_shifted(call.lane.attributes, 1),
-                [&](std::size_t i) { return i == index ? with_batch_axis(call.inputs[i]) : repeated_if_shared(call, i); });
+  return rebind(call, with_axes_shifted(call.lane.attributes, 1), [&](std::size_t i) {
+    return i == index ? with_batch_axis(call.inputs[i]) : repeated_if_shared(call, i);
+  });
 }
 
 }  // namespace
 
-Tensor repeated(const Tensor& tensor, Dim size) { return prim::expand(tensor, joined(Shape{size}, shape_of(tensor))); }
+Tensor repeated(const Tensor& tensor, Dim size) {
+  return prim::expand(tensor, joined(Shape{size}, shape_of(tensor)));
+}
 
 Tensor with_lane_rank(const Tensor& lanes, int rank) {
   return prim::reshape(lanes, spliced(shape_of(lanes), 1, 1, all_ones(rank + 1 - lanes.dim())));
@@ -97,10 +111,12 @@ Tensor run_batched(const BatchedCall& call) {
   switch (info_of(call.lane.primitive).family) {
     case Family::elementwise: return batch_elementwise(call);
     case Family::layout: return batch_layout(call);
-    case Family::reduce: return rebind_all_batched(call, with_axes_shifted(attributes, attributes.size()));
+    case Family::reduce:
+      return rebind_all_batched(call, with_axes_shifted(attributes, attributes.size()));
     case Family::along_axis: return rebind_all_batched(call, with_axes_shifted(attributes, 1));
     case Family::indexed: return batch_indexed(call);
-    case Family::matrices: return prim::matmul(with_batch_axis(call.inputs[0]), with_batch_axis(call.inputs[1]));
+    case Family::matrices:
+      return prim::matmul(with_batch_axis(call.inputs[0]), with_batch_axis(call.inputs[1]));
     case Family::identity:
     case Family::source: break;
   }

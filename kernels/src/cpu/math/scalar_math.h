@@ -117,6 +117,12 @@ T high_bits(T x, T count) {
   return static_cast<T>(static_cast<std::make_unsigned_t<T>>(x) >> ((width - count) & (width - 1)));
 }
 
+// The whole part of `range` times the fraction whose 128 bits are `high` and then `low`.
+inline std::int64_t share_of(std::int64_t high, std::int64_t low, std::int64_t range) {
+  const auto times_range = [&](std::uint64_t bits) { return __uint128_t{bits} * range; };
+  return static_cast<std::int64_t>((times_range(high) + (times_range(low) >> 64)) >> 64);
+}
+
 // The first 64 bits of Philox4x32-10 (Salmon et al., 2011) at the counter (position, tick).
 // The 32-bit words are held in 64 bits, which is how vector units multiply them.
 inline std::int64_t philox(std::int64_t key, std::int64_t tick, std::int64_t position) {
