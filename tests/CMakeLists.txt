@@ -24,11 +24,10 @@ target_compile_definitions(lamina_test_support
   PUBLIC DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 target_link_libraries(lamina_test_support PUBLIC lamina_test_settings doctest::doctest)
 lamina_group_sources(lamina_test_support)
-set_source_files_properties(support/main.cpp support/allocations.cpp
-                            PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # One doctest program for each folder: lamina-test-core, and so on.
-foreach(folder core kernels autodiff transforms catalogue)
+foreach(folder core kernels autodiff transforms catalogue allocations)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   if(NOT sources)
     continue()
@@ -40,6 +39,7 @@ foreach(folder core kernels autodiff transforms catalogue)
     add_test(NAME ${folder} COMMAND lamina-test-${folder})
   endif()
 endforeach()
+target_include_directories(lamina-test-allocations PRIVATE ${PROJECT_SOURCE_DIR}/kernels/src)
 
 foreach(set IN LISTS lamina_known_sets)
   add_test(NAME kernels.${set} COMMAND lamina-test-kernels)

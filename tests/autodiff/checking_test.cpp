@@ -23,6 +23,10 @@ TEST_CASE("DetectAnomaly names the operator whose rule made the first NaN") {
   CHECK_FAILS(ValueError, gradient_of(f)(tensor({1.0, 0.0})), "sqrt", "NaN");
   CHECK_FAILS(ValueError, slope_of(OF_X(exp(sqrt(x * x))))(tensor(0.0)), "sqrt", "NaN");
   CHECK_FAILS(ValueError, vmap(gradient_of(f))(tensor({1.0, 0.0})), "sqrt", "NaN");
+
+  const Function custom = with_slopes(OF_X(x), OF_X(nan), OF_X(nan));
+  CHECK_FAILS(ValueError, gradient_of(custom)(tensor(1.0)), "custom_function", "NaN");
+  CHECK_FAILS(ValueError, slope_of(custom)(tensor(1.0)), "custom_function", "NaN");
 }
 
 TEST_CASE("DetectAnomaly lets infinities, plain values and what where hides pass") {
@@ -83,8 +87,13 @@ TEST_CASE("gradcheck finds a missing conjugate") {
   CHECK_FAILS(ValueError, gradcheck(with_slopes(f, slope, slope), z), "reverse");
 }
 
-TEST_CASE("gradcheck does not pass when it has nothing to vary") {
-  CHECK_FAILS(Error, gradcheck(OF_X(x * detach(x)), ones({2}, float32)), "gradcheck: ", "float64");
+TEST_CASE("gradcheck does not pass what is too coarse to check") {
+  CHECK_FAILS(DTypeError, gradcheck(OF_X(x * detach(x)), ones({2}, float32)), "float64");
+  CHECK_FAILS(DTypeError, gradcheck(OF_X(detach(x).to(float32)), ones({2})), "output", "float64");
+}
+
+TEST_CASE("gradcheck gives every call the same random draws") {
+  CHECK_NOTHROW(gradcheck(OF_X(sin(x * randn_like(x))), ones({2})));
 }
 
 }  // namespace

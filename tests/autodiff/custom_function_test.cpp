@@ -29,6 +29,8 @@ std::map<std::string, Function> custom_cubes() {
   const auto blind = custom_function(blind_cube), raw = custom_function(raw_cube);
   const auto forward = [](const Tensor& x) { return std::pair{blind_cube(x), x * x}; };
   const auto backward = [](const Tensor& squared, const Tensor& dy) { return 3.0 * squared * dy; };
+  const auto raw_forward = [](const Tensor& x) { return std::pair{raw_cube(x), x}; };
+  const auto from_input = [](const Tensor& x, const Tensor& dy) { return 3.0 * x * x * dy; };
   return {
       {"jvp", blind.with_jvp(cube_rule)},
       {"vjp", blind.with_vjp(cube_rule)},
@@ -38,6 +40,7 @@ std::map<std::string, Function> custom_cubes() {
       {"forward and backward", blind.with_vjp(forward, backward)},
       {"opaque with a jvp", raw.opaque(same_type).with_jvp(cube_rule_from_output)},
       {"opaque with a vjp", raw.with_vjp(cube_rule).opaque(same_type)},
+      {"opaque forward and backward", raw.opaque(same_type).with_vjp(raw_forward, from_input)},
       {"no rule", custom_function(OF_X(x * x * x))},
   };
 }
@@ -209,6 +212,41 @@ TEST_CASE("a rule's result must fit what it is a derivative of") {
   CHECK_FAILS(ShapeError, gradient_of(OF_X(sum(pulled(x))))(ones({2})), "vjp", "[4]", "[2]");
   CHECK_FAILS(ShapeError, slope_of(pushed)(ones({2})), "jvp", "[4]", "[2]");
   CHECK_FAILS(ShapeError, vmap(base.with_vmap(OF_X(cat({x, x}))))(ones({2})), "vmap", "[4]");
+}
+
+TEST_CASE("an opaque function must return what it promised") {
+  const auto promising = [](const Function& like) -> Function {
+    return custom_function(raw_cube).opaque(like);
+  };
+  CHECK_FAILS(ShapeError, promising(OF_X(zeros({3})))(ones({2})), "like", "[3]", "[2]");
+  CHECK_FAILS(DTypeError, promising(OF_X(x.to(float32)))(ones({2})), "like", "float32");
+}
+
+TEST_CASE("an opaque function may return a view of a buffer that it reuses") {
+  double buffer = 0;
+  const Function doubled = [&](const Tensor& x) {
+    buffer = 2 * x.item();
+    return borrow(&buffer, {});
+  };
+  const Function f = custom_function(doubled).opaque(Function(same_type));
+  CHECK(same(vmap(f)(tensor({1.0, 2.0})), tensor({2.0, 4.0})));
+}
+
+TEST_CASE("a derivative that cannot be derived is an error, never a wrong number") {
+  const Rule reading = [](const Tensor&, const Tensor&, const Tensor& d) {
+    return tensor(d.item());
+  };
+  const Function identity = custom_function(OF_X(x)).with_vjp(reading);
+  CHECK(same(gradient_of(identity)(tensor(2.0)), 1.0));
+  CHECK_FAILS(TransformError, slope_of(identity)(tensor(2.0)), "with_jvp");
+
+  const auto forward = [](const Tensor& x) {
+    return std::pair{raw_cube(x), tensor(3 * x.item() * x.item())};
+  };
+  const auto backward = [](const Tensor& slope, const Tensor& dy) { return slope * dy; };
+  const Function cube = custom_function(raw_cube).opaque(same_type).with_vjp(forward, backward);
+  CHECK(has_derivative(cube, 2.0, 12.0));
+  CHECK_FAILS(TransformError, gradient_of(gradient_of(cube))(tensor(2.0)), "second", "saved");
 }
 
 }  // namespace

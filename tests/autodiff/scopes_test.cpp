@@ -92,7 +92,9 @@ TEST_CASE("a scope checks what it is given") {
   CHECK_FAILS(DTypeError, tape.watch(Layer{ones({2}), tensor(1)}), "bias", "int64");
   CHECK_FAILS(TransformError, tape.gradient(x * x, x), "[2]");
   CHECK_FAILS(ShapeError, tape.vjp(x * x, x, ones({3})), "[3]", "[2]");
+  CHECK_FAILS(TransformError, tape.gradient(sum(x), Layer{x, ones({2})}), "bias", "not watched");
   DualLevel level;
+  CHECK_FAILS(TransformError, level.make_dual(level.make_dual(1.0, 1.0), 1.0), "already a dual");
   CHECK_FAILS(DTypeError, level.make_dual(tensor(1), tensor(1)), "int64");
   CHECK_FAILS(ShapeError, level.make_dual(ones({2}), ones({3})), "[3]", "[2]");
   CHECK_FAILS(TransformError, tape.watch(level.make_dual(1.0, 1.0)), "opened after");

@@ -23,6 +23,10 @@ Verdict matches(const Tensor& actual, const Tensor& expected, double tolerance) 
 Function gradient_of(const Function& f) { return grad(f); }
 Function slope_of(const Function& f) { return OF_X(jvp(f, x, ones_like(x)).second); }
 
+std::array<Function, 2> both_jacobians(const Function& f, JacobianOptions options) {
+  return {jacrev(f, options), jacfwd(f, options)};
+}
+
 Verdict has_derivative(const Function& f, const Tensor& x, const Tensor& expected,
                        double tolerance) {
   for (const Mode& mode : modes)

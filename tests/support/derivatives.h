@@ -18,6 +18,8 @@ using Function = std::function<Tensor(const Tensor&)>;
 // grad of f, and the tangent of jvp of f along ones.
 Function gradient_of(const Function& f);
 Function slope_of(const Function& f);
+// jacrev and jacfwd of f.
+std::array<Function, 2> both_jacobians(const Function& f, JacobianOptions options = {});
 
 // Whether jacrev and jacfwd of f at x are both near the expected tensor. An expected element other
 // than 0 is compared relatively, however small it is.

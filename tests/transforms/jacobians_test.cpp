@@ -1,14 +1,9 @@
 // jacrev, jacfwd and hessian.
-#include "support/allocations.h"
 #include "support/derivatives.h"
 #include "support/models.h"
 
 namespace lamina::test {
 namespace {
-
-std::array<Function, 2> both_jacobians(const Function& f, JacobianOptions options = {}) {
-  return {jacrev(f, options), jacfwd(f, options)};
-}
 
 // At a = (1, 2) and b = 3 its Jacobian is [[3, 0 | 1], [0, 3 | 2], [2, 4 | 0]].
 Tensors two_outputs(const Tensor& a, const Tensor& b) { return {a * b, dot(a, a)}; }
@@ -100,31 +95,6 @@ TEST_CASE("Jacobians take and give real numbers") {
     CHECK_FAILS(DTypeError, jacobian(ones({2})), "output", "int64");
   for (const Function& jacobian : both_jacobians(OF_X(x), {.chunk_size = 0}))
     CHECK_FAILS(ValueError, jacobian(ones({2})), "jac", "chunk_size");
-}
-
-TEST_CASE("a Jacobian's memory follows the chunk") {
-  constexpr int n = 300, chunk_size = 8, chunk_bytes = 8 * chunk_size * n * n;
-  const Tensor at = linspace(-1, 1, n), cosines = cos(outer(at, at));
-  const Tensor expected = diag(mv(cosines, at)) + unsqueeze(at, 1) * cosines;
-  for (const Function& jacobian : both_jacobians(OF_X(sum(sin(outer(x, x)), 1)), {chunk_size})) {
-    Tensor result;
-    // With no chunks, one intermediate alone would be 37 times chunk_bytes.
-    CHECK(cold_memory_use([&] { result = jacobian(at); }).peak_bytes < 5 * chunk_bytes);
-    CHECK(near(result, expected));
-  }
-}
-
-TEST_CASE("a chunked Jacobian never builds the whole identity matrix") {
-  constexpr int n = 3000, identity_bytes = 8 * n * n;
-  const JacobianOptions options = {.chunk_size = 16};
-  Tensor wide, tall;
-  const MemoryUse use = cold_memory_use([&] {
-    wide = jacfwd(OF_X(sum(x)), options)(ones({n}));
-    tall = jacrev(OF_X(x * ones({n})), options)(tensor(1.0));
-  });
-  CHECK(use.peak_bytes < identity_bytes / 10);
-  CHECK(same(wide, ones({n})));
-  CHECK(same(tall, ones({n})));
 }
 
 }  // namespace

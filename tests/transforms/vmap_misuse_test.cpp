@@ -91,5 +91,11 @@ TEST_CASE("a lane cannot be used on another thread") {
   CHECK_FAILS(TransformError, vmap(f)(ones({2})), "vmap", "thread");
 }
 
+TEST_CASE("every chunk must give outputs of one type") {
+  int calls = 0;
+  const Function growing = [&](const Tensor& x) { return expand(x, {++calls}); };
+  CHECK_FAILS(TransformError, vmap(growing, {.chunk_size = 1})(ones({2})), "chunk", "shape");
+}
+
 }  // namespace
 }  // namespace lamina::test

@@ -29,6 +29,7 @@ Entries index_entries() {
       ENTRY(take_along_dim(x[0], x[1]), reals({2, 3}), positions({4}, 6)),
       ENTRY(scatter(x[0], 0, x[1], x[2]), reals({3, 3}), positions({4, 2}, 3), reals({4, 3})),
       ENTRY(scatter(x[0], -1, x[1], 1.5), reals({2, 4}), positions({2, 2}, 4)),
+      ENTRY(scatter(x[0], 0, x[1], x[2]), reals({50}), positions({3}, 2), reals({3})),
       ENTRY(scatter_add(x[0], 1, x[1], x[2]), reals({2, 3}), positions({2, 4}, 3), reals({2, 4})),
       ENTRY(index_add(x[0], 0, x[1], x[2], x[3]), reals({3, 2}), positions({4}, 3), reals({4, 2}),
             reals({})),

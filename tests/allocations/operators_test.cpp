@@ -1,6 +1,5 @@
 // What operators allocate: nothing for scalars and views, and no new buffer for a write.
-#include "support/allocations.h"
-
+#include "allocations/counting.h"
 #include "support/checks.h"
 
 namespace lamina::test {

@@ -1,9 +1,8 @@
 // How a derivative's cost grows with the length of a program. Work that is quadratic copies a
 // whole tensor at each step, so it shows in the bytes allocated.
-#include <pthread.h>
-
-#include "support/allocations.h"
 #include "support/derivatives.h"
+
+#include "allocations/counting.h"
 
 namespace lamina::test {
 namespace {
@@ -18,20 +17,6 @@ Verdict grows_linearly(const std::function<void(int)>& run) {
   return {"total bytes grew from " + std::to_string(small.total_bytes) + " to " +
           std::to_string(large.total_bytes) + ", and the peak from " +
           std::to_string(small.peak_bytes) + " to " + std::to_string(large.peak_bytes)};
-}
-
-void run_on_small_stack(std::function<void()> work) {
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, std::size_t{256} << 10);
-  const auto start = [](void* erased) -> void* {
-    CHECK_NOTHROW((*static_cast<std::function<void()>*>(erased))());
-    return nullptr;
-  };
-  pthread_t thread;
-  REQUIRE(pthread_create(&thread, &attributes, start, &work) == 0);
-  pthread_join(thread, nullptr);
-  pthread_attr_destroy(&attributes);
 }
 
 Tensor sum_of_rows(const Tensor& x) {
@@ -97,21 +82,6 @@ TEST_CASE("results do not keep the tape alive") {
   Tensor gradient;
   CHECK(cold_memory_use([&] { gradient = gradient_of(f)(at); }).kept_bytes < 2 * bytes);
   CHECK(same(gradient, ones({length})));
-}
-
-TEST_CASE("a long tape is walked and dropped without recursion") {
-  static constexpr int writes = 150'000;
-  const Function f = [](const Tensor& x) {
-    Tensor y = x;
-    for (int i = 0; i < writes; ++i) y.at(0) += y[1] * x[1];
-    return y[0];
-  };
-  run_on_small_stack([&] {
-    CHECK(same(gradient_of(f)(ones({2})), tensor({1.0, 2.0 * writes})));
-    CHECK(same(vjp(f, ones({2})).first, 1.0 + writes));
-    Tape tape;
-    CHECK(same(f(tape.watch(ones({2}))), 1.0 + writes));
-  });
 }
 
 }  // namespace

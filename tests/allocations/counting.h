@@ -1,4 +1,5 @@
-// Counts what operator new hands out. Counts stand in for timings, which a busy machine would blur.
+// Counts the memory that is handed out. Counts stand in for timings, which a busy machine would
+// blur. Counting replaces the allocators, so these tests are a program of their own.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-#include "support/allocations.h"
+#include "allocations/counting.h"
 
 #include <algorithm>
 #include <atomic>
@@ -6,6 +6,8 @@
 #include <cstdlib>
 #include <future>
 #include <new>
+
+#include "cpu/runtime/buffers.h"
 
 namespace lamina::test {
 namespace {
@@ -61,6 +63,16 @@ MemoryUse cold_memory_use(const std::function<void()>& work) {
 }
 
 }  // namespace lamina::test
+
+// These take the place of the library's own, whose cache of freed buffers would hide their reuse.
+namespace lamina::detail::cpu {
+
+void* allocate_buffer(std::size_t bytes) {
+  return test::or_throw(test::counted_allocate(bytes, cache_line));
+}
+void free_buffer(void* buffer, std::size_t /*bytes*/) noexcept { test::counted_free(buffer); }
+
+}  // namespace lamina::detail::cpu
 
 // The array forms are left alone: they come in pairs, and the standard ones call these.
 using lamina::test::counted_allocate, lamina::test::counted_free, lamina::test::or_throw;
