@@ -20,7 +20,7 @@ struct detail::LiteralReader {
     }
     Operands numbers;
     collect(literal, shape, numbers);
-    const Tensor result =
+    Tensor result =
         allocate({shape, dtype.value_or(numbers.empty() ? float64 : common_dtype(numbers)), {}});
     View slot{plain(result).data, result.dtype(), Device::cpu(), {}, {}};
     for (const Operand& number : numbers) {

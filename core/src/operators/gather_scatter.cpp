@@ -173,7 +173,7 @@ Tensor nonzero(const Tensor& input) {
   for (std::int64_t i = 0, count = marks.numel(); i < count; ++i)
     if (marked[i]) found.push_back(i);
 
-  const Tensor flat = tensor(found, {found.size(), 1}).to(input.device());
+  Tensor flat = tensor(found, {found.size(), 1}).to(input.device());
   if (input.dim() == 1) return flat;
   const Integers extents = extents_of(input.shape()), strides = row_major_strides(extents);
   const auto row = [](const Integers& values) {

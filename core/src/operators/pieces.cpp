@@ -58,7 +58,7 @@ Tensor padding_sources(std::string_view mode, Dim extent, Dim before, Dim after,
 Tensor cat(const std::vector<Tensor>& tensors, int dim) {
   const OperatorScope scope("cat");
   Tensors pieces = with_common_dtype(tensors);
-  const Tensor first = pieces[0];
+  Tensor first = pieces[0];
   // As in PyTorch, shape [0] goes with any other.
   std::erase_if(pieces, [](const Tensor& piece) { return shape_of(piece) == Shape{0}; });
   if (pieces.empty()) return first;

@@ -45,7 +45,8 @@ bool has_distinct_elements(const View& view) {
 // `value` in the dtype of `out`. `what` names it in an error.
 Tensor fitted(const Tensor& out, const Tensor& value, OutOptions options, const std::string& what,
               bool may_resize) {
-  if (shape_of(out) != shape_of(value) && !(may_resize && out.numel() == 0))
+  const bool resizes = may_resize && out.numel() == 0;
+  if (shape_of(out) != shape_of(value) && !resizes)
     fail<ShapeError>(what, " has shape ", value.shape(), ", but its destination has ", out.shape(),
                      ".");
   if (out.device() != value.device())

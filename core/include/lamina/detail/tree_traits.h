@@ -109,6 +109,7 @@ std::string static_text(const T& value) {
 template <class T>
 bool same_static(const T& a, const T& b) {
   if constexpr (is_static<T>) return same_static(a.value, b.value);
+  // NOLINTNEXTLINE(misc-redundant-expression): a test for NaN that needs no <cmath>
   else if constexpr (std::floating_point<T>) return a == b || (a != a && b != b);
   else if constexpr (std::equality_comparable<T>) return a == b;
   else return true;
