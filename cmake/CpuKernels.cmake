@@ -26,6 +26,8 @@ set(lamina_arithmetic -fwrapv -fno-math-errno -fno-trapping-math -ffp-contract=o
 target_compile_options(lamina_kernels PRIVATE ${lamina_arithmetic})
 
 file(GLOB lamina_loops CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/src/cpu/loops/*.cpp)
+set_source_files_properties(${PROJECT_SOURCE_DIR}/kernels/src/cpu/loops/blocked_products.cpp
+                            PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
 foreach(set IN LISTS lamina_sets)
   if(NOT set IN_LIST lamina_known_sets)
     message(FATAL_ERROR "LAMINA_INSTRUCTION_SETS: ${set} is not one of ${lamina_known_sets}")

@@ -63,6 +63,24 @@ TEST_CASE("products of every kind of shape, from any layout") {
   }
 }
 
+TEST_CASE("tiles and blocks may be cut short on any side") {
+  Sampler sampler(23);
+  std::vector<ProductSize> sizes = {{137, 9, 50}, {9, 515, 50}, {9, 258, 490}};
+  for (std::int64_t columns = 2; columns <= 50; ++columns)
+    sizes.push_back({2 + columns % 17, 17, columns});
+  for (const ProductSize& size : sizes) {
+    const Tensor a = whole_numbers(sampler, {size.rows, size.depth}),
+                 b = whole_numbers(sampler, {size.depth, size.columns});
+    const Tensor expected = naive_matmul(a, b);
+    for (const DType dtype : {float32, float64}) {
+      INFO(a.shape(), " by ", b.shape(), " of ", dtype);
+      const Tensors lefts = layouts_of(a.to(dtype)), rights = layouts_of(b.to(dtype));
+      for (std::size_t i = 0; i < lefts.size(); ++i)
+        CHECK(same(matmul(lefts[i], rights[i]), expected.to(dtype)));
+    }
+  }
+}
+
 TEST_CASE("matrices may be broadcast or overlapping views") {
   const Tensor x = counting({20}), square = Sampler(19).integers({20, 20}, -9, 10).to(float64);
   for (const Tensor& view : {expand(x, {20, 20}), expand(unsqueeze(x, 1), {20, 20}),

@@ -57,7 +57,9 @@ struct ProductLoops {
   ProductLoop simple;
   // The rest are for float32 and float64 alone.
   ProductLoop tiny[tiny_extent][tiny_extent];  // by depth - 1 and columns - 1
-  ProductLoop blocked;  // each operand needs one stride of 1, and the other positive
+  ProductLoop blocked;
+  // For a contiguous result of one row or column. Each operand has a stride of 1, and none less.
+  ProductLoop vector;
 };
 
 // The loops whose operands have one dtype. Null where a primitive does not apply to it.

@@ -11,22 +11,22 @@
 namespace lamina::detail::cpu {
 namespace {
 
-// Up to this many multiplications, setting up a blocked product takes longer than a simple one.
-constexpr std::int64_t largest_simple_product = 256;
+// Up to this many multiplications, a simple product is done before another is set up.
+constexpr std::int64_t largest_simple_product = 64;
 // A blocked product does this many multiplications in the time of an elementwise addition.
 constexpr std::int64_t blocked_speedup = 8;
 // A thread's part of a product is a multiple of this many rows or columns, to fill whole panels.
 constexpr std::int64_t panel = 8;
 
-// An axis of extent 1 is given the stride that suits a blocked product.
+// An axis of extent 1 is given a stride of 1, which suits every loop.
 Matrix matrix_of(const PlainNode& node) {
   const int rank = rank_of(node);
   const auto stride = [&](int axis) { return extent_of(node, axis) == 1 ? 1 : node.strides[axis]; };
   return {node.data, stride(rank - 2), stride(rank - 1)};
 }
 
-// The operand, or a copy whose matrices a blocked product can read.
-Tensor readable_in_blocks(const Tensor& operand) {
+// The operand, or a copy whose matrices have 1 as their least stride.
+Tensor with_unit_stride(const Tensor& operand) {
   const Matrix matrix = matrix_of(plain(operand));
   if (std::min(matrix.row_stride, matrix.column_stride) == 1) return operand;
   const View view = view_of(operand);
@@ -121,14 +121,14 @@ void matmul(const Call& call, const PlainNode& result) {
   const std::int64_t work = (Dim(rows * columns) * depth).value();
   if (loops.blocked && depth <= tiny_extent && columns <= tiny_extent)
     return Multiplication(a, b, result, loops.tiny[depth - 1][columns - 1]).run(work);
-  const bool is_outer_product = depth == 1 && matrix_of(b).column_stride == 1;
-  if (!loops.blocked || work <= largest_simple_product || is_outer_product)
+  if (!loops.blocked || work <= largest_simple_product)
     return Multiplication(a, b, result, loops.simple).run(work);
-
-  const Tensor left = readable_in_blocks(call.input(0)), right = readable_in_blocks(call.input(1));
+  if (rows == 1 || columns == 1) {
+    const Tensor left = with_unit_stride(call.input(0)), right = with_unit_stride(call.input(1));
+    return Multiplication(plain(left), plain(right), result, loops.vector).run(work);
+  }
   const std::int64_t traffic = (rows + columns) * depth + rows * columns;
-  Multiplication(plain(left), plain(right), result, loops.blocked)
-      .run(std::max(work / blocked_speedup, traffic));
+  Multiplication(a, b, result, loops.blocked).run(std::max(work / blocked_speedup, traffic));
 }
 
 }  // namespace lamina::detail::cpu

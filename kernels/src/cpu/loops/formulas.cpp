@@ -57,6 +57,7 @@ void install_loops(LoopTable& table) {
   install_copies(table);
   install_reductions(table);
   install_small_products(table);
+  install_vector_products(table);
   install_blocked_products(table);
 }
 

@@ -9,6 +9,7 @@ void install_formulas(LoopTable& table);
 void install_copies(LoopTable& table);
 void install_reductions(LoopTable& table);
 void install_small_products(LoopTable& table);
+void install_vector_products(LoopTable& table);
 void install_blocked_products(LoopTable& table);
 
 }  // namespace lamina::detail::cpu::LAMINA_SET
