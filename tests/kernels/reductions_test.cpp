@@ -1,4 +1,7 @@
 // Reductions and the positions of extremes.
+#include <cstdlib>
+#include <memory>
+
 #include "kernels/variations.h"
 
 namespace lamina::test {
@@ -142,6 +145,19 @@ TEST_CASE("the first of equal extremes is the one found") {
       CHECK(same(argmin(x, axis), zeros({x.size(1 - axis)}, int64)));
     }
   }
+}
+
+TEST_CASE("positions beyond 2^31 are reached") {
+  // Pages from calloc take no memory until they are written.
+  const std::int64_t position = (std::int64_t{1} << 31) + 5, count = position + 100;
+  const std::unique_ptr<bool, void (*)(void*)> memory(static_cast<bool*>(std::calloc(count, 1)),
+                                                      std::free);
+  REQUIRE(memory != nullptr);
+  memory.get()[position] = true;
+  const Tensor marks = borrow(memory.get(), {count});
+  CHECK(argmax(marks).item<std::int64_t>() == position);
+  CHECK(any(marks).item<bool>());
+  CHECK(same(marks[tensor({position, position - 1})], tensor({true, false})));
 }
 
 TEST_CASE("reductions have the same bits at any thread count") {

@@ -15,7 +15,14 @@ struct Reducer {
   // For numbers and for vectors.
   template <class V>
   [[gnu::always_inline]] static V combine(V a, V b) {
-    return static_cast<V>(Formula<primitive>::apply(a, b, b));
+    // In two steps, a choice between numbers is one instruction and a branch that is seldom taken.
+    constexpr bool chooses = primitive == Primitive::maximum || primitive == Primitive::minimum;
+    if constexpr (chooses && std::floating_point<V>) {
+      const V chosen = (primitive == Primitive::maximum ? a > b : a < b) ? a : b;
+      return __builtin_isnan(a) ? a : chosen;
+    } else {
+      return static_cast<V>(Formula<primitive>::apply(a, b, b));
+    }
   }
 
   static T identity() {
