@@ -107,9 +107,9 @@ class CustomOperation final : public Operation {
     Cotangents seeds;
     for (const Tensor& tangent : tangents) seeds.push_back({tangent});
     Tensors pushed;
-    for (Cotangent& each : transposed(
-             "vjp", [&](Leaves cotangents) { return run_vjp(residuals, cotangents); },
-             residuals.outputs, seeds))
+    for (Cotangent& each :
+         transposed([&](Leaves cotangents) { return run_vjp(residuals, cotangents); },
+                    residuals.outputs, seeds))
       pushed.push_back(take_zeroed(each));
     return {std::move(residuals.outputs), std::move(pushed)};
   }
@@ -159,6 +159,7 @@ class CustomOperation final : public Operation {
   }
 
   Tensors run_jvp(Leaves inputs, const Tensors& outputs, Leaves tangents) const {
+    const ReadGuard guard(is_opaque_);
     const FlatTree output{for_rule(outputs), output_spec_};
     return matched(
         caller, "jvp rule's tangent", rules_.jvp(for_rule(inputs), output, for_rule(tangents)),
@@ -166,6 +167,7 @@ class CustomOperation final : public Operation {
   }
 
   Tensors run_vjp(const Residuals& at, Leaves cotangents) const {
+    const ReadGuard guard(is_opaque_);
     const FlatTree given =
         rules_.vjp ? rules_.vjp(for_rule(at.inputs), {for_rule(at.outputs), output_spec_},
                                 for_rule(cotangents))
@@ -177,9 +179,8 @@ class CustomOperation final : public Operation {
 
   Cotangents pull(const Residuals& at, const Cotangents& cotangents) const {
     if (!has_vjp())
-      return transposed(
-          "jvp", [&](Leaves tangents) { return run_jvp(at.inputs, at.outputs, tangents); },
-          at.inputs, cotangents);
+      return transposed([&](Leaves tangents) { return run_jvp(at.inputs, at.outputs, tangents); },
+                        at.inputs, cotangents);
     Tensors filled;
     for (Cotangent each : cotangents)
       filled.push_back(each.value.defined() ? take_zeroed(each)

@@ -7,6 +7,20 @@
 
 namespace lamina::detail {
 
+ReadGuard::ReadGuard(bool is_needed) {
+  for (Level* level = VisibleLevels::innermost; level && is_needed; level = level->below())
+    if (!level->read_refusal) guarded_.push_back(level);
+  for (Level* level : guarded_)
+    level->read_refusal =
+        "an opaque custom_function's rule reads a tensor's values while the rule is itself being "
+        "differentiated, which would lose that derivative. Write the rule with operators or "
+        "further custom functions, or read detach(tensor) if its value only picks a branch.";
+}
+
+ReadGuard::~ReadGuard() {
+  for (Level* level : guarded_) level->read_refusal = nullptr;
+}
+
 Tensors in_row_major(Leaves tensors) {
   Tensors results;
   for (const Tensor& tensor : tensors) results.push_back(contiguous(tensor));

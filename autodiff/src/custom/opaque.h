@@ -1,9 +1,22 @@
 // Running code that reads raw memory.
 #pragma once
 
-#include "levels/operation.h"
+#include "levels/level.h"
 
 namespace lamina::detail {
+
+// While it lives, the derivative levels that are open now refuse reads. A rule that hands its
+// tensors to raw code would otherwise give a silent zero for the next derivative.
+class ReadGuard {
+ public:
+  explicit ReadGuard(bool is_needed);
+  ReadGuard(const ReadGuard&) = delete;
+  ReadGuard& operator=(const ReadGuard&) = delete;
+  ~ReadGuard();
+
+ private:
+  SmallVector<Level*, 4> guarded_;
+};
 
 // The tensors in row-major memory, so that `data()` works.
 Tensors in_row_major(Leaves tensors);

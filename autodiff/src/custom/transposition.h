@@ -9,8 +9,7 @@ namespace lamina::detail {
 Tensor zero_for(const Tensor& value);
 
 // Applies the transpose of `linear`, whose inputs have the types of `domain`. The map's outputs and
-// the seeds may be undefined. `rule` names it in errors.
-Cotangents transposed(const char* rule, FunctionRef<Tensors(Leaves)> linear, Leaves domain,
-                      const Cotangents& seeds);
+// the seeds may be undefined.
+Cotangents transposed(FunctionRef<Tensors(Leaves)> linear, Leaves domain, const Cotangents& seeds);
 
 }  // namespace lamina::detail

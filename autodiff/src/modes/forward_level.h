@@ -21,7 +21,6 @@ class ForwardLevel final : public Level {
 
   Tensor process(const Call& call) override;
   Tensors process(const OperationPtr& operation, Leaves inputs) override;
-  Tensor read(const Wrapper& wrapper) const override { return wrapper.value; }
 };
 
 }  // namespace lamina::detail

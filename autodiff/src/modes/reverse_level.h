@@ -5,10 +5,9 @@
 
 namespace lamina::detail {
 
-class ReverseLevel : public Level {
+class ReverseLevel final : public Level {
  public:
   ReverseLevel() : Level(LevelKind::reverse) {}
-  ~ReverseLevel() override = default;
 
   // The value must be admitted, and not weak.
   Tensor watch(Tensor value);
@@ -22,7 +21,6 @@ class ReverseLevel : public Level {
 
   Tensor process(const Call& call) override;
   Tensors process(const OperationPtr& operation, Leaves inputs) override;
-  Tensor read(const Wrapper& wrapper) const override { return wrapper.value; }
 
  private:
   Tensor wrap_at(Position position, Tensor value) const;

@@ -87,6 +87,11 @@ Tensors call(const OperationPtr& operation, Leaves inputs) {
   return outputs;
 }
 
+Tensor Level::read(const Wrapper& wrapper) const {
+  if (read_refusal) fail<TransformError>(read_refusal);
+  return wrapper.value;
+}
+
 Tensors Level::look_through(const Operation& operation, Leaves inputs) {
   const VisibleLevels shown(this);
   Tensors outputs = operation.evaluate(inputs);

@@ -23,7 +23,7 @@ class Level {
   virtual Tensor process(const Call& call) = 0;
   virtual Tensors process(const OperationPtr& operation, Leaves inputs) = 0;
   // What the levels below are to read when the user reads the values of this level's tensor.
-  virtual Tensor read(const Wrapper& wrapper) const = 0;
+  virtual Tensor read(const Wrapper& wrapper) const;
 
   // Null unless the tensor's outermost wrapper is this level's.
   const Wrapper* own_wrapper(const Tensor& tensor) const {
@@ -43,6 +43,9 @@ class Level {
   // `settled`, for a tensor that enters or leaves this level outside a call. Throws if it belongs
   // to a level that was opened later or on another thread, which would hide this level's wrapper.
   Tensor admit(const Tensor& tensor, const char* caller) const;
+
+  // If set, reading one of this level's tensors is a TransformError with this message.
+  const char* read_refusal = nullptr;
 
   // Leaves the stack. Its wrappers then act as their values, or have escaped.
   void close() noexcept;

@@ -33,7 +33,7 @@ class Operation : public std::enable_shared_from_this<Operation> {
     Tensors outputs;
     // Every tensor that `backward` reads, so that vmap can batch them. It captures none itself.
     Tensors saved;
-    // From one cotangent for each output to one for each input.
+    // From one cotangent for each output to one for each input, of that input's shape.
     std::function<Cotangents(Leaves saved, const Cotangents&)> backward;
   };
   struct Traits {

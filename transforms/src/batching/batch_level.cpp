@@ -7,6 +7,13 @@
 
 namespace lamina::detail {
 
+BatchLevel::BatchLevel(Dim size) : Level(LevelKind::batch), size_(size) {
+  read_refusal =
+      "under vmap (or in a Jacobian's derivative rules) a tensor has a value for each lane, so it "
+      "cannot be read, branched on, or give a shape. Use where or cond in place of `if`, and an "
+      "opaque custom_function for code that reads memory.";
+}
+
 Tensor BatchLevel::lanes_of(const Tensor& tensor) const {
   return own_wrapper(tensor) ? unwrapped(tensor) : repeated(tensor, size_);
 }
@@ -28,14 +35,6 @@ Tensors BatchLevel::process(const OperationPtr& operation, Leaves inputs) {
   Tensors outputs = call(batched_operation(operation, std::move(is_batched), size_), values);
   for (Tensor& output : outputs) output = batch(std::move(output));
   return outputs;
-}
-
-Tensor BatchLevel::read(const Wrapper&) const {
-  fail<TransformError>(
-      "under vmap (or in a Jacobian's derivative rules) a tensor has a value for each lane, so it "
-      "cannot be read, "
-      "branched on, or give a shape. Use where or cond in place of `if`, and an opaque "
-      "custom_function for code that reads memory.");
 }
 
 Tensors in_chunks(const char* caller, Dim size, std::optional<std::int64_t> chunk_size,

@@ -7,7 +7,7 @@ namespace lamina::detail {
 
 class BatchLevel final : public Level {
  public:
-  explicit BatchLevel(Dim size) : Level(LevelKind::batch), size_(size) {}
+  explicit BatchLevel(Dim size);
 
   // The tensor whose lanes are the indices of dim 0.
   Tensor batch(Tensor lanes) const { return wrap(std::move(lanes), 1); }
@@ -16,7 +16,6 @@ class BatchLevel final : public Level {
 
   Tensor process(const Call& call) override;
   Tensors process(const OperationPtr& operation, Leaves inputs) override;
-  Tensor read(const Wrapper& wrapper) const override;
 
  private:
   Dim size_;

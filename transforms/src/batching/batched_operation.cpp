@@ -45,9 +45,7 @@ class Lanes {
   Cotangent enter(const Cotangent& cotangent) const {
     return {enter(cotangent.value), enter(full_mask(cotangent)), cotangent.zeroed};
   }
-  // The tape sums the lanes of a shared input's cotangent, as it does for any broadcast.
   Cotangent leave(const Cotangent& cotangent) const {
-    if (!cotangent.value.defined()) return {};
     return {leave(cotangent.value),
             cotangent.mask.defined() ? with_lane_rank(leave(cotangent.mask), cotangent.value.dim())
                                      : Tensor(),
@@ -103,14 +101,19 @@ class BatchedOperation final : public Operation {
     Lanes lanes(size_, traits().name);
     Recorded recorded = lane_->vjp(lanes.enter(inputs, is_batched_));
     recorded.outputs = lanes.leave(std::move(recorded.outputs));
-    recorded.backward = [backward = std::move(recorded.backward),
+    std::vector<Shape> shapes;
+    for (const Tensor& input : inputs) shapes.push_back(input.shape());
+    recorded.backward = [backward = std::move(recorded.backward), shapes = std::move(shapes),
                          saved_batched = lanes.unwrap(recorded.saved), size = size_,
                          name = traits().name](Leaves saved, const Cotangents& of_outputs) {
       Lanes again(size, name);
       Cotangents cotangents;
       for (const Cotangent& each : of_outputs) cotangents.push_back(again.enter(each));
       cotangents = backward(again.enter(saved, saved_batched), cotangents);
-      for (Cotangent& each : cotangents) each = again.leave(each);
+      // An input that the lanes share gets the sum of their cotangents.
+      for (std::size_t i = 0; i < shapes.size(); ++i)
+        if (cotangents[i].value.defined())
+          cotangents[i] = reduced_to(again.leave(cotangents[i]), shapes[i]);
       return cotangents;
     };
     return recorded;
