@@ -76,15 +76,15 @@ TEST_CASE("a recurrence copies its tensor a few times, not at each step") {
   for (const int width : {1, 100}) {
     INFO("rows of ", width);
     const int steps = 1000;
-    Tensor x = zeros({steps, width});
+    Tensor x = zeros({buffer_length / width, width});
     const MemoryUse use = cold_memory_use([&] {
       for (int i = 1; i < steps; ++i) {
         const Tensor previous = x[i - 1];
         x.at(i) = previous + 1.0;
       }
     });
-    CHECK(use.total_bytes < 10 * (8 * steps * width));
-    CHECK(same(x(slice(), -1), counting({steps})));
+    CHECK(use.total_bytes < 10 * buffer_bytes);
+    CHECK(same(x(slice(0, steps), -1), counting({steps})));
   }
 }
 

@@ -83,7 +83,7 @@ TEST_CASE("each kind of operator has its own rule") {
 
   CHECK_FAILS(DTypeError, -tensor({true}), "logical");
   CHECK_FAILS(DTypeError, mean(whole), "mean", "int32");
-  CHECK_FAILS(DTypeError, z < z, "complex64");
+  CHECK_FAILS(DTypeError, lt(z, z), "complex64");
   CHECK_FAILS(DTypeError, where(whole, 1, 0), "where", "bool");
 }
 

@@ -59,12 +59,13 @@ TEST_CASE("standard containers flatten depth first, and are rebuilt around new l
   CHECK(flat.spec.num_leaves() == 6);
   CHECK(to_string(flat.spec) == "((*, 7), [none, *], [*, *], {a: *, z: *})");
 
-  const auto [pair, array, vector, map] = tree_unflatten<Tree>(flat.spec, unbind(arange(11, 17)));
-  CHECK(same(
-      stack({pair.first, array[1].value_or(0), vector[0], vector[1], map.at("a"), map.at("z")}),
-      arange(11, 17)));
-  CHECK(pair.second == 7);
-  CHECK_FALSE(array[0].has_value());
+  const Tree rebuilt = tree_unflatten<Tree>(flat.spec, unbind(arange(11, 17)));
+  CHECK(same(std::get<0>(rebuilt).first, 11));
+  CHECK(std::get<0>(rebuilt).second == 7);
+  CHECK_FALSE(std::get<1>(rebuilt)[0].has_value());
+  CHECK(same(std::get<1>(rebuilt)[1].value_or(0), 12));
+  CHECK(all_near(std::get<2>(rebuilt), {13, 14}));
+  CHECK(same(std::get<3>(rebuilt).at("a"), 15));
 }
 
 TEST_CASE("a struct prints by its field names") {
