@@ -86,11 +86,13 @@ TEST_CASE("more buffers can be freed than are kept") {
   }
 }
 
+#ifndef __SANITIZE_ADDRESS__  // which ends the process instead
 TEST_CASE("running out of memory is an error, and work goes on") {
   CHECK_FAILS(DeviceError, zeros({std::int64_t{1} << 55}), "zeros", "out of memory",
               "288230376151711744 bytes");
   CHECK(sum(ones({100'000})).item() == 100'000);
 }
+#endif
 
 TEST_CASE("a device that is absent is an error") {
   CHECK_FAILS(DeviceError, ones({2}).to(Device::cuda(1)), "cuda:1");
