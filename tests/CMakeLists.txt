@@ -41,6 +41,12 @@ foreach(folder core kernels autodiff transforms catalogue allocations)
 endforeach()
 target_include_directories(lamina-test-allocations PRIVATE ${PROJECT_SOURCE_DIR}/kernels/src)
 
+if(LAMINA_USES_OPENMP)
+  target_link_libraries(lamina-test-kernels PRIVATE OpenMP::OpenMP_CXX)
+endif()
+add_test(NAME kernels.unknown_set COMMAND lamina-test-kernels)
+set_tests_properties(kernels.unknown_set PROPERTIES
+                     ENVIRONMENT LAMINA_ISA=nonsense PASS_REGULAR_EXPRESSION "LAMINA_ISA is")
 foreach(set IN LISTS lamina_known_sets)
   add_test(NAME kernels.${set} COMMAND lamina-test-kernels)
   set_tests_properties(kernels.${set} PROPERTIES

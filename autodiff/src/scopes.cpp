@@ -35,7 +35,11 @@ std::vector<Position> watched_positions(const char* caller, const ReverseLevel& 
 }  // namespace
 
 Tape::Tape() : level_(std::make_unique<ReverseLevel>()) {}
-Tape::~Tape() = default;
+
+Tape::~Tape() {
+  level_->finish();
+  Level::end_scope(level_);
+}
 
 Tensors Tape::watch_leaves(const FlatTree& tree) {
   Tensors leaves =
@@ -64,7 +68,7 @@ Tensors Tape::vjp_leaves(const FlatTree& output, const FlatTree& watched,
 }
 
 DualLevel::DualLevel() : level_(std::make_unique<ForwardLevel>()) {}
-DualLevel::~DualLevel() = default;
+DualLevel::~DualLevel() { Level::end_scope(level_); }
 
 Tensors DualLevel::dual_leaves(const FlatTree& primal, const FlatTree& tangent) {
   return level_->make_duals("DualLevel::make_dual", primal, tangent,

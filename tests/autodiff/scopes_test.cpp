@@ -1,4 +1,6 @@
 // Tape and DualLevel.
+#include <thread>
+
 #include "support/checks.h"
 #include "support/models.h"
 
@@ -98,6 +100,17 @@ TEST_CASE("a scope checks what it is given") {
   CHECK_FAILS(DTypeError, level.make_dual(tensor(1), tensor(1)), "int64");
   CHECK_FAILS(ShapeError, level.make_dual(ones({2}), ones({3})), "[3]", "[2]");
   CHECK_FAILS(TransformError, tape.watch(level.make_dual(1.0, 1.0)), "opened after");
+}
+
+TEST_CASE("a scope may end on another thread, or inside a custom function") {
+  Tape outer;
+  const Tensor x = outer.watch(3.0);
+  auto tape = std::make_unique<Tape>();
+  auto duals = std::make_unique<DualLevel>();
+  const Tensor y = duals->make_dual(tape->watch(x), 1.0);
+  std::thread([&] { tape.reset(); }).join();
+  custom_function([&](const Tensor& unused) { return duals.reset(), unused; })(1.0);
+  CHECK(same(outer.gradient(y * y, x), tensor(6.0)));
 }
 
 }  // namespace

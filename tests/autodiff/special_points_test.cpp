@@ -149,5 +149,26 @@ TEST_CASE("kinks take PyTorch's subgradients") {
   CHECK(has_derivative(OF_X(sort(x).values[0]), tensor({1.0, 1.0}), tensor({1.0, 0.0})));
 }
 
+TEST_CASE("the norm of no elements is a constant") {
+  const auto f = [](const Tensor& x) { return linalg::vector_norm(narrow(x, 0, 0, 0)) + sum(x); };
+  CHECK(has_derivative(f, tensor({1.0, 2.0}), ones({2})));
+}
+
+TEST_CASE("cumprod's derivative needs no product that its value does not") {
+  const auto running = [](const Tensor& x) { return cumprod(x, 0); };
+  // Along x itself, the slope of element i is i + 1 times its value.
+  const Tensor x = tensor({1e300, 1e-200, 1e-200});
+  CHECK(relatively_near(jvp(running, x, x).second, tensor({1e300, 2e100, 3e-100})));
+  const Tensor steep = cat({zeros({1}), full({1100}, 2.0)});
+  const auto first_three = [&](const Tensor& y) { return sum(running(y)[slice(0, 3)]); };
+  CHECK(same(grad(first_three)(steep), cat({tensor({7.0}), zeros({1100})})));
+}
+
+TEST_CASE("the float32 gradient of a much repeated index does not stall") {
+  const Tensor index = expand(tensor(0), {20'000'000});
+  const auto f = [&](const Tensor& w) { return sum(gather(w, 0, index)); };
+  CHECK(same(grad(f)(ones({1}, float32)), full({1}, 2e7, float32)));
+}
+
 }  // namespace
 }  // namespace lamina::test

@@ -119,5 +119,12 @@ TEST_CASE("every index operator refuses a position out of range") {
   }
 }
 
+TEST_CASE("a huge unsigned index does not count from the end, and a huge value does not wrap") {
+  const Tensor x = counting({3});
+  CHECK_FAILS(IndexError, x[SIZE_MAX], "out of range");
+  CHECK(same(x[slice(0, SIZE_MAX)], x));
+  CHECK_THROWS_AS(tensor(5000000000).to_vector<int>(), Error);
+}
+
 }  // namespace
 }  // namespace lamina::test

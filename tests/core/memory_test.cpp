@@ -89,5 +89,14 @@ TEST_CASE("write_into a tree keeps each leaf's dtype, and resizes only an empty 
   CHECK_FAILS(ValueError, write_into(one, Tensors(2, zeros({}))), "structure");
 }
 
+TEST_CASE("a write may read the tensor's own elements through borrow") {
+  Tensor x = counting({5000});
+  x += flip(borrow(x.data(), {5000}), 0);
+  CHECK(same(x, full({5000}, 4999.0)));
+  Tensor y = counting({5000});
+  y.at(slice(1, none)) = borrow(y.data(), {4999});
+  CHECK(same(y[slice(1, none)], counting({4999})));
+}
+
 }  // namespace
 }  // namespace lamina::test

@@ -109,5 +109,16 @@ TEST_CASE("a write that throws leaves the tensor as it was") {
   }
 }
 
+TEST_CASE("a write to a part of repeated rows is not undone by the rest of them") {
+  const Tensor twice = tensor({0, 0});
+  Tensor x = zeros({2, 2}), y = zeros({2});
+  x.at(twice).at(0) = 5.0;
+  CHECK(same(x, tensor({{5.0, 5.0}, {0.0, 0.0}})));
+  x.at(twice).at(slice(), 1) += 1.0;
+  CHECK(same(x, tensor({{5.0, 7.0}, {0.0, 0.0}})));
+  y.at(twice).at(tensor({true, false})) = 5.0;
+  CHECK(same(y, tensor({5.0, 0.0})));
+}
+
 }  // namespace
 }  // namespace lamina::test

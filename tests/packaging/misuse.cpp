@@ -41,6 +41,8 @@ void misuse(const Tensor& x, const double* constant, short* shorts) {
   vjp([](const Tensor&) {}, x);
   // says: a gradient needs a function that returns one Tensor
   grad([](const Tensor& a) { return std::pair{a, a}; })(x);
+  // says: the function returns a C.. number
+  grad([](const Tensor& a) { return a.item(); })(x);
   // says: with has_aux, the function must return std::pair
   grad(f, has_aux)(x);
   // says: the tangents must have the same type as the primals

@@ -42,5 +42,68 @@ TEST_CASE("a second derivative through an opaque rule that reads values is an er
   CHECK(same(grad(around)(2.0), tensor(12.0)));
 }
 
+TEST_CASE("a forward rule's random numbers are those of its output, at every order") {
+  const auto kept = [](const Tensor& x) { return (rand(x.shape()) > 0.5).to(float64); };
+  const auto dropout = custom_function([=](const Tensor& x) { return x * kept(x); })
+                           .with_vjp(
+                               [=](const Tensor& x) {
+                                 const Tensor mask = kept(x);
+                                 return std::pair{x * mask, mask};
+                               },
+                               [](const Tensor& mask, const Tensor& dy) { return dy * mask; });
+  const auto slope = grad([&](const Tensor& x) { return sum(square(dropout(x))) / 2; });
+  const Tensor x = ones({64});
+  manual_seed(1);
+  const Tensor mask = kept(x);
+  manual_seed(1);
+  const auto [first, second] = jvp(slope, x, x);
+  CHECK(same(first, mask));
+  CHECK(same(second, mask));
+}
+
+TEST_CASE("the lanes of an opaque function share their random numbers and their dtype") {
+  const auto like = [](const Tensor& x) { return x; };
+  const auto noisy = custom_function([](const Tensor& x) { return x + rand({}); }).opaque(like);
+  const Tensor drawn = vmap(noisy, {.randomness = Randomness::same, .chunk_size = 2})(zeros({5}));
+  CHECK(same(drawn, expand(drawn[0], {5})));
+
+  const auto times = [](const Tensor& x, const Tensor& factor) { return x * factor; };
+  const auto twice = [&](const Tensor& x) { return custom_function(times).opaque(times)(x, 2.0); };
+  CHECK(same(vmap(twice)(ones({2}, float32))[0], twice(ones({}, float32))));
+}
+
+TEST_CASE("an opaque forward rule tells equal arguments apart") {
+  using Both = std::tuple<Tensor, Tensor>;
+  const auto raw = [](const Tensor& a, const Tensor& b) { return tensor(a.item() * b.item()); };
+  const auto times = custom_function(raw)
+                         .opaque([](const Tensor& a, const Tensor&) { return a; })
+                         .with_vjp(
+                             [=](const Tensor& a, const Tensor& b) {
+                               return std::pair{raw(a, b), Both{a, b}};
+                             },
+                             [](const Both& in, const Tensor& dy) {
+                               return Both{dy * std::get<1>(in), dy * std::get<0>(in)};
+                             });
+  const Tensor x = tensor(3.0);
+  CHECK(same(grad<0>(grad<0>(times))(x, x), tensor(0.0)));
+  CHECK(same(grad<1>(grad<0>(times))(x, x), tensor(1.0)));
+}
+
+TEST_CASE("a value that opaque code saves outside a tensor is never shared or differentiated") {
+  const auto raw = [](const Tensor& x) { return tensor(x.item() * x.item()); };
+  const auto squared =
+      custom_function(raw)
+          .opaque([](const Tensor& x) { return x; })
+          .with_vjp(
+              [=](const Tensor& x) {
+                return std::pair{raw(x), Static<double>(2 * x.item())};
+              },
+              [](Static<double> slope, const Tensor& dy) { return dy * slope.value; });
+  CHECK(same(grad(squared)(3.0), tensor(6.0)));
+  CHECK(same(vmap(grad(squared))(tensor({3.0, 3.0})), tensor({6.0, 6.0})));
+  CHECK_FAILS(TransformError, vmap(grad(squared))(tensor({1.0, 3.0})), "every lane", "Tensor");
+  CHECK_FAILS(TransformError, grad(grad(squared))(3.0), "second derivative", "Static");
+}
+
 }  // namespace
 }  // namespace lamina::test

@@ -184,5 +184,15 @@ TEST_CASE("a mapped tensor prints every lane") {
   CHECK(mentions(text, {"vmap", "[[1 2]\n [3 4]]"}));
 }
 
+Tensor negated(const Tensor& x) { return -x; }
+
+TEST_CASE("a string literal or a function may be an argument that is not mapped") {
+  const auto f = [](const Tensor& x, std::string_view name, auto& step) {
+    return step(x) * name.size();
+  };
+  CHECK(same(vmap(f, {.in_dims = {0, none, none}})(counting({3}), "ab", negated),
+             tensor({0.0, -2.0, -4.0})));
+}
+
 }  // namespace
 }  // namespace lamina::test

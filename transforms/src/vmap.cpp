@@ -96,9 +96,10 @@ class MappedOutputs {
     if (is_first) {
       dims_ = dims_of_leaves(out_dims_, output.spec, "out_dims", "the output");
       result_ = {Tensors(dims_.size()), output.spec};
-    } else if (const auto difference = layout_difference(result_.spec, output.spec)) {
-      fail_in<TransformError>(caller, "the output's structure changes from one chunk to the next",
-                              *difference);
+    } else if (output.spec != result_.spec) {
+      fail_in<TransformError>(
+          caller, "what is not a tensor in the output changes from one chunk to the next: ",
+          to_string(result_.spec), " against ", to_string(output.spec), ". Return it as a Tensor.");
     }
     Tensors lanes;
     for (std::size_t i = 0; i < dims_.size(); ++i) {

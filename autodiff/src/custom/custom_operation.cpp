@@ -6,7 +6,9 @@
 
 #include "checks/boundary.h"
 #include "custom/opaque.h"
+#include "custom/origins.h"
 #include "custom/transposition.h"
+#include "random/generator.h"
 #include "rules/cotangent.h"
 #include "support/messages.h"
 #include "trees/structure.h"
@@ -18,9 +20,19 @@ constexpr const char* caller = "custom_function";
 
 Tensors copied(Leaves leaves) { return {leaves.begin(), leaves.end()}; }
 
+// What the user's code returned. It may be a view of a buffer that the next call overwrites.
 FlatTree checked(FlatTree tree, const char* whole = "the output") {
   require_defined(caller, whole, tree);
+  for (Tensor& leaf : tree.leaves) leaf = prim::own(leaf);
   return tree;
+}
+
+FlatTree paired(const FlatTree& first, const FlatTree& second) {
+  auto node = std::make_shared<SpecNode>(NodeKind::tuple, typeid(void));
+  node->children = {first.spec, second.spec};
+  FlatTree both{first.leaves, SpecNode::seal(std::move(node))};
+  both.leaves.insert(both.leaves.end(), second.leaves.begin(), second.leaves.end());
+  return both;
 }
 
 // Throws unless `given` has the structure and dtypes of `expected`, and its shapes after `batch`.
@@ -68,19 +80,15 @@ class CustomOperation final : public Operation {
             .has_batching = is_opaque_ || rules_.vmap};
   }
 
-  Tensors evaluate(Leaves inputs) const override {
-    const Tensors arguments = for_rule(inputs);
-    FlatTree output = checked(rules_.evaluate(arguments));
-    if (rules_.like) expect_types("the function", output, "its `like`", rules_.like(arguments));
-    return as_outputs(std::move(output));
-  }
+  Tensors evaluate(Leaves inputs) const override { return as_outputs(run_function(inputs)); }
 
   Tensors evaluate_batch(Leaves inputs) const override {
     if (!rules_.vmap) {
-      const auto function = [&](Leaves lane) { return evaluate(lane); };
-      return loop_over_batch(inputs, function, [&](Leaves lane) {
-        return rules_.like ? as_outputs(checked(rules_.like(lane))) : evaluate(lane);
-      });
+      const auto function = [&](Leaves lane) { return run_function(lane); };
+      const auto like = [&](Leaves lane) {
+        return rules_.like ? checked(rules_.like(lane)) : run_function(lane);
+      };
+      return as_outputs(loop_over_batch(inputs, function, like));
     }
     FlatTree output = checked(rules_.vmap(for_rule(inputs)));
     const Dim size = shape_of(inputs[0])[0];
@@ -148,14 +156,20 @@ class CustomOperation final : public Operation {
     return is_opaque_ ? in_row_major(tensors) : copied(tensors);
   }
 
-  // Opaque code may return a view of a buffer that its next call overwrites.
   Tensors as_outputs(FlatTree output) const {
     if (!knows_output_) {
       output_spec_ = output.spec;
       knows_output_ = true;
     }
-    for (Tensor& leaf : output.leaves) leaf = prim::own(prim::strong(leaf));
+    for (Tensor& leaf : output.leaves) leaf = prim::strong(leaf);
     return std::move(output.leaves);
+  }
+
+  FlatTree run_function(Leaves inputs) const {
+    const Tensors arguments = for_rule(inputs);
+    FlatTree output = checked(rules_.evaluate(arguments));
+    if (rules_.like) expect_types("the function", output, "its `like`", rules_.like(arguments));
+    return output;
   }
 
   Tensors run_jvp(Leaves inputs, const Tensors& outputs, Leaves tangents) const {
@@ -193,60 +207,41 @@ class CustomOperation final : public Operation {
 
   Residuals run_forward(Leaves inputs) const {
     if (!rules_.forward) return {copied(inputs), call(shared_from_this(), inputs), {}};
-    if (is_opaque_) return run_opaque_forward(inputs);
-    auto [output, extra] = rules_.forward(inputs);
-    Tensors outputs = as_outputs(checked(std::move(output)));
+    const RandomReplay replay;
+    Origins origins;
+    auto [output, extra] =
+        is_opaque_ ? run_opaque_forward(inputs, origins) : rules_.forward(inputs);
+    Residuals residuals{copied(inputs), as_outputs(checked(std::move(output))),
+                        checked(std::move(extra), "the saved value")};
+    if (std::ranges::none_of(inputs, is_differentiated)) return residuals;
+
     // A level below must differentiate the output by the rules too, not through `forward`.
-    if (std::ranges::any_of(inputs, is_differentiated)) outputs = call(shared_from_this(), inputs);
-    return {copied(inputs), std::move(outputs), checked(std::move(extra), "the saved value")};
+    replay.rewind();
+    residuals.outputs = call(shared_from_this(), inputs);
+    if (is_opaque_) origins.restore(residuals.extra, inputs, residuals.outputs);
+    return residuals;
   }
 
-  // This `forward` reads raw memory too, so it runs as an opaque function of its own. A level below
-  // can follow a saved tensor only if that is an input or an output.
-  Residuals run_opaque_forward(Leaves inputs) const {
-    Residuals residuals{copied(inputs), {}, {}};
-    std::vector<std::size_t> origins;  // among the inputs and then the outputs
+  // This `forward` reads raw memory too, so it runs as an opaque function of its own.
+  std::pair<FlatTree, FlatTree> run_opaque_forward(Leaves inputs, Origins& origins) const {
     CustomRules joint;
     joint.evaluate = [&](Leaves plain_inputs) {
-      auto [output, extra] = rules_.forward(plain_inputs);
-      Tensors known = copied(plain_inputs);
-      known.insert(known.end(), output.leaves.begin(), output.leaves.end());
-      const bool is_first = origins.empty();
-      extra = checked(std::move(extra), "the saved value");
-      for (std::size_t i = 0; i < extra.leaves.size(); ++i) {
-        const auto found = std::ranges::find_if(known, [&](const Tensor& each) {
-          return each.defined() && is_same_node(each, extra.leaves[i]);
-        });
-        const auto origin = static_cast<std::size_t>(found - known.begin());
-        if (is_first) origins.push_back(origin);
-        else if (i < origins.size() && origins[i] != origin) origins[i] = known.size();
-      }
-      residuals.extra.spec = extra.spec;
-      return tree_flatten(
-          std::pair{as_outputs(checked(std::move(output))), std::move(extra.leaves)});
+      const Tensors arguments = Origins::distinct(plain_inputs);
+      const auto [output, extra] = rules_.forward(arguments);
+      require_defined(caller, "the output", output);
+      require_defined(caller, "the saved value", extra);
+      expect_types("the forward rule", output, "its `like`", rules_.like(arguments));
+      origins.note(extra.leaves, arguments, output.leaves);
+      return paired(output, extra);
     };
     Tensors detached;
     for (const Tensor& input : inputs) detached.push_back(detach(input));
-    const Tensors results =
-        call(std::make_shared<CustomOperation>(std::move(joint), input_spec_, true), detached);
-    const std::size_t output_count = output_spec_.num_leaves();
-    residuals.outputs = copied(Leaves(results).first(output_count));
-    residuals.extra.leaves = copied(Leaves(results).subspan(output_count));
-    if (std::ranges::none_of(inputs, is_differentiated)) return residuals;
-
-    residuals.outputs = call(shared_from_this(), inputs);
-    for (std::size_t i = 0; i < origins.size(); ++i) {
-      Tensor& leaf = residuals.extra.leaves[i];
-      if (origins[i] < inputs.size()) leaf = inputs[origins[i]];
-      else if (origins[i] < inputs.size() + output_count)
-        leaf = residuals.outputs[origins[i] - inputs.size()];
-      else if (is_inexact(leaf.dtype()))
-        fail_in<TransformError>(
-            caller, "a second derivative needs that of ",
-            describe_leaf("the saved value", residuals.extra.spec, i),
-            ", which opaque code made. Save only inputs and outputs, or make it an output.");
-    }
-    return residuals;
+    const auto operation = std::make_shared<CustomOperation>(std::move(joint), input_spec_, true);
+    const Tensors results = call(operation, detached);
+    const std::vector<TreeSpec>& specs = SpecNode::of(operation->output_spec())->children;
+    const std::size_t output_count = specs[0].num_leaves();
+    return {{copied(Leaves(results).first(output_count)), specs[0]},
+            {copied(Leaves(results).subspan(output_count)), specs[1]}};
   }
 
   CustomRules rules_;
@@ -262,6 +257,9 @@ class CustomOperation final : public Operation {
 FlatTree call_custom(CustomRules rules, FlatTree inputs) {
   require_defined(caller, "the input", inputs);
   const bool is_opaque = static_cast<bool>(rules.like);
+  // vmap would hand such a function its numbers as a batch, which is never weak.
+  if (is_opaque || rules.vmap)
+    for (Tensor& leaf : inputs.leaves) leaf = prim::strong(leaf);
   const auto operation =
       std::make_shared<CustomOperation>(std::move(rules), std::move(inputs.spec), is_opaque);
   Tensors outputs = call(operation, inputs.leaves);

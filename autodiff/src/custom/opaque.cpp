@@ -3,7 +3,9 @@
 #include <lamina/operators/shape.h>
 
 #include "primitives/calls.h"
+#include "random/generator.h"
 #include "support/messages.h"
+#include "trees/structure.h"
 
 namespace lamina::detail {
 
@@ -35,29 +37,38 @@ Tensors blank_lane(Leaves batched) {
   return lane;
 }
 
-Tensors loop_over_batch(Leaves inputs, LeafFunction function, LeafFunction like) {
+FlatTree loop_over_batch(Leaves inputs, FlatBody function, FlatBody like) {
   const std::int64_t size = inputs[0].size(0);
-  Tensors outputs;
+  FlatTree stacked;
   if (size == 0) {
-    for (const Tensor& each : like(blank_lane(inputs)))
-      outputs.push_back(prim::zeros({joined(Shape{0}, each.shape()), each.dtype(), each.device()}));
-    return outputs;
+    stacked = like(blank_lane(inputs));
+    for (Tensor& leaf : stacked.leaves)
+      leaf = prim::zeros({joined(Shape{0}, leaf.shape()), leaf.dtype(), leaf.device()});
+    return stacked;
   }
   std::vector<Tensors> columns;
+  const RandomReplay replay;  // for Randomness::same
   for (std::int64_t index = 0; index < size; ++index) {
     Tensors lane;
     for (const Tensor& input : inputs)
       lane.push_back(prim::slice_along(input, 0, Range::at(index)));
-    const Tensors results = function(lane);
-    if (index == 0) columns.resize(results.size());
-    if (results.size() != columns.size())
-      fail_in<TransformError>("custom_function", "under vmap it gave ", columns.size(),
-                              " tensors for one lane and ", results.size(), " for another.");
-    for (std::size_t i = 0; i < results.size(); ++i) columns[i].push_back(results[i]);
+    replay.rewind();
+    const FlatTree result = function(lane);
+    if (index == 0) {
+      stacked.spec = result.spec;
+      columns.resize(result.leaves.size());
+    } else if (result.spec != stacked.spec || cargo_in(result.spec) == Cargo::incomparable) {
+      fail_in<TransformError>(
+          "custom_function",
+          "under vmap, what is not a tensor must be equal in every lane, but one gave ",
+          to_string(stacked.spec), " and another ", to_string(result.spec),
+          ". Return or save it as a Tensor.");
+    }
+    for (std::size_t i = 0; i < columns.size(); ++i) columns[i].push_back(result.leaves[i]);
   }
   const OperatorScope scope("custom_function");
-  for (const Tensors& column : columns) outputs.push_back(stack(column));
-  return outputs;
+  for (const Tensors& column : columns) stacked.leaves.push_back(stack(column));
+  return stacked;
 }
 
 }  // namespace lamina::detail

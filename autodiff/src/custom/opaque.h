@@ -23,8 +23,7 @@ Tensors in_row_major(Leaves tensors);
 
 // Calls `function` on each index of dim 0, and stacks its outputs. For an empty batch, `like` is
 // called on zeros to learn their types.
-using LeafFunction = FunctionRef<Tensors(Leaves)>;
-Tensors loop_over_batch(Leaves inputs, LeafFunction function, LeafFunction like);
+FlatTree loop_over_batch(Leaves inputs, FlatBody function, FlatBody like);
 
 // Zeros with the types of one index of dim 0.
 Tensors blank_lane(Leaves batched);

@@ -7,12 +7,12 @@
 namespace lamina::detail {
 namespace {
 
-// Each element takes the place of the next one, and 1 comes first.
-Tensor shifted_up(const Tensor& x, int axis) {
+// Each element takes the place of the next one, and `front` comes first.
+Tensor shifted_up(const Tensor& x, int axis, int front = 1) {
   TensorType first = type_of(x);
   if (first.shape[axis] == 0) return x;
   const Dim rest = std::exchange(first.shape[axis], 1) - 1;
-  const Tensor pieces[] = {prim::constant(1, first), prim::slice_along(x, axis, {0, rest})};
+  const Tensor pieces[] = {prim::constant(front, first), prim::slice_along(x, axis, {0, rest})};
   return prim::concatenate(pieces, axis);
 }
 
@@ -54,39 +54,33 @@ Rule reduction_rule(Reads reads) {
           {reads}};
 }
 
-// ---- cumprod
+// ---- cumprod and recur: each element is x times the one before it, so tangents obey a recurrence
 
-// Solves s[i] = factor[i] s[i - 1] + term[i] in log n steps, each of which doubles its reach.
-Tensor linear_recurrence(Tensor factor, Tensor term, int axis) {
-  const Shape shape = term.shape();
-  for (Dim reach = 1; reach < shape[axis]; reach = reach * 2) {
-    const Attributes earlier = prim::ranges_along(shape, axis, {0, shape[axis] - reach});
-    const Attributes later = prim::ranges_along(shape, axis, {reach, shape[axis] - reach});
-    const Tensor sums =
-        prim::slice(factor, later) * prim::slice(term, earlier) + prim::slice(term, later);
-    const Tensor products = prim::slice(factor, later) * prim::slice(factor, earlier);
-    term = prim::update_slice(std::move(term), sums, later);
-    factor = prim::update_slice(std::move(factor), products, later);
-  }
-  return term;
+// The element before each of the output's. Before the first, a product has 1 and a recurrence 0.
+Tensor previous(const Point& point) {
+  return shifted_up(point.output(), point.axis(), point.primitive == Primitive::cumprod ? 1 : 0);
 }
 
-Tensor push_cumprod(const Point& point, Duals inputs) {
-  return linear_recurrence(
-      point.x(), shifted_up(point.output(), point.axis()) * inputs[0].take_tangent(), point.axis());
+Tensor push_running(const Point& point, Duals inputs) {
+  Tensor terms = inputs[0].tangent ? previous(point) * inputs[0].take_tangent() : Tensor();
+  if (inputs.size() > 1 && inputs[1].tangent)
+    terms =
+        terms.defined() ? std::move(terms) + inputs[1].take_tangent() : inputs[1].take_tangent();
+  return prim::recur(point.x(), terms, point.axis());
 }
 
-void pull_cumprod(const Point& point, Cotangent& cotangent, Accumulators inputs) {
+void pull_running(const Point& point, Cotangent& cotangent, Accumulators inputs) {
   const int axis = point.axis();
   Tensor factors = conj(point.x()), mask;
   if (cotangent.mask.defined()) {
     mask = marked_from_the_end(full_mask(cotangent), axis);
     factors = where(mask, std::move(factors), 0);
   }
-  const Tensor tails = linear_recurrence(shifted_up(prim::reverse(factors, axis), axis),
-                                         prim::reverse(take_zeroed(cotangent), axis), axis);
-  inputs[0].add(
-      {conj(shifted_up(point.output(), axis)) * prim::reverse(tails, axis), std::move(mask)});
+  const Tensor tails = prim::reverse(prim::recur(shifted_up(prim::reverse(factors, axis), axis),
+                                                 prim::reverse(take_zeroed(cotangent), axis), axis),
+                                     axis);
+  if (inputs[0]) inputs[0].add({conj(previous(point)) * tails, mask});
+  if (inputs.size() > 1 && inputs[1]) inputs[1].add({tails, mask});
 }
 
 // ---- matmul
@@ -149,7 +143,8 @@ Rule nonlinear_rule(Primitive primitive) {
     case Primitive::max:
     case Primitive::min: return reduction_rule<extremum_partial>(reads_x | reads_output);
     case Primitive::prod: return reduction_rule<product_partial>(reads_x);
-    case Primitive::cumprod: return {push_cumprod, pull_cumprod, {reads_x | reads_output}};
+    case Primitive::cumprod:
+    case Primitive::recur: return {push_running, pull_running, {reads_x | reads_output, reads_x}};
     case Primitive::matmul: return {push_matmul, pull_matmul, {reads_y, reads_x}};
     default: return {};
   }

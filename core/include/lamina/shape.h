@@ -40,8 +40,11 @@ class Dim {
  public:
   /// Zero.
   constexpr Dim() = default;
-  /// A known extent.
-  constexpr Dim(std::integral auto extent) : extent_(static_cast<std::int64_t>(extent)) {}
+  /// A known extent. An unsigned one beyond int64 becomes the largest, never a negative one.
+  template <std::integral T>
+  constexpr Dim(T extent) : extent_(static_cast<std::int64_t>(extent)) {
+    if (std::unsigned_integral<T> && extent_ < 0) extent_ = INT64_MAX;
+  }
   /// The extent as an integer.
   constexpr std::int64_t value() const { return extent_; }
 

@@ -101,12 +101,15 @@ class Tensor {
     const auto count = static_cast<std::size_t>(numel());
     std::vector<T> values(count);
     if constexpr (detail::Element<T> && !std::same_as<T, bool>) {
-      read_all(values.data(), detail::dtype_of<T>());
-    } else {
-      const auto wide = std::make_unique<detail::Widest<T>[]>(count);
-      read_all(wide.get(), detail::dtype_of<detail::Widest<T>>());
-      for (std::size_t i = 0; i < count; ++i) values[i] = detail::narrow<T>(wide[i]);
+      // A conversion to a narrow integer is checked below.
+      if (detail::dtype_of<T>() != int32 || dtype() == int32) {
+        read_all(values.data(), detail::dtype_of<T>());
+        return values;
+      }
     }
+    const auto wide = std::make_unique<detail::Widest<T>[]>(count);
+    read_all(wide.get(), detail::dtype_of<detail::Widest<T>>());
+    for (std::size_t i = 0; i < count; ++i) values[i] = detail::narrow<T>(wide[i]);
     return values;
   }
   /// Whether the one element is not zero.

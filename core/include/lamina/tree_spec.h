@@ -43,6 +43,9 @@ namespace detail {
 
 enum class NodeKind : std::uint8_t { tuple, list, map, optional, record, converted, value };
 
+// What a structure carries besides tensors, from the most to the least that can be known about it.
+enum class Cargo : std::uint8_t { discrete, comparable, incomparable };
+
 // One inner node of a TreeSpec. A node that carries a C++ value derives from it.
 struct SpecNode {
   SpecNode(NodeKind node_kind, const std::type_info& node_type)
@@ -53,6 +56,7 @@ struct SpecNode {
 
   // Whether the keys or the static value equal those of another node of the same type.
   virtual bool carries_same(const SpecNode& /*other*/) const { return true; }
+  virtual Cargo cargo() const { return Cargo::discrete; }
   // A record's name, or a static value as text.
   virtual std::string label() const { return {}; }
   virtual std::string child_name(std::size_t position) const { return std::to_string(position); }

@@ -74,6 +74,10 @@ Tensor bind(const Call& call) {
 }
 
 Tensors call(const OperationPtr& operation, Leaves inputs) {
+  struct Running {
+    Running() { ++VisibleLevels::operation_depth; }
+    ~Running() { --VisibleLevels::operation_depth; }
+  } const running;
   Tensors current;
   for (const Tensor& input : inputs) current.push_back(settled(input));
   if (Level* level = innermost_owner(current, std::identity())) {

@@ -6,6 +6,7 @@
 namespace lamina::detail {
 
 constinit thread_local Level* VisibleLevels::innermost = nullptr;
+constinit thread_local int VisibleLevels::operation_depth = 0;
 
 namespace {
 
@@ -34,7 +35,11 @@ LevelSlot* take_slot() {
 
 }  // namespace
 
-Level::Level(LevelKind kind) : id_{take_slot(), 0}, kind_(kind), below_(VisibleLevels::innermost) {
+Level::Level(LevelKind kind)
+    : id_{take_slot(), 0},
+      kind_(kind),
+      below_(VisibleLevels::innermost),
+      operation_depth_(VisibleLevels::operation_depth) {
   id_.generation = id_.slot->generation.load(std::memory_order_relaxed);
   id_.slot->thread.store(&VisibleLevels::innermost, std::memory_order_relaxed);
   VisibleLevels::innermost = this;
@@ -45,7 +50,8 @@ void Level::close() noexcept {
   // Scopes on the heap need not end in the order that they began.
   Level** link = &VisibleLevels::innermost;
   while (*link && *link != this) link = &(*link)->below_;
-  if (*link) *link = below_;
+  is_linked_ = !*link || operation_depth_ != VisibleLevels::operation_depth;
+  if (!is_linked_) *link = below_;
   id_.slot->generation.store(id_.generation + 1, std::memory_order_release);
   push(free_slots, id_.slot);
 }

@@ -3,6 +3,8 @@
 // it hidden, so the rule's operators reach the levels below. With no level left, a kernel runs.
 #pragma once
 
+#include <tuple>
+
 #include "levels/operation.h"
 #include "primitives/primitive.h"
 
@@ -49,6 +51,14 @@ class Level {
 
   // Leaves the stack. Its wrappers then act as their values, or have escaped.
   void close() noexcept;
+  // Closes a scope that the user ends, perhaps on another thread or inside a custom function. A
+  // stack that cannot be reached from there still points to the level, so then it must never be
+  // freed.
+  template <class Derived>
+  static void end_scope(std::unique_ptr<Derived>& level) noexcept {
+    level->close();
+    if (level->is_linked_) std::ignore = level.release();
+  }
   Level* below() const { return below_; }
 
  protected:
@@ -83,7 +93,8 @@ class Level {
   LevelId id_;
   LevelKind kind_;
   Level* below_;
-  bool open_ = true;
+  int operation_depth_;
+  bool open_ = true, is_linked_ = true;
 };
 
 // Makes `top` the innermost visible level while it lives. Null hides them all.
@@ -95,6 +106,8 @@ class VisibleLevels {
   ~VisibleLevels() { innermost = previous_; }
 
   static constinit thread_local Level* innermost;
+  // How many operations are running, each with some levels hidden.
+  static constinit thread_local int operation_depth;
 
  private:
   Level* previous_;

@@ -118,7 +118,8 @@ void write(Tensor& target, std::span<const Selector> path, const Tensor& value, 
   const OperatorScope scope("at");
   Part part(target.shape());
   for (const Selector& selector : path.first(path.size() - 1)) select(part, selector);
-  if (const Tensor* mask = mask_for_where(path.back(), part.shape(), value)) {
+  if (const Tensor* mask =
+          part.gathers() ? nullptr : mask_for_where(path.back(), part.shape(), value)) {
     const Shape aligned = joined(mask->shape(), all_ones(rank_of(part.shape()) - mask->dim()));
     return part.write(target, value, mode, prim::reshape(*mask, aligned));
   }

@@ -94,7 +94,7 @@ Tensor peak(const Reduction& reduction, const Tensor& x) {
 Tensor power_norm(const Reduction& reduction, const Tensor& x, double p) {
   const Tensor leading = reduction.over(p > 0 ? Primitive::max : Primitive::min, abs(detach(x)));
   const double safe = std::pow(limits_of(x.dtype()).largest, 0.25 / std::max(std::abs(p), 1.0));
-  const Tensor vanishes = leading == 0.0;
+  const Tensor vanishes = leading <= 0.0;  // the largest of no elements is -inf
   const Tensor scale =
       where((leading > safe || leading < 1 / safe) && !vanishes && isfinite(leading), leading, 1.0);
   Tensor powers;

@@ -17,6 +17,8 @@ bool rearranges(const Step& step) {
   return step.primitive == Primitive::reshape || step.primitive == Primitive::permute;
 }
 
+bool is_gather(const Step& step) { return step.primitive == Primitive::gather; }
+
 Tensor take(const Step& step, const Tensor& source) {
   if (step.primitive == Primitive::gather)
     return bind(step.primitive, {source, step.index}, step.attributes);
@@ -147,7 +149,27 @@ Tensor Part::read(Tensor whole) const {
   return whole;
 }
 
+bool Part::gathers() const { return std::ranges::any_of(steps_, is_gather); }
+
+// Writing back all that a gather read would let an untouched copy of a repeated element win. So the
+// steps from the gather on become one gather of flat positions.
+Part Part::with_one_gather(const Step* gather) const {
+  const Shape flat{gather->source.numel()};
+  Tensor positions = prim::reshape(prim::iota(flat[0], gather->index.device()), gather->source);
+  for (const Step* step = gather; step != steps_.end(); ++step) positions = take(*step, positions);
+  Part direct(gather->source);
+  direct.steps_.append(steps_.begin(), gather);
+  direct.reshape(flat);
+  direct.gather(prim::reshape(positions, {shape_.numel()}), 0);
+  direct.reshape(shape_);
+  return direct;
+}
+
 void Part::write(Tensor& whole, const Tensor& value, WriteMode mode, const Tensor& mask) const {
+  const Step* gather = std::ranges::find_if(steps_, is_gather);
+  if (gather != steps_.end() && !std::all_of(gather + 1, steps_.end(), rearranges))
+    return with_one_gather(gather).write(whole, value, mode, mask);
+
   require_writable(value, whole.dtype(), mode);
   Write request{fitted(mode == WriteMode::set ? promoted(value, whole.dtype()) : value, shape_),
                 mask, mode};

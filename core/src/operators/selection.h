@@ -23,8 +23,12 @@ class Part {
   void gather(Tensor index, int axis);
   void index(std::span<const Index> indices);
 
+  // Then it may name an element more than once.
+  bool gathers() const;
+
   Tensor read(Tensor whole) const;
-  // Writes only where `mask` holds, if it is defined. If it throws, `whole` keeps its value.
+  // Writes only where `mask` holds, if it is defined; the part must then not gather. If it throws,
+  // `whole` keeps its value.
   void write(Tensor& whole, const Tensor& value, WriteMode mode, const Tensor& mask = {}) const;
 
   struct Step {
@@ -35,6 +39,8 @@ class Part {
   };
 
  private:
+  Part with_one_gather(const Step* gather) const;
+
   Shape shape_;
   SmallVector<Step, 2> steps_;
 };

@@ -15,6 +15,9 @@ std::optional<double> known_number(const Tensor& tensor) {
 namespace prim {
 namespace {
 
+// scatter_add adds its terms in turn, and in float32 a sum of ones stalls at 2^24.
+constexpr std::int64_t longest_narrow_sum = 65536;
+
 Tensor bind_on_axis(Primitive primitive, std::initializer_list<Operand> inputs, int axis) {
   const Dim attributes[] = {axis};
   return bind(primitive, inputs, attributes);
@@ -154,6 +157,10 @@ Tensor cumulate(Primitive primitive, const Tensor& x, int axis) {
   return convert(bind_on_axis(primitive, {widen(x)}, axis), x.dtype());
 }
 
+Tensor recur(const Tensor& factor, const Tensor& term, int axis) {
+  return bind_on_axis(Primitive::recur, {factor, term}, axis);
+}
+
 Tensor argsort(const Tensor& x, int axis, bool descending) {
   const Dim attributes[] = {axis, descending};
   return bind(Primitive::argsort, {widen(x)}, attributes);
@@ -169,8 +176,14 @@ Tensor gather(const Tensor& x, const Tensor& index, int axis) {
 
 Tensor scatter(Primitive primitive, const Operand& x, const Tensor& index, const Tensor& values,
                int axis) {
-  if (primitive == Primitive::scatter_add && is_half(x->dtype()))
-    return convert(scatter(primitive, widen(*x), index, widen(values), axis), x->dtype());
+  if (primitive == Primitive::scatter_add) {
+    const DType dtype = x->dtype();
+    const DType wide =
+        shape_of(index)[axis] > longest_narrow_sum ? running_dtype(dtype) : compute_dtype(dtype);
+    if (wide != dtype)
+      return convert(scatter(primitive, convert(*x, wide), index, convert(values, wide), axis),
+                     dtype);
+  }
   Shape shape = shape_of(*x);
   shape[axis] = shape_of(index)[axis];
   return bind_on_axis(primitive, {x, index, expand(values, shape)}, axis);

@@ -45,6 +45,8 @@ Tensor reduce(Primitive primitive, const Tensor& x, const Axes& axes);
 Tensor reduce_to(Primitive primitive, const Tensor& x, const Shape& shape);
 // cumsum or cumprod.
 Tensor cumulate(Primitive primitive, const Tensor& x, int axis);
+// s[0] = term[0], and s[i] = factor[i] s[i - 1] + term[i]. The operands have one shape.
+Tensor recur(const Tensor& factor, const Tensor& term, int axis);
 Tensor argsort(const Tensor& x, int axis, bool descending);
 
 Tensor wrap_index(const Tensor& index, Dim extent);

@@ -1,21 +1,38 @@
 // The bottom of the level stack: makes views, finds a buffer for a result, and calls the device.
+#include <algorithm>
+#include <functional>
+
 #include "devices/backend.h"
 #include "tensor/views.h"
 
 namespace lamina::detail {
 namespace {
 
-bool can_overwrite(const Operand& operand) {
+// The caller may have borrowed a tensor's own data().
+bool is_borrowed_by_an_input(const PlainNode& node, const Call& call) {
+  const std::byte* first =
+      node.storage ? static_cast<std::byte*>(node.storage->memory) : node.inline_bytes;
+  const std::byte* last = first + (node.storage ? node.storage->bytes : inline_capacity);
+  return std::ranges::any_of(call.inputs, [&](const Operand& input) {
+    const PlainNode& other = plain(*input);
+    return other.borrowed && std::less_equal<>()(first, other.data) &&
+           std::less<>()(other.data, last);
+  });
+}
+
+bool can_overwrite(const Operand& operand, const Call& call) {
   if (!operand.is_expendable()) return false;
   const PlainNode& node = plain(*operand);
   return !node.borrowed && !node.overlapping && !node.weak &&
+         !is_borrowed_by_an_input(node, call) &&
          (!node.storage || node.storage->owners.load(std::memory_order_acquire) == 1);
 }
 
 // The first input of a write: itself if it may be overwritten, or else a copy.
 Tensor write_target(const Call& call, bool must_be_contiguous) {
   const Operand& base = call.inputs[0];
-  const bool in_place = can_overwrite(base) && (plain(*base).contiguous || !must_be_contiguous);
+  const bool in_place =
+      can_overwrite(base, call) && (plain(*base).contiguous || !must_be_contiguous);
   Tensor target = in_place ? *base : copy_of(view_of(*base));
   unshared(target).updated = true;
   return target;
@@ -101,8 +118,8 @@ Tensor buffer_for(const Call& call) {
   if (has_formula(call.primitive)) {
     for (const Operand& input : call.inputs) {
       const PlainNode& node = plain(*input);
-      if (node.storage && node.contiguous && node.dtype == type.dtype && can_overwrite(input) &&
-          node.shape == type.shape)
+      if (node.storage && node.contiguous && node.dtype == type.dtype &&
+          can_overwrite(input, call) && node.shape == type.shape)
         return *input;
     }
   }

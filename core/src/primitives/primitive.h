@@ -28,6 +28,7 @@
   ROW(argmin, reduce)       /* one axis only */                                              \
   ROW(cumsum, along_axis)   /* (x; axis) */                                                  \
   ROW(cumprod, along_axis)  /* (x; axis) */                                                  \
+  ROW(recur, along_axis)    /* (a, b; axis), of one shape: s[i] = a[i] s[i - 1] + b[i] */    \
   ROW(argsort, along_axis)  /* (x; axis, descending) */                                      \
   ROW(gather, indexed)      /* (x, index; axis): the index broadcasts on the other axes */   \
   ROW(scatter, indexed)     /* (x, index, values; axis): values as gather would give */      \

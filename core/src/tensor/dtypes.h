@@ -49,6 +49,11 @@ constexpr DType promote(DType a, DType b) {
   return b;
 }
 
+// The dtype of a total that takes its terms in turn, since it cannot be pairwise.
+constexpr DType running_dtype(DType dtype) {
+  return is_inexact(dtype) ? promote(dtype, float64) : dtype;
+}
+
 // Of a floating-point dtype, or of a complex one's parts.
 struct FloatLimits {
   double largest;

@@ -94,6 +94,14 @@ std::optional<std::string> layout_difference(const TreeSpec& a, const TreeSpec& 
   return difference(a, b, false, "");
 }
 
+Cargo cargo_in(const TreeSpec& spec) {
+  const SpecNode* node = SpecNode::of(spec);
+  if (!node) return Cargo::discrete;
+  Cargo cargo = node->cargo();
+  for (const TreeSpec& child : node->children) cargo = std::max(cargo, cargo_in(child));
+  return cargo;
+}
+
 std::string child_path(const std::string& path, const SpecNode& node, std::size_t position) {
   if (node.kind == NodeKind::optional || node.kind == NodeKind::converted) return path;
   return (path.empty() ? path : path + ".") + node.child_name(position);

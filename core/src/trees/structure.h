@@ -9,6 +9,9 @@ namespace lamina::detail {
 // end of a sentence: " at layers: [*] against [*, *]."
 std::optional<std::string> layout_difference(const TreeSpec& a, const TreeSpec& b);
 
+// The least knowable of the static values anywhere in the structure.
+Cargo cargo_in(const TreeSpec& spec);
+
 // The path of a node's child, given the node's.
 std::string child_path(const std::string& path, const SpecNode& node, std::size_t position);
 

@@ -19,6 +19,7 @@ void run_family(const Call& call, const PlainNode& result) {
     case Primitive::argmin: return find_extreme(call, result);
     case Primitive::cumsum:
     case Primitive::cumprod: return cumulate(call, result);
+    case Primitive::recur: return recur(call, result);
     case Primitive::argsort: return argsort(call, result);
     case Primitive::gather: return gather(call, result);
     case Primitive::scatter:

@@ -1,4 +1,4 @@
-// Running sums and products.
+// Running sums, products and recurrences.
 #include "cpu/kernels.h"
 #include "cpu/layout.h"
 #include "cpu/math/formulas.h"
@@ -7,16 +7,11 @@
 namespace lamina::detail::cpu {
 namespace {
 
-// A running total cannot be pairwise, so single precision is accumulated in double.
-constexpr DType accumulator_of(DType dtype) {
-  return is_inexact(dtype) ? promote(dtype, float64) : dtype;
-}
-
 // The strides are the result's, then the source's.
 template <Primitive primitive, DType dtype>
 struct Scan {
   using T = Stored<dtype>;
-  using Step = TypedFormula<primitive, accumulator_of(dtype)>;
+  using Step = TypedFormula<primitive, running_dtype(dtype)>;
   using Total = typename Step::Value;
 
   static void one_by_one(T* result, const T* source, const Axis<2> lines, const Axis<2> line) {
@@ -57,7 +52,44 @@ struct Scan {
   }
 };
 
+// The strides are the result's, the factors' and the terms'.
+template <DType dtype, class T = Stored<dtype>>
+void recur_along(T* result, const T* factors, const T* terms, const Axis<3> line) {
+  using Total = Stored<running_dtype(dtype)>;
+  Total total = *result = *terms;
+  for (std::int64_t i = 1; i < line.extent; ++i) {
+    total = Total(factors[i * line.strides[1]]) * total + Total(terms[i * line.strides[2]]);
+    result[i * line.strides[0]] = static_cast<T>(total);
+  }
+}
+
 }  // namespace
+
+void recur(const Call& call, const PlainNode& result) {
+  if (count_of(result) == 0) return;
+  const PlainNode &factors = plain(call.input(0)), &terms = plain(call.input(1));
+  const auto axis_at = [&](int i) {
+    return Axis<3>{extent_of(result, i), {result.strides[i], factors.strides[i], terms.strides[i]}};
+  };
+  const Axis<3> line = axis_at(call.axis());
+  Layout<3> starts;
+  for (int axis = 0; axis < rank_of(result); ++axis)
+    if (axis != call.axis()) starts.push(axis_at(axis));
+  const bool found =
+      DTypes<float32, float64, complex64, complex128>::select(result.dtype, [&]<DType dtype>() {
+        using T = Stored<dtype>;
+        parallel_for(
+            starts.count(), grain_for(line.extent), [&](std::int64_t begin, std::int64_t end) {
+              Cursor cursor(starts, starts.rank(), begin);
+              for (std::int64_t i = begin; i < end; ++i, cursor.advance()) {
+                const Offsets<3>& at = cursor.offsets();
+                recur_along<dtype>(result.elements<T>() + at[0], factors.elements<T>() + at[1],
+                                   terms.elements<T>() + at[2], line);
+              }
+            });
+      });
+  if (!found) fail_for_dtype(call.primitive, result.dtype);
+}
 
 void cumulate(const Call& call, const PlainNode& result) {
   const PlainNode& source = plain(call.input(0));

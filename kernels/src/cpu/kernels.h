@@ -15,6 +15,7 @@ void reduce(const Call& call, const PlainNode& result);
 void find_extreme(const Call& call, const PlainNode& result);
 // cumsum and cumprod.
 void cumulate(const Call& call, const PlainNode& result);
+void recur(const Call& call, const PlainNode& result);
 void argsort(const Call& call, const PlainNode& result);
 void gather(const Call& call, const PlainNode& result);
 // scatter and scatter_add.

@@ -137,6 +137,7 @@ template <class Result, bool with_aux>
 struct Outcome {
   static_assert(!std::is_void_v<Result>,
                 "lamina: the function must return a Tensor or a tree of them.");
+  using Returned = Result;
   using Output = Lift<Result>;
 
   static FlatTree take(const Result& result) { return tree_flatten(lift(result)); }
@@ -155,7 +156,8 @@ struct Outcome<Result, true> {
   static_assert(
       requires { requires std::tuple_size<Result>::value == 2; },
       "lamina: with has_aux, the function must return std::pair{output, aux}.");
-  using Output = Lift<std::tuple_element_t<0, Result>>;
+  using Returned = std::decay_t<std::tuple_element_t<0, Result>>;
+  using Output = Lift<Returned>;
   using Aux = std::decay_t<std::tuple_element_t<1, Result>>;
 
   FlatTree take(Result result) {
@@ -197,6 +199,9 @@ class FlatCall {
  public:
   using Input = typename Selected::Tree;
   using Output = typename Outcome<Result, with_aux>::Output;
+  static_assert(std::same_as<Output, typename Outcome<Result, with_aux>::Returned>,
+                "lamina: the function returns a C++ number, which carries no derivative. Return "
+                "the Tensor, without item().");
 
   FlatCall(F& f, Selected selected) : f_(f), selected_(std::move(selected)) {}
 

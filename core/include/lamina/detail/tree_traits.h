@@ -42,7 +42,7 @@ struct TreeTraits {
   template <class Leaf>
   using With = T;
   template <class Leaf, class Next>
-  static T build(const TreeSpec&, Next&);
+  static std::decay_t<T> build(const TreeSpec&, Next&);
 };
 
 template <class T>
@@ -115,6 +115,13 @@ bool same_static(const T& a, const T& b) {
   else return true;
 }
 
+template <class T>
+constexpr Cargo cargo_of() {
+  if constexpr (is_static<T>) return cargo_of<decltype(T::value)>();
+  else if constexpr (StaticValue<T>) return Cargo::discrete;
+  else return std::equality_comparable<T> ? Cargo::comparable : Cargo::incomparable;
+}
+
 template <StaticValue T>
 struct TreeTraits<T> {
   static constexpr bool is_tree = true;
@@ -124,6 +131,7 @@ struct TreeTraits<T> {
     bool carries_same(const SpecNode& other) const override {
       return same_static(value, static_cast<const Node&>(other).value);
     }
+    Cargo cargo() const override { return cargo_of<T>(); }
     std::string label() const override { return static_text(value); }
     T value;
   };
