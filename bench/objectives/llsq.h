@@ -12,8 +12,8 @@ inline Tensor objective(const Tensor& coefficients, std::int64_t points) {
 
   const std::vector<Tensor> by_power = unbind(coefficients);
   Tensor polynomial = zeros_like(t);
-  for (auto next = by_power.rbegin(); next != by_power.rend(); ++next)
-    polynomial = std::move(polynomial) * t + *next;
+  for (std::size_t power = by_power.size(); power-- > 0;)
+    polynomial = std::move(polynomial) * t + by_power[power];
   return 0.5 * sum(square(sign(t) - polynomial));
 }
 

@@ -15,7 +15,7 @@ class ReadGuard {
   ~ReadGuard();
 
  private:
-  SmallVector<Level*, 4> guarded_;
+  std::vector<Level*> guarded_;
 };
 
 // The tensors in row-major memory, so that `data()` works.
