@@ -39,6 +39,7 @@ lamina_add_layer(kernels USES core)
 lamina_add_layer(autodiff USES core)
 lamina_add_layer(transforms USES core kernels autodiff)
 include(cmake/CpuKernels.cmake)
+include(cmake/Cuda.cmake)
 
 if(LAMINA_INSTALL)
   include(cmake/Install.cmake)

@@ -13,6 +13,7 @@ target_link_libraries(lamina-gradbench PRIVATE nlohmann_json::nlohmann_json)
 
 lamina_add_benchmark(lamina-worker comparison/worker.cpp)
 lamina_add_benchmark(lamina-one-grad comparison/one_grad.cpp)
+lamina_add_benchmark(lamina-gpu-worker gpu/worker.cpp)
 
 # What compare.py needs to compile a program as this build does.
 string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)

@@ -18,7 +18,7 @@ function(lamina_add_layer layer)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES")
   set(folder ${PROJECT_SOURCE_DIR}/${layer})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${folder}/src/*.cpp)
-  list(FILTER sources EXCLUDE REGEX "/loops/")  # built once for each instruction set
+  list(FILTER sources EXCLUDE REGEX "/(loops|cuda)/")  # see CpuKernels.cmake and Cuda.cmake
   lamina_add_objects(lamina_${layer} SOURCES ${sources} SEES ${layer} ${arg_USES})
   target_include_directories(lamina INTERFACE $<BUILD_INTERFACE:${folder}/include>)
   set(LAMINA_LAYERS ${LAMINA_LAYERS} ${layer} PARENT_SCOPE)

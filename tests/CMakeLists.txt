@@ -9,6 +9,14 @@ target_include_directories(lamina_test_settings INTERFACE ${CMAKE_CURRENT_SOURCE
 target_compile_options(lamina_test_settings INTERFACE -O0)
 target_link_libraries(lamina_test_settings INTERFACE lamina::lamina)
 
+add_library(lamina_test_device OBJECT support/device.cpp)
+target_link_libraries(lamina_test_device PUBLIC lamina_test_settings ${CMAKE_DL_LIBS})
+if(LAMINA_USES_CUDA)
+  add_subdirectory(emulated_gpu)
+  target_compile_definitions(lamina_test_device PRIVATE
+                             LAMINA_EMULATOR="$<TARGET_FILE:lamina_emulated_cublas>")
+endif()
+
 # Most of the cost of a test file, to the compiler and to clang-tidy, is in the headers that all of
 # them include. So a folder's files are compiled several at a time, and their names must not clash.
 function(lamina_group_sources target)
@@ -18,6 +26,7 @@ function(lamina_group_sources target)
 endfunction()
 
 file(GLOB sources CONFIGURE_DEPENDS support/*.cpp)
+list(FILTER sources EXCLUDE REGEX "/device.cpp$")
 add_library(lamina_test_support OBJECT ${sources})
 target_compile_definitions(lamina_test_support
   PRIVATE LAMINA_TEST_SKIPPED=${skipped_status}
@@ -33,7 +42,7 @@ foreach(folder core kernels autodiff transforms catalogue allocations)
     continue()
   endif()
   add_executable(lamina-test-${folder} ${sources})
-  target_link_libraries(lamina-test-${folder} PRIVATE lamina_test_support)
+  target_link_libraries(lamina-test-${folder} PRIVATE lamina_test_support lamina_test_device)
   lamina_group_sources(lamina-test-${folder})
   if(NOT folder STREQUAL kernels)
     add_test(NAME ${folder} COMMAND lamina-test-${folder})
@@ -61,17 +70,42 @@ endforeach()
 
 file(GLOB sources CONFIGURE_DEPENDS oracle/*.cpp)
 add_executable(lamina-oracle ${sources})
-target_link_libraries(lamina-oracle PRIVATE lamina_test_settings nlohmann_json::nlohmann_json)
+target_link_libraries(lamina-oracle PRIVATE lamina_test_device nlohmann_json::nlohmann_json)
 lamina_group_sources(lamina-oracle)
+
+# Tests named *.cuda need a GPU, and are skipped without one. Those named *.emulated run on the CPU.
+set(devices cpu)
+if(LAMINA_USES_CUDA)
+  list(APPEND devices emulated cuda)
+  file(GLOB sources CONFIGURE_DEPENDS cuda/*.cpp)
+  add_executable(lamina-test-cuda ${sources})
+  target_link_libraries(lamina-test-cuda PRIVATE lamina_test_support lamina_test_device)
+  target_include_directories(lamina-test-cuda PRIVATE
+                             ${PROJECT_SOURCE_DIR}/core/src ${PROJECT_SOURCE_DIR}/kernels/src)
+  target_include_directories(lamina-test-cuda SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+  lamina_group_sources(lamina-test-cuda)
+  foreach(program test-cuda test-catalogue oracle)
+    add_dependencies(lamina-${program} lamina_emulated_cublas)
+  endforeach()
+  foreach(device emulated cuda)
+    add_test(NAME backend.${device} COMMAND lamina-test-cuda --device ${device})
+    add_test(NAME catalogue.${device} COMMAND lamina-test-catalogue --device ${device})
+  endforeach()
+  set_tests_properties(backend.cuda catalogue.cuda PROPERTIES SKIP_RETURN_CODE ${skipped_status})
+endif()
 
 if(LAMINA_REFERENCE_DIR)
   find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
-  foreach(mode eager vmap)
-    add_test(NAME oracle.${mode}
-             COMMAND Python3::Interpreter ${LAMINA_REFERENCE_DIR}/oracle/check.py
-                     --groups elementwise,reduce,shape,index,product
-                     --skip ${CMAKE_CURRENT_SOURCE_DIR}/oracle/skip.txt
-                     "'$<TARGET_FILE:lamina-oracle>' --mode ${mode}")
+  foreach(device IN LISTS devices)
+    foreach(mode eager vmap)
+      add_test(NAME oracle.${mode}.${device}
+               COMMAND Python3::Interpreter ${LAMINA_REFERENCE_DIR}/oracle/check.py
+                       --groups elementwise,reduce,shape,index,product
+                       --skip ${CMAKE_CURRENT_SOURCE_DIR}/oracle/skip.txt
+                       "'$<TARGET_FILE:lamina-oracle>' --mode ${mode} --device ${device}")
+      set_tests_properties(oracle.${mode}.${device} PROPERTIES
+                           SKIP_REGULAR_EXPRESSION "there is no cuda device here")
+    endforeach()
   endforeach()
 endif()
 

@@ -55,7 +55,7 @@ Tensors gradient_from_slopes(const Tensors& x, const std::function<Tensor(const 
   const Tensors still = tree_map([](const Tensor& each) { return zeros_like(each); }, x);
   Tensors gradient = still;
   for (std::size_t i = 0; i < x.size(); ++i) {
-    const Tensor basis = eye(x[i].numel(), x[i].dtype());
+    const Tensor basis = eye(x[i].numel(), x[i].dtype(), x[i].device());
     for (const Tensor& row : unbind(basis)) {
       const Tensor unit = reshape(row, x[i].shape());
       gradient[i] += unit * slope(replace(still, {i}, {unit}));

@@ -43,14 +43,13 @@ class BorrowedLayouts {
       strides.push_back(-span);
       span *= extent.value();
     }
-    const auto memory = std::make_shared<T[]>(static_cast<std::size_t>(span));
-    kept_.push_back(memory);
-    T* const first = memory.get() + span - 1;
-    write_into(output(first, x.shape(), strides), x);
-    return borrow(first, x.shape(), strides);
+    const Tensor& memory = kept_.emplace_back(zeros({span}, x.dtype(), x.device()));
+    T* const first = const_cast<T*>(memory.data<T>()) + span - 1;
+    write_into(output(first, x.shape(), strides, x.device()), x);
+    return borrow(first, x.shape(), strides, x.device());
   }
 
-  std::vector<std::shared_ptr<void>> kept_;
+  Tensors kept_;
 };
 
 Tensors copies(const Tensors& tensors) {

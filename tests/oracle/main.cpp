@@ -1,19 +1,24 @@
 // lamina-oracle: answers the operator oracle's cases, one line of JSON for each line read.
 #include <iostream>
+#include <map>
 
 #include "oracle/protocol.h"
+#include "support/device.h"
 
 namespace oracle = lamina::test::oracle;
 
 int main(int argc, char** argv) try {
-  const std::vector<std::string_view> words(argv + 1, argv + argc);
-  oracle::Mode mode = oracle::mode_named("eager");
-  for (std::size_t i = 0; mode && i < words.size(); i += 2)
-    mode =
-        words[i] == "--mode" && i + 1 < words.size() ? oracle::mode_named(words[i + 1]) : nullptr;
-  if (!mode) {
-    std::cerr << "usage: lamina-oracle [--mode eager|vmap] < cases.jsonl\n";
+  std::map<std::string_view, std::string_view> options{{"--mode", "eager"}, {"--device", "cpu"}};
+  for (int i = 1; i + 1 < argc; i += 2) options[argv[i]] = argv[i + 1];
+  const oracle::Mode mode = oracle::mode_named(options["--mode"]);
+  if (!mode || options.size() != 2 || argc % 2 == 0) {
+    std::cerr
+        << "usage: lamina-oracle [--mode eager|vmap] [--device cpu|cuda|emulated] < cases.jsonl\n";
     return 2;
+  }
+  if (!lamina::test::choose_device(options["--device"])) {
+    std::cerr << "lamina-oracle: there is no " << options["--device"] << " device here\n";
+    return 1;
   }
   // Each reply is flushed, so that a crash points at the first case without one.
   for (std::string line; std::getline(std::cin, line);)

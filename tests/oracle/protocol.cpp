@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "oracle/arguments.h"
+#include "support/device.h"
 
 namespace lamina::test::oracle {
 
@@ -32,7 +33,7 @@ template <class Read>
 Tensor read_elements(const Json& json, Read read) {
   std::vector<decltype(read(json))> elements;
   for (const Json& element : json.at("data")) elements.push_back(read(element));
-  return tensor(elements, Shape(json.at("shape").get<Integers>()));
+  return tensor(elements, Shape(json.at("shape").get<Integers>())).to(device());
 }
 
 Tensor read_tensor(const Json& json) {
@@ -98,6 +99,7 @@ Json write_real(double value) {
 }
 
 Json write_tensor(const Tensor& x) {
+  if (x.device() != device()) throw std::logic_error("the result is on another device");
   Json shape = Json::array(), data = Json::array();
   for (const Dim extent : x.shape()) shape.push_back(extent.value());
   if (x.dtype() == boolean) {
@@ -160,6 +162,11 @@ std::string reply_to(const std::string& line, Mode mode) {
     reply = write_answer(question, mode(question));
   } catch (const std::exception& error) {
     reply = {{"error", category_of(error)}, {"message", error.what()}};
+  }
+  try {
+    synchronize(device());  // so that a bad index is never blamed on the next case
+  } catch (const IndexError& error) {
+    reply = {{"error", "index"}, {"message", error.what()}};
   }
   reply["id"] = json.at("id");
   return reply.dump();

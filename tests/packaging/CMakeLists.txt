@@ -22,10 +22,16 @@ function(lamina_add_host_test way)
 endfunction()
 
 # These compile the host but do not link it, which would build the whole library again.
-foreach(way add_subdirectory FetchContent)
-  lamina_add_host_test(${way} TARGET host_objects
-                       OPTIONS -DLAMINA_SOURCE=${PROJECT_SOURCE_DIR} -DEigen3_DIR=${Eigen3_DIR})
-endforeach()
+set(source_options -DLAMINA_SOURCE=${PROJECT_SOURCE_DIR} -DEigen3_DIR=${Eigen3_DIR})
+lamina_add_host_test(add_subdirectory TARGET host_objects
+                     OPTIONS ${source_options} -DLAMINA_CUDA_ARCHITECTURES=80)  # this one runs nvcc
+lamina_add_host_test(FetchContent TARGET host_objects OPTIONS ${source_options} -DLAMINA_CUDA=OFF)
+
+# A whole build with no toolkit to be found. It is unoptimised, to be quick.
+lamina_add_host_test(without_cuda TARGET host
+  OPTIONS ${source_options} -DLAMINA_CUDA=OFF -DCMAKE_DISABLE_FIND_PACKAGE_CUDAToolkit=ON
+          -DLAMINA_INSTRUCTION_SETS=baseline -DCMAKE_CXX_COMPILER_LAUNCHER=${CMAKE_CXX_COMPILER_LAUNCHER}
+  RUN --test-command host)
 
 list(TRANSFORM LAMINA_LAYERS REPLACE ".+" "${PROJECT_SOURCE_DIR}/\\0/include" OUTPUT_VARIABLE includes)
 list(JOIN includes "|" includes)

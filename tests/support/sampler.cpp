@@ -2,6 +2,8 @@
 
 #include <lamina/factories.h>
 
+#include "support/device.h"
+
 namespace lamina::test {
 namespace {
 
@@ -9,7 +11,7 @@ template <class T, class Draw>
 Tensor generate(const Shape& shape, Draw draw) {
   std::vector<T> values(static_cast<std::size_t>(shape.numel().value()));
   std::generate(values.begin(), values.end(), draw);
-  return tensor(values, shape);
+  return tensor(values, shape).to(device());
 }
 
 }  // namespace

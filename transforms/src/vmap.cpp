@@ -42,6 +42,7 @@ class MappedInputs {
           caller, "there is nothing to map. Give at least one tensor a dimension in in_dims.");
   }
 
+  Device device() const { return at(arguments_, mapped_[0]).device(); }
   Dim size() const { return shape_of(at(arguments_, mapped_[0]))[0]; }
 
   std::vector<std::optional<FlatTree>> chunk(const BatchLevel& level, const Range& range) const {
@@ -89,7 +90,8 @@ class MappedInputs {
 // Collects the function's outputs, chunk by chunk, and lays them out as out_dims asks.
 class MappedOutputs {
  public:
-  explicit MappedOutputs(const DimTree& out_dims) : out_dims_(out_dims) {}
+  // A constant number goes to `device`, as its lanes could no longer mix with it.
+  MappedOutputs(const DimTree& out_dims, Device device) : out_dims_(out_dims), device_(device) {}
 
   // Returns the lanes of the leaves that get a mapped dimension.
   Tensors take(const BatchLevel& level, FlatTree output, bool is_first) {
@@ -104,7 +106,9 @@ class MappedOutputs {
     Tensors lanes;
     for (std::size_t i = 0; i < dims_.size(); ++i) {
       const Tensor& leaf = output.leaves[i];
-      if (dims_[i]) lanes.push_back(level.lanes_of(leaf));
+      if (dims_[i])
+        lanes.push_back(
+            level.lanes_of(level.own_wrapper(leaf) ? leaf : prim::beside(leaf, device_)));
       else if (!level.own_wrapper(leaf)) result_.leaves[i] = leaf;
       else
         fail_in<TransformError>(
@@ -134,6 +138,7 @@ class MappedOutputs {
   }
 
   const DimTree& out_dims_;
+  Device device_;
   std::vector<std::optional<int>> dims_;
   FlatTree result_;
 };
@@ -164,7 +169,7 @@ bool is_mapped(const DimTree& in_dims, std::size_t argument, std::size_t count) 
 FlatTree flat_vmap(const VmapOptions& options, MappedArguments arguments,
                    FunctionRef<FlatTree(MappedArguments)> body) {
   const MappedInputs inputs(options.in_dims, arguments);
-  MappedOutputs outputs(options.out_dims);
+  MappedOutputs outputs(options.out_dims, inputs.device());
   const std::int64_t tick = take_tick();
   return outputs.finish(
       in_chunks(caller, inputs.size(), options.chunk_size, [&](Dim start, Dim count) {

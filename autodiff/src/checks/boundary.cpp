@@ -62,10 +62,12 @@ Tensors matched(const char* caller, const char* what, const FlatTree& derivative
     if (!adapts && given.dtype() != value.dtype())
       fail_in<DTypeError>(caller, subject(), " is ", given.dtype(), ", but its value is ",
                           value.dtype(), ". Convert it with .to(dtype).");
-    if (!adapts && given.device() != value.device())
+    const bool mixes = given.dim() == 0 && (given.device().is_cpu() || value.device().is_cpu());
+    if (given.device() != value.device() && !mixes)
       fail_in<DeviceError>(caller, subject(), " is on ", given.device(), ", but its value is on ",
                            value.device(), ". Move it with .to(device).");
-    leaves[i] = adapts ? prim::constant(given, type_of(value)) : prim::own(settled(given));
+    leaves[i] = adapts ? prim::constant(given, type_of(value))
+                       : prim::own(settled(given)).to(value.device());
   }
   return leaves;
 }

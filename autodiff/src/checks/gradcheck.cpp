@@ -35,8 +35,9 @@ Tensor packed(Leaves leaves) {
   Tensors parts{zeros({0})};
   for (const Tensor& leaf : leaves) {
     if (!is_checked(leaf)) continue;
-    parts.push_back(flatten(real(leaf)));
-    if (is_complex(leaf.dtype())) parts.push_back(flatten(imag(leaf)));
+    const Tensor flat = flatten(leaf.to(Device::cpu()));
+    parts.push_back(real(flat));
+    if (is_complex(leaf.dtype())) parts.push_back(imag(flat));
   }
   return cat(parts);
 }
@@ -50,7 +51,7 @@ Tensors unpacked(const Tensor& vector, Tensors leaves) {
   for (Tensor& leaf : leaves) {
     if (!is_checked(leaf)) continue;
     const Tensor first = next(leaf);
-    leaf = is_complex(leaf.dtype()) ? complex(first, next(leaf)) : first;
+    leaf = (is_complex(leaf.dtype()) ? complex(first, next(leaf)) : first).to(leaf.device());
   }
   return leaves;
 }

@@ -257,9 +257,11 @@ class CustomOperation final : public Operation {
 FlatTree call_custom(CustomRules rules, FlatTree inputs) {
   require_defined(caller, "the input", inputs);
   const bool is_opaque = static_cast<bool>(rules.like);
-  // vmap would hand such a function its numbers as a batch, which is never weak.
+  // vmap would hand such a function its numbers as a batch, which is never weak, and does not mix
+  // with other devices.
+  const Device device = rules.vmap ? prim::leading_device(inputs.leaves) : Device::cpu();
   if (is_opaque || rules.vmap)
-    for (Tensor& leaf : inputs.leaves) leaf = prim::strong(leaf);
+    for (Tensor& leaf : inputs.leaves) leaf = prim::beside(prim::strong(leaf), device);
   const auto operation =
       std::make_shared<CustomOperation>(std::move(rules), std::move(inputs.spec), is_opaque);
   Tensors outputs = call(operation, inputs.leaves);

@@ -59,11 +59,12 @@ void pull_complex(const Point&, Cotangent& cotangent, Accumulators inputs) {
 }
 
 void pull_where(const Point& point, Cotangent& cotangent, Accumulators inputs) {
+  const Tensor condition = prim::beside(point.x(), cotangent.value.device());
   const auto within_mask = [&](const Tensor& chosen) {
     return cotangent.mask.defined() ? chosen && cotangent.mask : chosen;
   };
-  if (inputs[1]) inputs[1].add({cotangent.value, within_mask(point.x())});
-  if (inputs[2]) inputs[2].add({std::move(cotangent.value), within_mask(!point.x())});
+  if (inputs[1]) inputs[1].add({cotangent.value, within_mask(condition)});
+  if (inputs[2]) inputs[2].add({std::move(cotangent.value), within_mask(!condition)});
 }
 
 void pull_reshape(const Point&, Cotangent& cotangent, Accumulators inputs) {

@@ -7,6 +7,11 @@
 
 namespace lamina {
 
+class Device;
+namespace detail {
+Device cuda_device(int index);
+}
+
 /// The CPU, or one CUDA device.
 class Device {
  public:
@@ -25,6 +30,8 @@ class Device {
   friend constexpr bool operator==(Device, Device) = default;
 
  private:
+  friend Device detail::cuda_device(int index);
+
   std::int8_t ordinal_ = -1;
 };
 
@@ -32,7 +39,7 @@ class Device {
 std::string to_string(Device device);
 /// Prints the device's name.
 std::ostream& operator<<(std::ostream& stream, Device device);
-/// Waits until the device has finished all work that was started on it.
+/// Waits until the device has finished Lamina's work. Throws an IndexError if that met a bad index.
 void synchronize(Device device);
 
 }  // namespace lamina

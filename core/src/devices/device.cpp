@@ -1,4 +1,3 @@
-#include <limits>
 #include <ostream>
 
 #include "devices/backend.h"
@@ -6,8 +5,8 @@
 
 namespace lamina {
 
-Device Device::cuda(int index) {
-  if (index < 0 || index > std::numeric_limits<std::int8_t>::max())
+Device detail::cuda_device(int index) {
+  if (index < 0 || index >= most_cuda_devices)
     detail::fail_in<DeviceError>("Device::cuda", "there is no device of index ", index, ".");
   Device device;
   device.ordinal_ = static_cast<std::int8_t>(index);

@@ -133,8 +133,9 @@ Tensor contract(std::vector<Labelled> operands, const Axes& output) {
   Operands tensors;
   for (const Labelled& operand : operands) tensors.emplace_back(operand.tensor);
   const DType dtype = common_dtype(tensors);
+  const Device device = common_device(tensors);
   for (Labelled& operand : operands) {
-    operand.tensor = prim::convert(operand.tensor, compute_dtype(dtype));
+    operand.tensor = prim::beside(prim::convert(operand.tensor, compute_dtype(dtype)), device);
     take_diagonals(operand);
   }
   drop_broadcast_axes(operands);

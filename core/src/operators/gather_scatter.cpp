@@ -25,7 +25,7 @@ Part listed_positions(const Tensor& input, int dim, const Tensor& index) {
   part.reshape(padded(part.shape(), 1));
   Shape along = all_ones(rank_of(part.shape()));
   along[axis] = count;
-  part.gather(prim::reshape(checked_index(index), along), axis);
+  part.gather(prim::reshape(checked_index(index, input.device()), along), axis);
   if (input.dim() == 0) part.reshape({});
   return part;
 }
@@ -49,7 +49,7 @@ Attributes corner(const Shape& shape, const Shape& index, int free_axis, const c
 Part element_positions(const Tensor& input, int axis, const Tensor& index) {
   Part part(input.shape());
   part.reshape(padded(part.shape(), 1));
-  Tensor positions = at_least_1d(checked_index(index));
+  Tensor positions = at_least_1d(checked_index(index, input.device()));
   part.slice(corner(part.shape(), shape_of(positions), axis, "input"));
   part.gather(std::move(positions), axis);
   return part;
@@ -114,7 +114,8 @@ Tensor gather(const Tensor& input, int dim, const Tensor& index) {
 
 Tensor take_along_dim(const Tensor& input, const Tensor& indices, std::optional<int> dim) {
   const OperatorScope scope("take_along_dim");
-  if (!dim) return take_along_dim(flatten(input), flatten(indices), 0);
+  if (!dim)
+    return take_along_dim(flatten(input), flatten(prim::beside(indices, input.device())), 0);
   if (input.dim() != indices.dim())
     fail<ShapeError>("the indices ", indices.shape(), " and the input ", input.shape(),
                      " must have the same number of dimensions.");
@@ -124,7 +125,7 @@ Tensor take_along_dim(const Tensor& input, const Tensor& indices, std::optional<
   others[axis] = 1;
   broadcast_into(shape, others);
   return prim::gather(prim::expand(input, shape),
-                      prim::wrap_index(checked_index(indices), shape[axis]), axis);
+                      prim::wrap_index(checked_index(indices, input.device()), shape[axis]), axis);
 }
 
 Tensor scatter(Tensor input, int dim, const Tensor& index, const Tensor& src) {
@@ -184,7 +185,7 @@ Tensor nonzero(const Tensor& input) {
 
 Tensor nn::one_hot(const Tensor& tensor, Dim num_classes) {
   const OperatorScope scope("one_hot");
-  const Tensor classes = checked_index(tensor);
+  const Tensor classes = checked_index(tensor, tensor.device());
   if (num_classes == -1) num_classes = Dim(amax(classes).item<std::int64_t>()) + 1;
   if (num_classes < 1) fail<ValueError>("there must be at least one class, not ", num_classes, ".");
   return prim::scatter(Primitive::scatter,

@@ -46,7 +46,8 @@ struct ParsedIndices {
   // apart.
   int placement = -1;
 
-  ParsedIndices(std::span<const Index> indices, const Shape& shape) : shape_(shape) {
+  ParsedIndices(std::span<const Index> indices, const Shape& shape, Device device)
+      : shape_(shape), device_(device) {
     const int unnamed = unnamed_dimensions(indices, shape);
     bool after_pick = false;
     for (const Index& index : indices) {
@@ -76,18 +77,19 @@ struct ParsedIndices {
     const int first = rank_of(view);
     gathered_axes.push_back(first);
     if (tensor.dtype() != boolean) {
-      positions.push_back(prim::wrap_index(checked_index(tensor), shape_[axis_]));
+      positions.push_back(prim::wrap_index(checked_index(tensor, device_), shape_[axis_]));
       return keep(1);
     }
     check_mask(tensor, shape_, axis_);
     const Shape flat{shape_of(tensor).numel()};
-    const Tensor marked = nonzero(prim::reshape(tensor, flat));
+    const Tensor marked = nonzero(prim::reshape(prim::beside(tensor, device_), flat));
     positions.push_back(prim::reshape(marked, {shape_of(marked)[0]}));
     keep(tensor.dim());
     view = joined(part(view, 0, first), flat);
   }
 
   const Shape& shape_;
+  Device device_;
   int axis_ = 0;
 };
 
@@ -102,8 +104,8 @@ const Tensor* mask_for_where(const Selector& last, const Shape& shape, const Ten
                                                                                     : nullptr;
 }
 
-void select(Part& part, const Selector& selector) {
-  if (const auto* indices = std::get_if<IndexList>(&selector)) return part.index(*indices);
+void select(Part& part, const Selector& selector, Device device) {
+  if (const auto* indices = std::get_if<IndexList>(&selector)) return part.index(*indices, device);
   if (const auto* shape = std::get_if<Shape>(&selector))
     return part.reshape(infer_extent(*shape, part.shape()));
   const auto [dim0, dim1] = std::get<std::pair<int, int>>(selector);
@@ -117,13 +119,15 @@ void select(Part& part, const Selector& selector) {
 void write(Tensor& target, std::span<const Selector> path, const Tensor& value, WriteMode mode) {
   const OperatorScope scope("at");
   Part part(target.shape());
-  for (const Selector& selector : path.first(path.size() - 1)) select(part, selector);
+  for (const Selector& selector : path.first(path.size() - 1))
+    select(part, selector, target.device());
   if (const Tensor* mask =
           part.gathers() ? nullptr : mask_for_where(path.back(), part.shape(), value)) {
     const Shape aligned = joined(mask->shape(), all_ones(rank_of(part.shape()) - mask->dim()));
-    return part.write(target, value, mode, prim::reshape(*mask, aligned));
+    return part.write(target, value, mode,
+                      prim::reshape(prim::beside(*mask, target.device()), aligned));
   }
-  select(part, path.back());
+  select(part, path.back(), target.device());
   part.write(target, value, mode);
 }
 
@@ -156,15 +160,15 @@ Range detail::resolve(const Slice& slice, Dim extent) {
   return {start, max(ceil_divide(stop - start, slice.step), 0), slice.step};
 }
 
-Tensor detail::checked_index(const Tensor& index) {
+Tensor detail::checked_index(const Tensor& index, Device device) {
   if (!is_integer(index.dtype()))
     fail<DTypeError>("an index must be int32 or int64, not ", index.dtype(),
                      ". Convert it with .to(int64).");
-  return prim::convert(index, int64);
+  return prim::beside(prim::convert(index, int64), device);
 }
 
-void Part::index(std::span<const Index> indices) {
-  ParsedIndices parsed(indices, shape_);
+void Part::index(std::span<const Index> indices, Device device) {
+  ParsedIndices parsed(indices, shape_, device);
   slice(std::move(parsed.ranges));
   reshape(parsed.view);
   const Axes& gathered = parsed.gathered_axes;
@@ -189,7 +193,7 @@ void Part::index(std::span<const Index> indices) {
 Tensor detail::read_indexed(const Tensor& source, std::span<const Index> indices) {
   const OperatorScope scope("indexing");
   Part part(source.shape());
-  part.index(indices);
+  part.index(indices, source.device());
   return part.read(source);
 }
 

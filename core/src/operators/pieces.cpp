@@ -13,10 +13,13 @@ namespace {
 
 Tensors with_common_dtype(const Tensors& tensors) {
   if (tensors.empty()) fail<ValueError>("there must be at least one tensor.");
-  const DType dtype = common_dtype(Operands(tensors.begin(), tensors.end()));
+  const Operands operands(tensors.begin(), tensors.end());
+  const DType dtype = common_dtype(operands);
+  const Device device = common_device(operands);
   Tensors pieces;
   pieces.reserve(tensors.size());
-  for (const Tensor& tensor : tensors) pieces.push_back(promoted(tensor, dtype));
+  for (const Tensor& tensor : tensors)
+    pieces.push_back(prim::beside(promoted(tensor, dtype), device));
   return pieces;
 }
 

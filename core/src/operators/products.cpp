@@ -102,7 +102,9 @@ Tensor kron(const Tensor& input, const Tensor& other) {
     fine = joined(std::move(fine), {1, b[axis]});
     merged.push_back(a[axis] * b[axis]);
   }
-  return prim::reshape(prim::reshape(input, coarse) * prim::reshape(other, fine), merged);
+  return prim::reshape(prim::reshape(prim::beside(input, other.device()), coarse) *
+                           prim::reshape(prim::beside(other, input.device()), fine),
+                       merged);
 }
 
 Tensor addmm(const Tensor& input, const Tensor& mat1, const Tensor& mat2, const Tensor& beta,

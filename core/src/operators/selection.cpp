@@ -37,7 +37,9 @@ Tensor combined(Tensor old, Tensor value, WriteMode mode) {
     case WriteMode::subtract: return std::move(old) - std::move(value);
     case WriteMode::multiply: return std::move(old) * std::move(value);
     case WriteMode::divide: return std::move(old) / std::move(value);
-    default: return contiguous(prim::expand(prim::own(value), old.shape()));
+    default:
+      common_device(Operands{old, value});
+      return contiguous(prim::expand(prim::beside(prim::own(value), old.device()), old.shape()));
   }
 }
 

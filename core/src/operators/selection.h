@@ -21,7 +21,7 @@ class Part {
   void reshape(const Shape& shape);
   void permute(const Axes& order);
   void gather(Tensor index, int axis);
-  void index(std::span<const Index> indices);
+  void index(std::span<const Index> indices, Device device);
 
   // Then it may name an element more than once.
   bool gathers() const;
@@ -52,8 +52,8 @@ void combine_into(Tensor& target, Tensor value, WriteMode mode);
 Range resolve(const Slice& slice, Dim extent);
 // A position that may count from the end, checked.
 Dim resolve(Dim position, Dim extent, int axis);
-// An int32 or int64 index as int64.
-Tensor checked_index(const Tensor& index);
+// An int32 or int64 index as int64, for a tensor on that device.
+Tensor checked_index(const Tensor& index, Device device);
 
 inline Tensor at_least_1d(const Tensor& x) { return x.dim() == 0 ? prim::reshape(x, {1}) : x; }
 

@@ -59,9 +59,10 @@ Tensor searchsorted(const Tensor& sorted_sequence, const Tensor& values, bool ou
                      ".");
   const Tensor sequence =
       sorter ? gather(detach(sorted_sequence), axis, *sorter) : detach(sorted_sequence);
-  const Tensor wanted = axis == 0 && !is_weak(values)
-                            ? prim::reshape(detach(values), {asked.numel()})
-                            : detach(values);
+  const Tensor wanted =
+      axis == 0 && !is_weak(values)
+          ? prim::reshape(prim::beside(detach(values), sequence.device()), {asked.numel()})
+          : detach(values);
   const Tensor wants_nan = isnan(wanted);
 
   // A binary search for all values at once, one bit of the answer at a time. NaN sorts last.

@@ -60,6 +60,12 @@ Tensor convert(const Tensor& x, DType dtype) {
   return bind(Primitive::convert, {x}, attributes);
 }
 
+Device leading_device(Leaves tensors) {
+  for (const Tensor& tensor : tensors)
+    if (!tensor.device().is_cpu()) return tensor.device();
+  return Device::cpu();
+}
+
 Tensor constant(const Tensor& value, const TensorType& type) {
   return expand(convert(value, type.dtype).to(type.device), type.shape);
 }
@@ -134,7 +140,8 @@ Tensor reverse(const Tensor& x, int axis) {
 }
 
 Tensor update_slice(const Operand& x, const Tensor& part, DimSpan ranges) {
-  return bind(Primitive::update_slice, {x, expand(part, slice_shape(ranges))}, ranges);
+  return bind(Primitive::update_slice, {x, expand(beside(part, x->device()), slice_shape(ranges))},
+              ranges);
 }
 
 Tensor reduce(Primitive primitive, const Tensor& x, const Axes& axes) {
@@ -186,7 +193,7 @@ Tensor scatter(Primitive primitive, const Operand& x, const Tensor& index, const
   }
   Shape shape = shape_of(*x);
   shape[axis] = shape_of(index)[axis];
-  return bind_on_axis(primitive, {x, index, expand(values, shape)}, axis);
+  return bind_on_axis(primitive, {x, index, expand(beside(values, x->device()), shape)}, axis);
 }
 
 Tensor matmul(const Tensor& a, const Tensor& b) {

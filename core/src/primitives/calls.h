@@ -16,6 +16,14 @@ inline Tensor widen(const Tensor& x) { return convert(x, compute_dtype(x.dtype()
 // A value that does not depend on the caller's memory.
 inline Tensor own(const Tensor& x) { return node_of(x).borrowed ? bind(Primitive::own, {x}) : x; }
 
+// A 0-d CPU tensor mixes with any device, so it goes there before it gains a shape.
+inline Tensor beside(const Tensor& x, Device device) {
+  return !device.is_cpu() && x.dim() == 0 && x.device().is_cpu() ? x.to(device) : x;
+}
+
+// The device of the first of the tensors that is not on the CPU, or else the CPU.
+Device leading_device(Leaves tensors);
+
 // `value` at every position, as a view of one element.
 Tensor constant(const Tensor& value, const TensorType& type);
 inline Tensor zeros(const TensorType& type) { return constant(false, type); }

@@ -86,6 +86,7 @@ Tensor evaluate_layout(const Call& call) {
                                                attributes[2].value()));
     case Primitive::slice: return evaluate_slice(source, attributes);
     case Primitive::update_slice: {
+      common_device(call.inputs);
       Tensor target = write_target(call, false);
       copy_view(view_of(call.input(1)), sliced(view_of(target), attributes));
       return target;

@@ -156,6 +156,8 @@ constexpr DType formula_result_dtype(Promotion promotion, DType operand) {
   }
 }
 
+// Throws if the inputs are on different devices. A 0-d tensor on the CPU mixes with any.
+Device common_device(std::span<const Operand> inputs);
 // Each primitive's shape rule. It reads only the inputs' types, so they may be wrapped.
 TensorType result_type(const Call& call);
 Shape slice_shape(DimSpan ranges);

@@ -5,20 +5,6 @@
 namespace lamina::detail {
 namespace {
 
-// A 0-d tensor on the CPU mixes with any device.
-Device common_device(const Call& call) {
-  const TensorNode* placed = nullptr;
-  for (const Operand& input : call.inputs) {
-    const TensorNode& node = node_of(*input);
-    if (node.device.is_cpu() && node.shape.empty()) continue;
-    if (placed && placed->device != node.device)
-      fail<DeviceError>("operands are on ", placed->device, " and ", node.device,
-                        ". Move one with .to(device).");
-    placed = &node;
-  }
-  return placed ? placed->device : Device::cpu();
-}
-
 void apply_elementwise_rule(const Call& call, TensorType& type) {
   type.weak = true;
   for (const Operand& input : call.inputs) {
@@ -62,8 +48,21 @@ Shape product_shape(const Shape& a, const Shape& b) {
 
 }  // namespace
 
+Device common_device(std::span<const Operand> inputs) {
+  const TensorNode* placed = nullptr;
+  for (const Operand& input : inputs) {
+    const TensorNode& node = node_of(*input);
+    if (node.device.is_cpu() && node.shape.empty()) continue;
+    if (placed && placed->device != node.device)
+      fail<DeviceError>("operands are on ", placed->device, " and ", node.device,
+                        ". Move one with .to(device).");
+    placed = &node;
+  }
+  return placed ? placed->device : Device::cpu();
+}
+
 Device device_attribute(Dim attribute) {
-  return attribute < 0 ? Device::cpu() : Device::cuda(static_cast<int>(attribute.value()));
+  return attribute < 0 ? Device::cpu() : cuda_device(static_cast<int>(attribute.value()));
 }
 
 Axes axes_attribute(DimSpan attributes) {
@@ -85,7 +84,7 @@ TensorType result_type(const Call& call) {
   if (primitive == Primitive::iota)
     return {{call.attributes[0]}, int64, device_attribute(call.attributes[1])};
 
-  TensorType type{shape_of(call.input(0)), call.input(0).dtype(), common_device(call)};
+  TensorType type{shape_of(call.input(0)), call.input(0).dtype(), common_device(call.inputs)};
   switch (info_of(primitive).family) {
     case Family::elementwise: apply_elementwise_rule(call, type); break;
     case Family::identity:

@@ -17,11 +17,12 @@ namespace {
 View callers_view(const void* data, DType dtype, const Shape& shape,
                   std::span<const std::int64_t> strides, Device device) {
   check_extents(shape);
-  backend_of(device);
+  Backend& backend = backend_of(device);
   if (!strides.empty() && strides.size() != shape.size())
     fail<ShapeError>("shape ", shape, " needs ", shape.size(), " strides, not ", strides.size(),
                      ".");
   if (!data && shape.numel() != 0) fail<ValueError>("the pointer is null.");
+  if (shape.numel() != 0) backend.check_memory(data, dtype);
   View view{static_cast<std::byte*>(const_cast<void*>(data)), dtype, device, extents_of(shape), {}};
   view.strides =
       strides.empty() ? row_major_strides(view.extents) : Integers(strides.begin(), strides.end());
@@ -49,14 +50,15 @@ Tensor fitted(const Tensor& out, const Tensor& value, OutOptions options, const 
   if (shape_of(out) != shape_of(value) && !resizes)
     fail<ShapeError>(what, " has shape ", value.shape(), ", but its destination has ", out.shape(),
                      ".");
-  if (out.device() != value.device())
+  const Tensor placed = prim::beside(value, out.device());
+  if (out.device() != placed.device())
     fail<DeviceError>(what, " is on ", value.device(), ", but its destination is on ", out.device(),
                       ". Move it with .to(device).");
   if (options.exact_dtype ? value.dtype() != out.dtype()
                           : kind_of(value.dtype()) > kind_of(out.dtype()))
     fail<DTypeError>(what, " is ", value.dtype(), ", but its destination is ", out.dtype(),
                      ". Convert it with .to(dtype).");
-  return prim::own(prim::convert(value, out.dtype()));
+  return prim::own(prim::convert(placed, out.dtype()));
 }
 
 }  // namespace

@@ -65,8 +65,9 @@ std::pair<Tensor, std::function<std::vector<Tensor>(const Tensor&)>> ravel_leave
   const OperatorScope scope("ravel");
   Tensors pieces;
   std::vector<TensorType> types;
+  const Device device = prim::leading_device(tree.leaves);
   for (const Tensor& leaf : tree.leaves) {
-    pieces.push_back(flatten(leaf));
+    pieces.push_back(flatten(prim::beside(leaf, device)));
     types.push_back(type_of(leaf));
   }
   const Tensor whole = pieces.empty() ? zeros({0}) : cat(pieces);

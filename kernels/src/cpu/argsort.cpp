@@ -2,11 +2,11 @@
 #include <bit>
 #include <numeric>
 
-#include "cpu/elements.h"
 #include "cpu/kernels.h"
 #include "cpu/layout.h"
 #include "cpu/runtime/buffers.h"
 #include "cpu/runtime/threads.h"
+#include "math/elements.h"
 
 namespace lamina::detail::cpu {
 namespace {

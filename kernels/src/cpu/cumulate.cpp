@@ -1,8 +1,8 @@
 // Running sums, products and recurrences.
 #include "cpu/kernels.h"
 #include "cpu/layout.h"
-#include "cpu/math/formulas.h"
 #include "cpu/runtime/threads.h"
+#include "math/formulas.h"
 
 namespace lamina::detail::cpu {
 namespace {

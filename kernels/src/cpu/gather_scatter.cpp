@@ -2,12 +2,12 @@
 // and the `list` is the one with an element for each index: gather's result, or scatter's values.
 #include <atomic>
 
-#include "cpu/elements.h"
 #include "cpu/indices.h"
 #include "cpu/kernels.h"
 #include "cpu/layout.h"
-#include "cpu/math/formulas.h"
 #include "cpu/runtime/threads.h"
+#include "math/elements.h"
+#include "math/formulas.h"
 
 namespace lamina::detail::cpu {
 namespace {

@@ -8,15 +8,9 @@
 #pragma once
 
 #include "primitives/primitive.h"
+#include "strides/axis.h"
 
 namespace lamina::detail::cpu {
-
-// One axis of N operands. Strides count elements.
-template <std::size_t N>
-struct Axis {
-  std::int64_t extent = 1;
-  std::int64_t strides[N] = {};
-};
 
 // Contiguous operands, of which the loop ignores those beyond its arity. `result` may be one.
 using ElementwiseLoop = void (*)(void* result, const void* x, const void* y, const void* z,

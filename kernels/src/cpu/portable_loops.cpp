@@ -1,8 +1,8 @@
 // The loops over complex numbers, which are compiled only once. See Note [Private copies].
 #include "cpu/loop_table.h"
-#include "cpu/math/conversions.h"
 #include "cpu/math/reductions.h"
 #include "cpu/math/simple_product.h"
+#include "math/conversions.h"
 
 namespace lamina::detail::cpu {
 namespace {

@@ -1,6 +1,6 @@
 #include "cpu/scalar_formulas.h"
 
-#include "cpu/math/formulas.h"
+#include "math/formulas.h"
 
 namespace lamina::detail::cpu {
 namespace {

@@ -110,7 +110,7 @@ Entries elementwise_entries() {
       ENTRY((x[0] > x[1]) == (x[0] <= 0), reals({2, 3}), reals({3})),
 
       // factories that take a tensor
-      ENTRY(full({2, 3}, x[0]), reals({})),
+      ENTRY(full({2, 3}, x[0], {}, x[0].device()), reals({})),
       ENTRY(full_like(x[0], x[1]), reals({2, 3}), reals({})),
       ENTRY(zeros_like(x[0]), reals({2, 3})),
       ENTRY(ones_like(x[0], int32), reals({2, 3})),

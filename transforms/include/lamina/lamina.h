@@ -2,6 +2,7 @@
 #pragma once
 
 #include <lamina/cpu.h>
+#include <lamina/cuda.h>
 #include <lamina/custom_function.h>
 #include <lamina/derivatives.h>
 #include <lamina/device.h>

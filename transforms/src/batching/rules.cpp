@@ -47,10 +47,12 @@ Attributes with_axes_shifted(DimSpan attributes, std::size_t count) {
 Tensor batch_elementwise(const BatchedCall& call) {
   int rank = 0;
   for (const Operand& input : call.lane.inputs) rank = std::max(rank, input->dim());
+  // A lane's 0-d CPU tensor mixes with any device, though the batch of them would not.
+  const Device device = common_device(call.lane.inputs);
   return rebind(call, call.lane.attributes, [&](std::size_t i) {
-    return call.inputs[i].is_batched && call.lane.input(i).dim() < rank
-               ? with_lane_rank(*call.inputs[i].value, rank)
-               : Tensor();
+    const Tensor& lane = call.lane.input(i);
+    const bool fits = !call.inputs[i].is_batched || (lane.dim() == rank && lane.device() == device);
+    return fits ? Tensor() : with_lane_rank(call.inputs[i].value->to(device), rank);
   });
 }
 

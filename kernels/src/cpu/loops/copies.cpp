@@ -2,7 +2,7 @@
 #include <cstring>
 
 #include "cpu/loops/install.h"
-#include "cpu/math/conversions.h"
+#include "math/conversions.h"
 
 namespace lamina::detail::cpu::LAMINA_SET {
 namespace {

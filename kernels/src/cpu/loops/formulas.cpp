@@ -1,5 +1,5 @@
 // The loops of the elementwise table, and this instruction set's entry point.
-#include "cpu/math/formulas.h"
+#include "math/formulas.h"
 
 #include "cpu/loops/install.h"
 

@@ -2,38 +2,10 @@
 #pragma once
 
 #include "cpu/loop_table.h"
-#include "cpu/math/formulas.h"
+#include "math/reducer.h"
 
 namespace lamina::detail::cpu {
 namespace {  // see Note [Private copies]
-
-// Folds elements with a row of the elementwise table: add, mul, maximum or minimum.
-template <Primitive primitive, DType dtype>
-struct Reducer {
-  using T = Stored<dtype>;
-
-  // For numbers and for vectors.
-  template <class V>
-  [[gnu::always_inline]] static V combine(V a, V b) {
-    // In two steps, a choice between numbers is one instruction and a branch that is seldom taken.
-    constexpr bool chooses = primitive == Primitive::maximum || primitive == Primitive::minimum;
-    if constexpr (chooses && std::floating_point<V>) {
-      const V chosen = (primitive == Primitive::maximum ? a > b : a < b) ? a : b;
-      return __builtin_isnan(a) ? a : chosen;
-    } else {
-      return static_cast<V>(Formula<primitive>::apply(a, b, b));
-    }
-  }
-
-  static T identity() {
-    constexpr bool is_max = primitive == Primitive::maximum;
-    if constexpr (primitive == Primitive::add) return T(0);
-    else if constexpr (primitive == Primitive::mul) return T(1);
-    else if constexpr (dtype == boolean) return is_max ? 0 : 1;
-    else if constexpr (is_floating(dtype)) return static_cast<T>(is_max ? -HUGE_VAL : HUGE_VAL);
-    else return is_max ? std::numeric_limits<T>::min() : std::numeric_limits<T>::max();
-  }
-};
 
 // How many terms an accumulator takes in turn. Beyond that, sums are pairwise.
 inline constexpr std::int64_t longest_chain = 16;

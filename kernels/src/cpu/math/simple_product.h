@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cpu/loop_table.h"
-#include "cpu/math/formulas.h"
+#include "math/formulas.h"
 
 namespace lamina::detail::cpu {
 namespace {  // see Note [Private copies]

@@ -1,10 +1,13 @@
 // The functions that the `to_float` rows of the elementwise table name, for vectors.
 #pragma once
 
-#include "cpu/math/scalar_math.h"
 #include "cpu/math/vectors.h"
+#include "math/scalar_math.h"
 
-namespace lamina::detail::cpu {
+// They overload the scalar ones, so they share that namespace.
+namespace lamina::detail::math {
+
+using cpu::splat, cpu::Vector;
 
 // The x86 vector ABI spells the instruction set and the lane count into each name.
 #if defined(__AVX512F__)
@@ -31,11 +34,11 @@ namespace LAMINA_SET::libm {
   Floats name(Floats, Floats) noexcept __asm__(LAMINA_FLOAT_PREFIX "vv_" #name "f"); \
   Doubles name(Doubles, Doubles) noexcept __asm__(LAMINA_DOUBLE_PREFIX "vv_" #name);
 #else
-#define LAMINA_BINARY(name)                                                                   \
-  template <class V, class... Other>                                                          \
-  V name(V x, Other... y) {                                                                   \
-    for (std::size_t i = 0; i < sizeof x / sizeof x[0]; ++i) x[i] = cpu::name(x[i], y[i]...); \
-    return x;                                                                                 \
+#define LAMINA_BINARY(name)                                                                    \
+  template <class V, class... Other>                                                           \
+  V name(V x, Other... y) {                                                                    \
+    for (std::size_t i = 0; i < sizeof x / sizeof x[0]; ++i) x[i] = math::name(x[i], y[i]...); \
+    return x;                                                                                  \
   }
 #define LAMINA_UNARY LAMINA_BINARY
 #endif
@@ -91,4 +94,4 @@ V abs(V x) {
 }
 
 }  // namespace
-}  // namespace lamina::detail::cpu
+}  // namespace lamina::detail::math

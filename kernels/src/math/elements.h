@@ -3,9 +3,23 @@
 
 #include <tuple>
 
+#include "math/portability.h"
 #include "tensor/dtypes.h"
 
-namespace lamina::detail::cpu {
+#ifdef LAMINA_DEVICE_CODE
+#include <cuda/std/complex>
+#endif
+
+namespace lamina::detail::math {
+
+// std::complex does not compile for a GPU. CUDA's has the same layout and functions.
+#ifdef LAMINA_DEVICE_CODE
+namespace complex_std = ::cuda::std;
+#else
+namespace complex_std = ::std;
+#endif
+template <class T>
+using ComplexOf = complex_std::complex<T>;
 
 // 0 or 1. Compilers vectorise loops over small integers, but seldom those over bool.
 using Bool = std::int8_t;
@@ -17,10 +31,9 @@ struct BFloat16 {
 };
 
 template <DType dtype>
-using Stored =
-    std::tuple_element_t<static_cast<std::size_t>(dtype),
-                         std::tuple<Bool, std::int32_t, std::int64_t, Float16, BFloat16, float,
-                                    double, std::complex<float>, std::complex<double>>>;
+using Stored = std::tuple_element_t<static_cast<std::size_t>(dtype),
+                                    std::tuple<Bool, std::int32_t, std::int64_t, Float16, BFloat16,
+                                               float, double, ComplexOf<float>, ComplexOf<double>>>;
 
 // For code that moves elements without reading them, so that dtypes of one size share it.
 struct TwoWords {
@@ -51,4 +64,4 @@ using ArithmeticDTypes = DTypes<boolean, int32, int64, float32, float64, complex
 using AllDTypes =
     DTypes<boolean, int32, int64, float16, bfloat16, float32, float64, complex64, complex128>;
 
-}  // namespace lamina::detail::cpu
+}  // namespace lamina::detail::math

@@ -1,21 +1,21 @@
 // The elementwise table as code: a struct for each row, for numbers and for vectors alike.
 #pragma once
 
-#include "cpu/elements.h"
+#include "math/elements.h"
 #include "primitives/primitive.h"
 
 #ifdef LAMINA_SET
 #include "cpu/math/vector_math.h"
 #else
-#include "cpu/math/complex_math.h"
+#include "math/complex_math.h"
 #endif
 
-namespace lamina::detail::cpu {
+namespace lamina::detail::math {
 namespace {  // see Note [Private copies]
 
 template <class T>
-T one_of() {
-  if constexpr (Number<T>) return T(1);
+LAMINA_ANYWHERE T one_of() {
+  if constexpr (std::is_arithmetic_v<T> || std::is_class_v<T>) return T(1);
   else return T{} + 1;
 }
 
@@ -29,15 +29,16 @@ struct Formula;
 #pragma clang diagnostic ignored "-Wbitwise-instead-of-logical"
 #pragma clang diagnostic ignored "-Wbitwise-conditional-parentheses"
 #endif
-#define LAMINA_FORMULA(name, operands, promotion, kinds, formula)                               \
-  template <>                                                                                   \
-  struct Formula<Primitive::name> {                                                             \
-    static constexpr int arity = operands;                                                      \
-    template <class X, class T>                                                                 \
-    [[gnu::always_inline]] static auto apply(X x, [[maybe_unused]] T y, [[maybe_unused]] T z) { \
-      [[maybe_unused]] const T one = one_of<T>();                                               \
-      return formula;                                                                           \
-    }                                                                                           \
+#define LAMINA_FORMULA(name, operands, promotion, kinds, formula)                       \
+  template <>                                                                           \
+  struct Formula<Primitive::name> {                                                     \
+    static constexpr int arity = operands;                                              \
+    template <class X, class T>                                                         \
+    [[gnu::always_inline]] LAMINA_ANYWHERE static auto apply(X x, [[maybe_unused]] T y, \
+                                                             [[maybe_unused]] T z) {    \
+      [[maybe_unused]] const T one = one_of<T>();                                       \
+      return formula;                                                                   \
+    }                                                                                   \
   };
 LAMINA_ELEMENTWISE_PRIMITIVES(LAMINA_FORMULA)  // NOLINT(misc-redundant-expression): x != x
 #undef LAMINA_FORMULA
@@ -58,7 +59,7 @@ struct TypedFormula {
   using First = std::conditional_t<promotion == Promotion::select, Bool, Value>;
   using Result = Stored<result_dtype>;
 
-  [[gnu::always_inline]] static Result apply(First x, Value y = {}, Value z = {}) {
+  [[gnu::always_inline]] LAMINA_ANYWHERE static Result apply(First x, Value y = {}, Value z = {}) {
     const auto result = Formula<primitive>::apply(x, y, z);
     if constexpr (result_dtype == boolean) return static_cast<Bool>(result != 0);
     else return static_cast<Result>(result);
@@ -86,4 +87,4 @@ constexpr void for_each_formula(const auto& visit) {
 }
 
 }  // namespace
-}  // namespace lamina::detail::cpu
+}  // namespace lamina::detail::math

@@ -4,13 +4,14 @@
 #include <bit>
 #include <limits>
 
-#include "cpu/elements.h"
+#include "math/elements.h"
+#include "math/scalar_math.h"
 
-namespace lamina::detail::cpu {
+namespace lamina::detail::math {
 namespace {  // see Note [Private copies]
 
-inline std::uint32_t bits_of(float x) { return std::bit_cast<std::uint32_t>(x); }
-inline float float_with(std::uint32_t bits) { return std::bit_cast<float>(bits); }
+LAMINA_ANYWHERE inline std::uint32_t bits_of(float x) { return std::bit_cast<std::uint32_t>(x); }
+LAMINA_ANYWHERE inline float float_with(std::uint32_t bits) { return std::bit_cast<float>(bits); }
 
 inline constexpr std::uint32_t float_sign = 0x80000000, float_infinity = 0x7f800000;
 // float16 has 13 fewer bits of significand than float32, and an exponent bias that is 112 less.
@@ -18,9 +19,11 @@ inline constexpr int float16_shift = 13;
 inline constexpr std::uint32_t float16_rebias = 112U << 23;
 inline constexpr std::uint32_t float16_infinity = 0x7c00, float16_smallest_normal = 0x0400;
 
-inline float to_float(BFloat16 x) { return float_with(std::uint32_t{x.bits} << 16); }
+LAMINA_ANYWHERE inline float to_float(BFloat16 x) {
+  return float_with(std::uint32_t{x.bits} << 16);
+}
 
-inline float to_float(Float16 x) {
+LAMINA_ANYWHERE inline float to_float(Float16 x) {
   const std::uint32_t sign = (x.bits & 0x8000U) << 16, magnitude = x.bits & 0x7fffU;
   std::uint32_t bits = (magnitude << float16_shift) + float16_rebias;
   if (magnitude >= float16_infinity) bits |= float_infinity;
@@ -29,16 +32,16 @@ inline float to_float(Float16 x) {
 }
 
 // bits / 2^shift, to the nearest integer, and to the even one in a tie.
-inline std::uint32_t shift_and_round(std::uint32_t bits, int shift) {
+LAMINA_ANYWHERE inline std::uint32_t shift_and_round(std::uint32_t bits, int shift) {
   return (bits + (1U << (shift - 1)) - 1 + (bits >> shift & 1)) >> shift;
 }
 
-inline BFloat16 to_bfloat16(float x) {
+LAMINA_ANYWHERE inline BFloat16 to_bfloat16(float x) {
   const bool is_nan = (bits_of(x) & ~float_sign) > float_infinity;
   return {static_cast<std::uint16_t>(is_nan ? 0x7fc0 : shift_and_round(bits_of(x), 16))};
 }
 
-inline Float16 to_float16(float x) {
+LAMINA_ANYWHERE inline Float16 to_float16(float x) {
   const std::uint32_t magnitude = bits_of(x) & ~float_sign;
   std::uint32_t bits = shift_and_round(magnitude - float16_rebias, float16_shift);
   // The floats just above one half are spaced as float16's subnormals, so this addition rounds.
@@ -51,25 +54,25 @@ inline Float16 to_float16(float x) {
 
 // The neighbouring float whose last bit is 1, unless x is a float. Rounding that to 16 bits gives
 // what rounding x would, where the nearest float could be a false tie.
-inline float round_to_odd(double x) {
+LAMINA_ANYWHERE inline float round_to_odd(double x) {
   const auto nearest = static_cast<float>(x);
-  const double error = __builtin_fabs(x) - __builtin_fabs(nearest);
+  const double error = fabs(x) - fabs(nearest);
   return float_with((bits_of(nearest) - (error < 0)) | (error < 0 || error > 0));
 }
 
 // Toward zero, with NaN as 0 and the nearest limit for what does not fit.
 template <class Integer, class Real>
-Integer saturate(Real x) {
+LAMINA_ANYWHERE Integer saturate(Real x) {
   constexpr Integer lowest = std::numeric_limits<Integer>::min();
   constexpr Integer highest = std::numeric_limits<Integer>::max();
   constexpr Real limit = -static_cast<Real>(lowest);
-  const auto inside = static_cast<Integer>(__builtin_fabs(x) < limit ? x : 0);
+  const auto inside = static_cast<Integer>(fabs(x) < limit ? x : 0);
   if (x >= limit) return highest;
   return x <= -limit ? lowest : inside;
 }
 
 template <DType to, DType from>
-Stored<to> convert_element(Stored<from> x) {
+LAMINA_ANYWHERE Stored<to> convert_element(Stored<from> x) {
   using Target = Stored<to>;
   if constexpr (to == from) {
     return x;
@@ -103,4 +106,4 @@ void convert_loop(void* __restrict result, const void* x, const void* /*y*/, con
 }
 
 }  // namespace
-}  // namespace lamina::detail::cpu
+}  // namespace lamina::detail::math

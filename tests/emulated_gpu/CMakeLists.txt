@@ -1,0 +1,15 @@
+# Stand-ins for libcuda.so.1 and libcublas.so, which run on the CPU. Never installed.
+add_library(lamina_emulated_driver SHARED driver.cpp kernels.cpp memory.cpp streams.cpp)
+set_target_properties(lamina_emulated_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
+target_include_directories(lamina_emulated_driver PUBLIC ${PROJECT_SOURCE_DIR}/tests PRIVATE
+  ${PROJECT_SOURCE_DIR}/core/include ${PROJECT_SOURCE_DIR}/core/src ${PROJECT_SOURCE_DIR}/kernels/src)
+# From CUDA 13 on, <cuda/std/complex> is in a folder of its own.
+list(TRANSFORM CUDAToolkit_INCLUDE_DIRS APPEND /cccl OUTPUT_VARIABLE cccl)
+target_include_directories(lamina_emulated_driver SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS} ${cccl})
+target_compile_options(lamina_emulated_driver PRIVATE -O1 -fno-semantic-interposition ${lamina_arithmetic})
+target_link_libraries(lamina_emulated_driver PRIVATE ${CMAKE_DL_LIBS})
+
+add_library(lamina_emulated_cublas SHARED cublas.cpp)
+set_target_properties(lamina_emulated_cublas PROPERTIES
+                      OUTPUT_NAME cublas SOVERSION ${CUDAToolkit_VERSION_MAJOR})
+target_link_libraries(lamina_emulated_cublas PRIVATE lamina_emulated_driver)
