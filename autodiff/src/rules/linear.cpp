@@ -30,9 +30,11 @@ Cotangent moved(const Cotangent& cotangent, const Move& move) {
 template <class Clear>
 Cotangent cleared(Cotangent& cotangent, const Clear& clear) {
   cotangent.mask = full_mask(cotangent);
-  for (Tensor* each : {&cotangent.value, &cotangent.mask})
-    if (each->defined())
-      *each = clear(std::move(*each), prim::zeros({{}, each->dtype(), each->device()}));
+  for (Tensor* each : {&cotangent.value, &cotangent.mask}) {
+    if (!each->defined()) continue;
+    const Tensor nothing = prim::zeros({{}, each->dtype(), each->device()});
+    *each = clear(std::move(*each), nothing);
+  }
   return std::move(cotangent);
 }
 
