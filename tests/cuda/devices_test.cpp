@@ -134,7 +134,7 @@ TEST_CASE("a 0-d CPU tensor mixes in products, trees and constant results of vma
                  Tensors(4, doubled)));
   CHECK(same(take_along_dim(x, tensor(2)), tensor({2.0})));
   CHECK(same(ravel(std::pair{x, s}).first, tensor({0.0, 1.0, 2.0, 2.0})));
-  CHECK(same(vmap([&](const Tensor&) { return s; })(x) * x, doubled));
+  CHECK(same(vmap([](const Tensor&) { return tensor(2.0); })(x) * x, doubled));
   Tensor written = x[0];
   write_into(written, s);
   CHECK(written.device() == device());
