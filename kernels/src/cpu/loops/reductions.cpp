@@ -2,12 +2,9 @@
 #include "cpu/math/reductions.h"
 
 #include "cpu/loops/install.h"
-#include "cpu/runtime/buffers.h"
 
 namespace lamina::detail::cpu::LAMINA_SET {
 namespace {
-
-constexpr std::size_t fetch_ahead = 4096;  // in bytes
 
 template <class R, int lanes, class T = typename R::T>
 [[gnu::always_inline]] inline T fold_lanes(Vector<T, lanes> vector) {
@@ -31,9 +28,7 @@ template <class R, class T = typename R::T>
   if (count > 4 * lanes) {
     Vector<T> b = identity, c = identity, d = identity;
     for (; count > 4 * lanes; count -= 4 * lanes, x += 4 * lanes) {
-      // The processor's own fetching stops at each page's end, which leaves memory idle.
-      for (std::size_t byte = 0; byte < 4 * vector_bytes; byte += cache_line)
-        __builtin_prefetch(reinterpret_cast<const char*>(x) + fetch_ahead + byte);
+      fetch_ahead_of(x, 4 * vector_bytes);
       a = R::combine(a, load(x));
       b = R::combine(b, load(x + lanes));
       c = R::combine(c, load(x + 2 * lanes));

@@ -3,14 +3,39 @@
 
 #include "cpu/loops/install.h"
 #include "cpu/math/simple_product.h"
+#include "cpu/math/vectors.h"
 
 namespace lamina::detail::cpu::LAMINA_SET {
 namespace {
+
+// Packed 3×3 or 4×4 matrices, with each row in one vector.
+template <class T, int n>
+void packed_square_product(const Product& first, const Axis<3>& batch) {
+  using Row = Vector<T, 4>;
+  for_each_product<T>(first, batch, [](T* __restrict result, const T* a, const T* b) {
+    for (const T* stream : {a, b, static_cast<const T*>(result)})
+      fetch_ahead_of(stream, sizeof(T) * n * n);
+    Row right[n];
+    for (int k = 0; k < n; ++k, b += n) right[k] = Row{b[0], b[1], b[2], n == 4 ? b[n - 1] : T{}};
+    for (int i = 0; i < n; ++i, result += n, a += n) {
+      Row total = a[0] * right[0];
+      for (int k = 1; k < n; ++k) total += a[k] * right[k];
+      for (int j = 0; j < n; ++j) result[j] = total[j];
+    }
+  });
+}
 
 // With its extents known, b stays in registers and the loops over it unroll.
 template <class T, int depth, int columns>
 void tiny_product(const Product& first, const Axis<3>& batch) {
   const Product p = first;
+  if constexpr (depth == columns && depth >= 3 && lanes_of<T> >= 4) {
+    const auto is_packed = [](const Matrix& m) {
+      return m.row_stride == depth && m.column_stride == 1;
+    };
+    if (p.rows == depth && p.result_stride == depth && is_packed(p.a) && is_packed(p.b))
+      return packed_square_product<T, depth>(p, batch);
+  }
   for_each_product<T>(p, batch, [&](T* __restrict result, const T* a, const T* b) {
     T right[depth][columns];
     for (int k = 0; k < depth; ++k)

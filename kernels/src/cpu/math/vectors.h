@@ -6,6 +6,8 @@
 #include <type_traits>
 #include <utility>
 
+#include "cpu/runtime/buffers.h"
+
 namespace lamina::detail::cpu {
 namespace {  // see Note [Private copies]
 
@@ -31,6 +33,14 @@ using Vector = typename VectorType<T, lanes>::type;
 template <class T>
 using MaskLane = std::conditional_t<sizeof(T) == 8, std::int64_t,
                                     std::conditional_t<sizeof(T) == 4, std::int32_t, std::int8_t>>;
+
+// For a loop that reads `bytes` at each step. The processor's own fetching stops at each page's
+// end, which leaves memory idle.
+[[gnu::always_inline]] inline void fetch_ahead_of(const void* position, std::size_t bytes) {
+  constexpr std::size_t page = 4096;
+  for (std::size_t byte = 0; byte < bytes; byte += cache_line)
+    __builtin_prefetch(static_cast<const char*>(position) + page + byte);
+}
 
 template <class T>
 Vector<T> load(const T* source) {
