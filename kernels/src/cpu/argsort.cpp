@@ -79,8 +79,8 @@ void argsort(const Call& call, const PlainNode& result) {
 
   const int axis = call.axis();
   const bool descending = call.attributes[1].value() != 0;
-  const Axis<2> line{extent_of(source, axis), {result.strides[axis], source.strides[axis]}};
-  const Layout<2> starts = line_starts(result, source, axis);
+  const Axis<2> line = shared_axis(axis, result, source);
+  const Layout<2> starts = line_starts(axis, result, source);
   const auto sort_lines = [&](std::int64_t begin, std::int64_t end) {
     const Scratch workspace((Dim(line.extent) * (2 * sizeof(Entry))).value());
     Cursor start(starts, starts.rank(), begin);

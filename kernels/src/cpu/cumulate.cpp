@@ -68,13 +68,8 @@ void recur_along(T* result, const T* factors, const T* terms, const Axis<3> line
 void recur(const Call& call, const PlainNode& result) {
   if (count_of(result) == 0) return;
   const PlainNode &factors = plain(call.input(0)), &terms = plain(call.input(1));
-  const auto axis_at = [&](int i) {
-    return Axis<3>{extent_of(result, i), {result.strides[i], factors.strides[i], terms.strides[i]}};
-  };
-  const Axis<3> line = axis_at(call.axis());
-  Layout<3> starts;
-  for (int axis = 0; axis < rank_of(result); ++axis)
-    if (axis != call.axis()) starts.push(axis_at(axis));
+  const Axis<3> line = shared_axis(call.axis(), result, factors, terms);
+  const Layout<3> starts = line_starts(call.axis(), result, factors, terms);
   const bool found =
       DTypes<float32, float64, complex64, complex128>::select(result.dtype, [&]<DType dtype>() {
         using T = Stored<dtype>;
@@ -102,8 +97,8 @@ void cumulate(const Call& call, const PlainNode& result) {
   if (count_of(source) == 0) return;
 
   const int axis = call.axis();
-  const Axis<2> line{extent_of(source, axis), {result.strides[axis], source.strides[axis]}};
-  const Layout<2> starts = line_starts(result, source, axis);
+  const Axis<2> line = shared_axis(axis, result, source);
+  const Layout<2> starts = line_starts(axis, result, source);
   const std::int64_t size = size_of(source.dtype);
   // Threads that wrote neighbouring lines would fight over cache lines.
   const std::int64_t grain =

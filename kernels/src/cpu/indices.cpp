@@ -54,8 +54,7 @@ void wrap_index(const Call& call, const PlainNode& result) {
   const std::int64_t extent = call.attributes[0].value();
   check_indices(index, -extent, extent);
   Layout<2> layout;
-  for (int axis = 0; axis < rank_of(index); ++axis)
-    layout.push({extent_of(index, axis), {result.strides[axis], index.strides[axis]}});
+  for (int axis = 0; axis < rank_of(index); ++axis) layout.push(shared_axis(axis, result, index));
   parallel_for(layout.count(), work_per_thread, [&](std::int64_t begin, std::int64_t end) {
     for_each_row(layout, begin, end, [&, extent](const Offsets<2>& offsets, const Axis<2> row) {
       std::int64_t* to = result.elements<std::int64_t>() + offsets[0];

@@ -90,14 +90,4 @@ void for_each_row(const Layout<N>& layout, std::int64_t begin, std::int64_t end,
                  });
 }
 
-// The starts of the lines that run along `axis`, in the result and in the source.
-inline Layout<2> line_starts(const PlainNode& result, const PlainNode& source, int axis) {
-  Layout<2> starts;
-  for (int other = 0; other < rank_of(source); ++other)
-    if (other != axis)
-      starts.push({extent_of(source, other), {result.strides[other], source.strides[other]}});
-  starts.follow(1);
-  return starts;
-}
-
 }  // namespace lamina::detail::cpu

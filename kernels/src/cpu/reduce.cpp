@@ -134,7 +134,7 @@ void find_extreme(const Call& call, const PlainNode& result) {
   const PlainNode& source = plain(call.input(0));
   const ReduceLoops& loops = loops_of(call.primitive, source.dtype);
   if (count_of(source) == 0) return;
-  const Layout<2> kept = line_starts(result, source, call.axis());
+  const Layout<2> kept = line_starts(call.axis(), result, source);
   const Axis<1> line{extent_of(source, call.axis()), {source.strides[call.axis()]}};
   Pass{choose_loop(loops, kept.columns()),
        kept,

@@ -47,9 +47,9 @@ class CudaBackend final : public Backend {
     switch (call.primitive) {
       case Primitive::wrap_index: return wrap_index(turn, call, result);
       case Primitive::cumsum:
-      case Primitive::cumprod: return cumulate(turn, call, result);
+      case Primitive::cumprod: return cumulate(turn, call, view_of(output));
       case Primitive::recur: return recur(turn, call, result);
-      case Primitive::argsort: return argsort(turn, call, result);
+      case Primitive::argsort: return argsort(turn, call, view_of(output));
       case Primitive::gather: return gather(turn, call, result);
       case Primitive::scatter:
       case Primitive::scatter_add: return scatter(turn, call, result);

@@ -30,8 +30,7 @@ void iota(const Turn& turn, const PlainNode& result) {
 void wrap_index(const Turn& turn, const Call& call, const PlainNode& result) {
   const PlainNode& index = plain(call.input(0));
   Layout<2> layout;
-  for (int axis = 0; axis < rank_of(index); ++axis)
-    layout.push({extent_of(index, axis), {result.strides[axis], index.strides[axis]}});
+  for (int axis = 0; axis < rank_of(index); ++axis) layout.push(shared_axis(axis, result, index));
   turn.launch("wrap_index", int64, layout.count(),
               WrapIndexArguments{walk_of(layout), turn.index_check(call.attributes[0].value()),
                                  index.elements<std::int64_t>(), result.elements<std::int64_t>()});

@@ -9,9 +9,9 @@ namespace lamina::detail::cuda {
 
 void elementwise(const Turn& turn, const Call& call, const PlainNode& result);
 void reduce(const Turn& turn, const Call& call, const PlainNode& result);
-void cumulate(const Turn& turn, const Call& call, const PlainNode& result);
+void cumulate(const Turn& turn, const Call& call, const View& result);
 void recur(const Turn& turn, const Call& call, const PlainNode& result);
-void argsort(const Turn& turn, const Call& call, const PlainNode& result);
+void argsort(const Turn& turn, const Call& call, const View& result);
 void iota(const Turn& turn, const PlainNode& result);
 void wrap_index(const Turn& turn, const Call& call, const PlainNode& result);
 void gather(const Turn& turn, const Call& call, const PlainNode& result);

@@ -41,10 +41,6 @@ void scan(const Turn& turn, const char* job, const View& source, const View& res
   turn.launch(job, source.dtype, chunks.count(), a);
 }
 
-View view_at(const PlainNode& node) {
-  return {node.data, node.dtype, node.device, extents_of(node.shape), node.strides};
-}
-
 // The strides that put each line along `axis` in one run.
 Integers line_major_strides(const Integers& extents, int axis) {
   Integers strides(extents.size(), 1);
@@ -56,29 +52,23 @@ Integers line_major_strides(const Integers& extents, int axis) {
 
 }  // namespace
 
-void cumulate(const Turn& turn, const Call& call, const PlainNode& result) {
+void cumulate(const Turn& turn, const Call& call, const View& result) {
   // A chunk's product could overflow or vanish where no running product does.
   const bool may_cut = call.primitive == Primitive::cumsum || !is_inexact(result.dtype);
-  if (count_of(result) > 0)
-    scan(turn, info_of(call.primitive).name, view_of(call.input(0)), view_at(result), call.axis(),
-         may_cut);
+  if (result.count() > 0)
+    scan(turn, info_of(call.primitive).name, view_of(call.input(0)), result, call.axis(), may_cut);
 }
 
 void recur(const Turn& turn, const Call& call, const PlainNode& result) {
   if (count_of(result) == 0) return;
   const PlainNode &factors = plain(call.input(0)), &terms = plain(call.input(1));
-  const auto axis_at = [&](int i) {
-    return Axis<3>{extent_of(result, i), {result.strides[i], factors.strides[i], terms.strides[i]}};
-  };
-  Layout<3> starts;
-  for (int axis = 0; axis < rank_of(result); ++axis)
-    if (axis != call.axis()) starts.push(axis_at(axis));
-  turn.launch(
-      "recur", result.dtype, starts.count(),
-      RecurArguments{walk_of(starts), axis_at(call.axis()), factors.data, terms.data, result.data});
+  const Layout<3> starts = line_starts(call.axis(), result, factors, terms);
+  turn.launch("recur", result.dtype, starts.count(),
+              RecurArguments{walk_of(starts), shared_axis(call.axis(), result, factors, terms),
+                             factors.data, terms.data, result.data});
 }
 
-void argsort(const Turn& turn, const Call& call, const PlainNode& result) {
+void argsort(const Turn& turn, const Call& call, const View& result) {
   const View source = view_of(call.input(0));
   const std::int64_t count = source.count();
   if (count == 0) return;
@@ -107,7 +97,7 @@ void argsort(const Turn& turn, const Call& call, const PlainNode& result) {
   View positions{reinterpret_cast<std::byte*>(sorted), int64, source.device, source.extents,
                  strides};
   for (std::int64_t& stride : positions.strides) stride *= 2;
-  copy_on_device(turn, positions, view_at(result));
+  copy_on_device(turn, positions, result);
 }
 
 }  // namespace lamina::detail::cuda

@@ -14,13 +14,11 @@ constexpr std::int64_t wanted_blocks = 2048, fewest_terms_per_lane = 32;
 // The threads of a warp, which should read adjacent memory.
 constexpr std::uint64_t adjacent_outputs = 32;
 
-std::int64_t distance(std::int64_t stride) { return stride == 0 ? INT64_MAX : std::abs(stride); }
-
 // Chooses how threads share the work. Returns how many blocks the outputs need.
 std::int64_t arrange_lanes(ReduceArguments& a) {
   a.lanes_are_adjacent =
       a.outputs.count == 1 ||
-      distance(a.terms.axes[0].strides[0]) < distance(a.outputs.axes[0].strides[a.of_source]);
+      distance_of(a.terms.axes[0].strides[0]) < distance_of(a.outputs.axes[0].strides[a.of_source]);
   const std::uint64_t columns =
       a.lanes_are_adjacent
           ? 1

@@ -23,6 +23,12 @@ inline std::int64_t broadcast_stride(const PlainNode& node, int axis, int rank) 
   return own_axis < 0 || extent_of(node, own_axis) == 1 ? 0 : node.strides[own_axis];
 }
 
+// For ordering axes by how they move through memory. One that repeats an element counts as
+// farthest.
+inline std::int64_t distance_of(std::int64_t stride) {
+  return stride == 0 ? INT64_MAX : std::abs(stride);
+}
+
 // As few axes as visit the same elements in the same order. The outermost is first.
 template <std::size_t N>
 class Layout {
@@ -50,10 +56,7 @@ class Layout {
 
   // Reorders the axes to follow one operand through memory. Those that it repeats go outermost.
   void follow(std::size_t operand) {
-    const auto distance = [&](int axis) {
-      const std::int64_t stride = axes_[axis].strides[operand];
-      return stride == 0 ? INT64_MAX : std::abs(stride);
-    };
+    const auto distance = [&](int axis) { return distance_of(axes_[axis].strides[operand]); };
     bool moved = false;
     for (int next = 1; next < rank(); ++next) {
       for (int axis = next; axis > 0 && distance(axis - 1) < distance(axis); --axis) {
@@ -77,5 +80,23 @@ class Layout {
   SmallVector<Axis<N>, 6> axes_;
   std::int64_t count_ = 1;
 };
+
+// One axis of a result and of its sources, on which they have one extent.
+template <class... Sources>
+Axis<1 + sizeof...(Sources)> shared_axis(int axis, const PlainNode& result,
+                                         const Sources&... sources) {
+  return {extent_of(result, axis), {result.strides[axis], sources.strides[axis]...}};
+}
+
+// The starts of the lines that run along `axis` in each of those, in the first source's order.
+template <class... Sources>
+Layout<1 + sizeof...(Sources)> line_starts(int axis, const PlainNode& result,
+                                           const Sources&... sources) {
+  Layout<1 + sizeof...(Sources)> starts;
+  for (int other = 0; other < rank_of(result); ++other)
+    if (other != axis) starts.push(shared_axis(other, result, sources...));
+  starts.follow(1);
+  return starts;
+}
 
 }  // namespace lamina::detail
