@@ -19,7 +19,7 @@ TEST_CASE("a size that overflows is a ShapeError, not a small tensor") {
   constexpr std::int64_t huge = std::int64_t{1} << 32;
   CHECK_FAILS(ShapeError, Dim(huge) * huge, "too large");
   CHECK_FAILS(ShapeError, Dim(INT64_MAX) + 1, "too large");
-  CHECK_FAILS(ShapeError, Dim(INT64_MIN) / -1, "too large");
+  CHECK_FAILS(ShapeError, Dim(INT64_MAX) / -1, "too large");
   CHECK_FAILS(ShapeError, zeros({huge, huge}), "too large");
   CHECK_FAILS(ShapeError, zeros({huge, huge / 4}), "too large");  // in bytes, not in elements
   CHECK_FAILS(ShapeError, expand(tensor(1.0), {huge, huge}), "too large");

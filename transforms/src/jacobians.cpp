@@ -60,7 +60,7 @@ FlatTree flat_jacrev(const Arguments& primals, FlatBody body, JacobianOptions op
     const Tensor& output = run.output.leaves[i];
     const Tensors rows =
         in_chunks(caller, shape_of(output).numel(), options.chunk_size, [&](Dim start, Dim count) {
-          if (shape_of(output).numel() == 1)
+          if (known(shape_of(output).numel() == 1))
             return run.tape.gradients({{run.outputs[i], {prim::constant(1, type_of(output))}}},
                                       run.inputs);
           BatchLevel level(count);
@@ -91,7 +91,7 @@ FlatTree flat_jacfwd(const Arguments& primals, FlatBody body, JacobianOptions op
         ForwardLevel forward;
         Tensors duals = admitted_primals(caller, forward, primals);
         for (std::size_t j = 0; j < duals.size(); ++j)
-          if (offsets[j] < start + count && start < offsets[j + 1])
+          if (!known(offsets[j] >= start + count) && !known(start >= offsets[j + 1]))
             duals[j] = forward.make_dual(
                 duals[j], batch.batch(unit_lanes(duals[j], start - offsets[j], count)));
         FlatTree result = admitted_output(caller, forward, body(duals));

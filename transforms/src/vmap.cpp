@@ -170,7 +170,7 @@ FlatTree flat_vmap(const VmapOptions& options, MappedArguments arguments,
                    FunctionRef<FlatTree(MappedArguments)> body) {
   const MappedInputs inputs(options.in_dims, arguments);
   MappedOutputs outputs(options.out_dims, inputs.device());
-  const std::int64_t tick = take_tick();
+  const std::int64_t tick = take_ticks();
   return outputs.finish(
       in_chunks(caller, inputs.size(), options.chunk_size, [&](Dim start, Dim count) {
         BatchLevel level(count);

@@ -4,7 +4,7 @@
 #include <lamina/operators/reduce.h>
 #include <lamina/scopes.h>
 
-#include "levels/level.h"
+#include "levels/check.h"
 #include "support/messages.h"
 
 namespace lamina {
@@ -16,17 +16,28 @@ namespace detail {
 
 constinit thread_local int anomaly_scopes = 0;
 
-bool has_nan(const Cotangent& derivative) {
-  if (!derivative.value.defined()) return false;
-  const Tensor found = derivative.mask.defined() ? isnan(derivative.value) && derivative.mask
-                                                 : isnan(derivative.value);
-  return any(innermost_value(found)).item<bool>();
+namespace {
+
+void note_nan(Tensor& found, const Cotangent& derivative) {
+  if (!derivative.value.defined()) return;
+  const Tensor marks = isnan(derivative.value);
+  found = found || any(derivative.mask.defined() ? marks && derivative.mask : marks);
 }
 
-void throw_anomaly(const char* operator_name, const char* what) {
-  fail_in<ValueError>(
-      operator_name, "its derivative made a NaN ", what,
-      ". Keep its input away from the singular point, or choose another value there with where().");
+}  // namespace
+
+void AnomalyCheck::before(const Cotangent& derivative) { note_nan(had_nan_, derivative); }
+void AnomalyCheck::after(const Cotangent& derivative) { note_nan(has_nan_, derivative); }
+
+void AnomalyCheck::finish(const char* operator_name, const char* what) const {
+  raise_if(has_nan_ && !had_nan_, [operator_name, what] {
+    const Site site = here.site();
+    const std::string line = source_lines({&site, 1})[0];
+    fail_in<ValueError>(operator_name, "its derivative made a NaN ", what,
+                        line.empty() ? "" : " at ", line,
+                        ". Keep its input away from the singular point, or choose another value "
+                        "there with where().");
+  });
 }
 
 }  // namespace detail

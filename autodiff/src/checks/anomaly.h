@@ -9,8 +9,17 @@ namespace lamina::detail {
 extern constinit thread_local int anomaly_scopes;
 inline bool detects_anomalies() { return anomaly_scopes > 0; }
 
-// Whether there is a NaN inside the mask, in any of vmap's lanes.
-bool has_nan(const Cotangent& derivative);
-[[noreturn]] void throw_anomaly(const char* operator_name, const char* what);
+// Compares the derivatives that go into one rule with those that come out. A NaN outside a mask
+// does not count, and neither does an undefined value.
+class AnomalyCheck {
+ public:
+  void before(const Cotangent& derivative);
+  void after(const Cotangent& derivative);
+  // Throws if the rule made a NaN. In a trace, the graph does when it runs.
+  void finish(const char* operator_name, const char* what) const;
+
+ private:
+  Tensor had_nan_ = false, has_nan_ = false;
+};
 
 }  // namespace lamina::detail

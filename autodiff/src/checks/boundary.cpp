@@ -88,7 +88,9 @@ Tensor unit_cotangent(const char* caller, const Tensor& output) {
 Tensor presentable(const Tensor& derivative) {
   Tensor current = settled(derivative);
   // For a level below, a broadcast is cheaper left as a view.
-  if (wrapper_of(current) || plain(current).contiguous) return current;
+  const Wrapper* wrapper = wrapper_of(current);
+  if (wrapper ? wrapper->kind != LevelKind::trace || current.dim() == 0 : plain(current).contiguous)
+    return current;
   return bind(Primitive::contiguous, {current});
 }
 

@@ -18,8 +18,6 @@ namespace {
 
 constexpr const char* caller = "custom_function";
 
-Tensors copied(Leaves leaves) { return {leaves.begin(), leaves.end()}; }
-
 // What the user's code returned. It may be a view of a buffer that the next call overwrites.
 FlatTree checked(FlatTree tree, const char* whole = "the output") {
   require_defined(caller, whole, tree);
@@ -67,6 +65,12 @@ Tensor any_mask(const Cotangents& cotangents) {
   return any;
 }
 
+DualValues with_tangents(const Tensors& values, const Tensors& tangents) {
+  DualValues duals;
+  for (const Tensor& value : values) duals.push_back({value, tangents[duals.size()]});
+  return duals;
+}
+
 class CustomOperation final : public Operation {
  public:
   CustomOperation(CustomRules rules, TreeSpec input_spec, bool is_opaque)
@@ -77,10 +81,13 @@ class CustomOperation final : public Operation {
   Traits traits() const override {
     return {.name = caller,
             .has_derivatives = is_opaque_ || rules_.jvp || has_vjp(),
-            .has_batching = is_opaque_ || rules_.vmap};
+            .has_batching = is_opaque_ || rules_.vmap,
+            .is_opaque = is_opaque_,
+            .runs_users_code = true};
   }
 
-  Tensors evaluate(Leaves inputs) const override { return as_outputs(run_function(inputs)); }
+  Tensors evaluate(Tensors inputs) const override { return as_outputs(run_function(inputs)); }
+  Tensors like(Leaves inputs) const override { return as_outputs(checked(rules_.like(inputs))); }
 
   Tensors evaluate_batch(Leaves inputs) const override {
     if (!rules_.vmap) {
@@ -102,39 +109,44 @@ class CustomOperation final : public Operation {
     return as_outputs(std::move(output));
   }
 
-  Pushed jvp(Leaves inputs, Leaves tangents) const override {
+  DualValues jvp(const DualValues& duals) const override {
     require_a_rule();
+    const Tensors inputs = values_of(duals);
     if (rules_.jvp) {
-      Tensors outputs = call(shared_from_this(), inputs), filled;
-      for (std::size_t i = 0; i < inputs.size(); ++i)
-        filled.push_back(tangents[i].defined() ? tangents[i] : zero_for(inputs[i]));
-      Tensors pushed = run_jvp(inputs, outputs, filled);
-      return {std::move(outputs), std::move(pushed)};
+      const Tensors outputs = call(shared_from_this(), inputs);
+      Tensors filled;
+      for (const auto& [value, tangent] : duals)
+        filled.push_back(tangent.defined() ? tangent : zero_for(value));
+      return with_tangents(outputs, run_jvp(inputs, outputs, filled));
     }
-    Residuals residuals = run_forward(inputs);
+    const Residuals residuals = run_forward(inputs);
     Cotangents seeds;
-    for (const Tensor& tangent : tangents) seeds.push_back({tangent});
+    for (const DualValue& dual : duals) seeds.push_back({dual.tangent});
     Tensors pushed;
     for (Cotangent& each :
          transposed([&](Leaves cotangents) { return run_vjp(residuals, cotangents); },
                     residuals.outputs, seeds))
       pushed.push_back(take_zeroed(each));
-    return {std::move(residuals.outputs), std::move(pushed)};
+    return with_tangents(residuals.outputs, pushed);
   }
 
-  Recorded vjp(Leaves inputs) const override {
+  Recorded vjp(const WatchedValues& inputs) const override {
     require_a_rule();
-    const Residuals residuals = run_forward(inputs);
+    const Residuals residuals = run_forward(values_of(inputs));
+    WatchedValues outputs;
+    for (const Tensor& output : residuals.outputs) outputs.push_back({output, can_vary(output)});
     Tensors saved = residuals.inputs;
     for (const Tensors* part : {&residuals.outputs, &residuals.extra.leaves})
       saved.insert(saved.end(), part->begin(), part->end());
-    return {residuals.outputs, std::move(saved),
+    return {std::move(outputs), std::move(saved),
             [self = std::static_pointer_cast<const CustomOperation>(shared_from_this()),
-             extra = residuals.extra.spec](Leaves all, const Cotangents& cotangents) {
+             extra = residuals.extra.spec,
+             is_deferred = residuals.is_deferred](Leaves all, const Cotangents& cotangents) {
               const std::size_t ins = self->input_spec_.num_leaves(), outs = cotangents.size();
               return self->pull({copied(all.first(ins)),
                                  copied(all.subspan(ins, outs)),
-                                 {copied(all.subspan(ins + outs)), extra}},
+                                 {copied(all.subspan(ins + outs)), extra},
+                                 is_deferred},
                                 cotangents);
             }};
   }
@@ -142,7 +154,8 @@ class CustomOperation final : public Operation {
  private:
   struct Residuals {
     Tensors inputs, outputs;
-    FlatTree extra;  // what a forward rule saved
+    FlatTree extra;            // what a forward rule saved
+    bool is_deferred = false;  // the forward rule has not run
   };
 
   bool has_vjp() const { return rules_.vjp || rules_.forward; }
@@ -181,6 +194,7 @@ class CustomOperation final : public Operation {
   }
 
   Tensors run_vjp(const Residuals& at, Leaves cotangents) const {
+    if (at.is_deferred) return run_deferred_vjp(at.inputs, cotangents);
     const ReadGuard guard(is_opaque_);
     const FlatTree given =
         rules_.vjp ? rules_.vjp(for_rule(at.inputs), {for_rule(at.outputs), output_spec_},
@@ -206,7 +220,10 @@ class CustomOperation final : public Operation {
   }
 
   Residuals run_forward(Leaves inputs) const {
-    if (!rules_.forward) return {copied(inputs), call(shared_from_this(), inputs), {}};
+    // A trace cannot learn the types of what opaque code saves.
+    const bool defers = rules_.forward && is_opaque_ && is_tracing();
+    if (!rules_.forward || defers)
+      return {copied(inputs), call(shared_from_this(), copied(inputs)), {}, defers};
     const RandomReplay replay;
     Origins origins;
     auto [output, extra] =
@@ -217,9 +234,34 @@ class CustomOperation final : public Operation {
 
     // A level below must differentiate the output by the rules too, not through `forward`.
     replay.rewind();
-    residuals.outputs = call(shared_from_this(), inputs);
+    residuals.outputs = call(shared_from_this(), copied(inputs));
     if (is_opaque_) origins.restore(residuals.extra, inputs, residuals.outputs);
     return residuals;
+  }
+
+  // `forward` and then `backward`, as one opaque function of the inputs and the cotangents. It is
+  // linear in the cotangents, but a trace cannot transpose it.
+  Tensors run_deferred_vjp(Leaves inputs, Leaves cotangents) const {
+    const std::size_t count = inputs.size();
+    const auto self = std::static_pointer_cast<const CustomOperation>(shared_from_this());
+    CustomRules both;
+    both.like = [self, count](Leaves all) {
+      return FlatTree{copied(all.first(count)), self->input_spec_};
+    };
+    both.evaluate = [self, count](Leaves all) {
+      FlatTree pulled{self->run_vjp(self->run_forward(all.first(count)), all.subspan(count)),
+                      self->input_spec_};
+      for (std::size_t i = 0; i < count; ++i)
+        if (!pulled.leaves[i].defined()) pulled.leaves[i] = all[i];
+      return pulled;
+    };
+    Tensors all = copied(inputs);
+    all.insert(all.end(), cotangents.begin(), cotangents.end());
+    Tensors pulled =
+        call(std::make_shared<CustomOperation>(std::move(both), TreeSpec(), true), std::move(all));
+    for (std::size_t i = 0; i < count; ++i)
+      if (!can_vary(inputs[i])) pulled[i] = Tensor();
+    return pulled;
   }
 
   // This `forward` reads raw memory too, so it runs as an opaque function of its own.
@@ -264,7 +306,7 @@ FlatTree call_custom(CustomRules rules, FlatTree inputs) {
     for (Tensor& leaf : inputs.leaves) leaf = prim::beside(prim::strong(leaf), device);
   const auto operation =
       std::make_shared<CustomOperation>(std::move(rules), std::move(inputs.spec), is_opaque);
-  Tensors outputs = call(operation, inputs.leaves);
+  Tensors outputs = call(operation, std::move(inputs.leaves));
   return {std::move(outputs), operation->output_spec()};
 }
 

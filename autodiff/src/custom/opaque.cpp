@@ -57,7 +57,7 @@ FlatTree loop_over_batch(Leaves inputs, FlatBody function, FlatBody like) {
     if (index == 0) {
       stacked.spec = result.spec;
       columns.resize(result.leaves.size());
-    } else if (result.spec != stacked.spec || cargo_in(result.spec) == Cargo::incomparable) {
+    } else if (result.spec != stacked.spec || cargo_in(result.spec) >= Cargo::incomparable) {
       fail_in<TransformError>(
           "custom_function",
           "under vmap, what is not a tensor must be equal in every lane, but one gave ",

@@ -1,7 +1,5 @@
 #include "modes/forward_level.h"
 
-#include <algorithm>
-
 #include "checks/anomaly.h"
 #include "rules/rule.h"
 #include "support/messages.h"
@@ -11,9 +9,18 @@ namespace {
 
 Tensor with_type_of(const Tensor& value, Tensor tangent) {
   const TensorNode &wanted = node_of(value), &given = node_of(tangent);
-  if (given.dtype == wanted.dtype && given.device == wanted.device && given.shape == wanted.shape)
+  if (given.dtype == wanted.dtype && given.device == wanted.device &&
+      known_equal(given.shape, wanted.shape))
     return tangent;
   return prim::constant(tangent, type_of(value));
+}
+
+[[gnu::noinline]] void check_tangent(const Call& call, Duals inputs, const Tensor& tangent) {
+  AnomalyCheck check;
+  for (const Dual& input : inputs)
+    if (input.tangent) check.before({*input.tangent});
+  check.after({tangent});
+  check.finish(here.operator_name ? here.operator_name : info_of(call.primitive).name, "tangent");
 }
 
 }  // namespace
@@ -82,31 +89,35 @@ Tensor ForwardLevel::process(const Call& call) {
   point.values[output_slot] = &output;
   Tensor tangent = rule.push(point, duals);
   if (!tangent.defined()) return output;
-  if (detects && has_nan({tangent}) && std::ranges::none_of(duals, [](const Dual& dual) {
-        return dual.tangent && has_nan({*dual.tangent});
-      }))
-    throw_anomaly(current_operator ? current_operator : info_of(call.primitive).name, "tangent");
+  if (detects) check_tangent(call, duals, tangent);
   tangent = with_type_of(output, std::move(tangent));
   return make_dual(std::move(output), std::move(tangent));
 }
 
-Tensors ForwardLevel::process(const OperationPtr& operation, Leaves inputs) {
-  if (!operation->traits().has_derivatives) return look_through(*operation, inputs);
-  Tensors values, tangents;
-  for (const Tensor& input : inputs) {
-    values.push_back(unwrapped(input));
-    tangents.push_back(own_wrapper(input) ? tangent_of(input) : Tensor());
+Tensors ForwardLevel::process(const OperationPtr& operation, Tensors inputs) {
+  if (!operation->traits().has_derivatives) return look_through(*operation, std::move(inputs));
+  const DualValues given = leave(inputs), pushed = operation->jvp(given);
+  if (detects_anomalies()) {
+    AnomalyCheck check;
+    for (const DualValue& input : given) check.before({input.tangent});
+    for (const DualValue& output : pushed) check.after({output.tangent});
+    check.finish(operation->traits().name, "tangent");
   }
-  Operation::Pushed pushed = operation->jvp(values, tangents);
-  const auto any_nan = [](const Tensors& all) {
-    return std::ranges::any_of(all, [](const Tensor& each) { return has_nan({each}); });
-  };
-  if (detects_anomalies() && any_nan(pushed.tangents) && !any_nan(tangents))
-    throw_anomaly(operation->traits().name, "tangent");
-  for (std::size_t i = 0; i < pushed.outputs.size(); ++i)
-    if (pushed.tangents[i].defined())
-      pushed.outputs[i] = make_dual(prim::strong(pushed.outputs[i]), prim::own(pushed.tangents[i]));
-  return std::move(pushed.outputs);
+  return enter(pushed);
+}
+
+Tensors ForwardLevel::enter(const DualValues& parts) const {
+  Tensors duals;
+  for (const auto& [value, tangent] : parts)
+    duals.push_back(tangent.defined() ? make_dual(prim::strong(value), prim::own(tangent)) : value);
+  return duals;
+}
+
+DualValues ForwardLevel::leave(Leaves duals) const {
+  DualValues parts;
+  for (const Tensor& dual : duals)
+    parts.push_back({unwrapped(dual), own_wrapper(dual) ? tangent_of(dual) : Tensor()});
+  return parts;
 }
 
 }  // namespace lamina::detail

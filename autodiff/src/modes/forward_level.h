@@ -19,8 +19,12 @@ class ForwardLevel final : public Level {
   // Unwraps admitted tensors, and returns their tangents as the user gets them.
   Tensors strip_tangents(Tensors& duals) const;
 
+  // To this level's tensors and back, for those that have a tangent.
+  Tensors enter(const DualValues& parts) const;
+  DualValues leave(Leaves duals) const;
+
   Tensor process(const Call& call) override;
-  Tensors process(const OperationPtr& operation, Leaves inputs) override;
+  Tensors process(const OperationPtr& operation, Tensors inputs) override;
 };
 
 }  // namespace lamina::detail

@@ -22,7 +22,10 @@ Recording::Step& Recording::add_step(StepKind kind, const Tensor& value, Positio
       std::numeric_limits<Position>::max() / 2)
     fail<TransformError>("the tape is full. Differentiate the computation in shorter pieces.");
   const TensorNode& node = node_of(value);
+  if (scopes_.empty() ? here.scope != nullptr : scopes_.back().path != here.scope_path())
+    scopes_.push_back({static_cast<Position>(steps_.size()), here.scope_path()});
   Step& step = steps_.emplace_back();
+  step.site = here.site();
   step.kind = kind;
   step.first_parent = static_cast<std::uint32_t>(parents_.size());
   step.first_saved = static_cast<std::uint32_t>(saved_.size());
@@ -44,7 +47,7 @@ Position Recording::add_input(const Tensor& value) {
 Position Recording::add_call(const Call& call, const Rule& rule, Reads reads, Positions parents,
                              const Tensor& output) {
   Step& step = add_step(StepKind::call, output, parents);
-  step.name = current_operator ? current_operator : info_of(call.primitive).name;
+  step.name = here.operator_name ? here.operator_name : info_of(call.primitive).name;
   step.rule = &rule;
   step.primitive = call.primitive;
   step.reads = reads;
@@ -56,14 +59,14 @@ Position Recording::add_call(const Call& call, const Rule& rule, Reads reads, Po
   return static_cast<Position>(steps_.size() - 1);
 }
 
-Position Recording::add_operation(const char* name, Operation::Recorded& recorded,
+Position Recording::add_operation(const Operation::Traits& traits, Operation::Recorded& recorded,
                                   Positions parents) {
   const auto position = static_cast<Position>(steps_.size());
-  operations_.push_back(
-      {position, recorded.outputs.size(), recorded.saved.size(), std::move(recorded.backward)});
-  add_step(StepKind::operation, recorded.outputs[0], parents).name = name;
+  operations_.push_back({position, traits.operator_name(), recorded.outputs.size(),
+                         recorded.saved.size(), std::move(recorded.backward)});
+  add_step(StepKind::operation, recorded.outputs[0].value, parents).name = traits.name;
   for (const Tensor& tensor : recorded.saved) saved_.push_back(prim::own(tensor));
-  for (const Tensor& output : Leaves(recorded.outputs).subspan(1)) add_input(output);
+  for (const WatchedValue& output : std::span(recorded.outputs).subspan(1)) add_input(output.value);
   return position;
 }
 
@@ -75,8 +78,12 @@ Accumulator Recording::accumulator(Position position, Cotangent* sum) const {
 
 class Recording::Sweep {
  public:
-  Sweep(const Recording& tape, Positions wanted)
-      : tape_(tape), wanted_(wanted), sums_(tape.steps_.size()), is_wanted_(sums_.size()) {
+  Sweep(const Recording& tape, const Tensor* saved, Positions wanted)
+      : tape_(tape),
+        saved_(saved),
+        wanted_(wanted),
+        sums_(tape.steps_.size()),
+        is_wanted_(sums_.size()) {
     for (const Position position : wanted) is_wanted_[position] = true;
   }
 
@@ -113,9 +120,23 @@ class Recording::Sweep {
     return is_wanted_[position] ? sums_[position] : std::exchange(sums_[position], {});
   }
 
-  bool reached_nan(const Step& step) const {
-    return std::ranges::any_of(parents_of(step),
-                               [&](Position parent) { return has_nan(sums_[parent]); });
+  // See Note [provenance]. The positions only go down.
+  void restore_provenance(const char* name, const Step& step) {
+    const auto position = static_cast<Position>(&step - tape_.steps_.data());
+    while (scope_count_ > 0 && tape_.scopes_[scope_count_ - 1].first > position) --scope_count_;
+    const ScopePath* path = scope_count_ > 0 ? &tape_.scopes_[scope_count_ - 1].path : nullptr;
+    provenance_.set(name, step.site, path && *path ? path : provenance_.outer().scope);
+  }
+
+  template <class Pull>
+  void checked(const Step& step, std::span<const Cotangent> of_outputs, const Pull& pull) {
+    if (!detects_) return pull();
+    AnomalyCheck check;
+    for (const Cotangent& each : of_outputs) check.before(each);
+    for (const Position parent : parents_of(step)) check.before(sums_[parent]);
+    pull();
+    for (const Position parent : parents_of(step)) check.after(sums_[parent]);
+    check.finish(step.name, "cotangent");
   }
 
   void pull_call(const Step& step, Cotangent cotangent) {
@@ -123,15 +144,14 @@ class Recording::Sweep {
         step.primitive,
         DimSpan(tape_.numbers_).subspan(step.first_number + step.rank, step.attribute_count),
         {}};
-    const Tensor* saved = tape_.saved_.data() + step.first_saved;
+    const Tensor* saved = saved_ + step.first_saved;
     for (std::size_t i = 0; i < point.values.size(); ++i)
       point.values[i] = includes(step.reads, i) ? saved++ : &nothing_;
     SmallVector<Accumulator, 3> inputs;
     for (const Position parent : parents_of(step)) inputs.emplace_back(accumulator(parent));
 
-    const bool checks = detects_ && !has_nan(cotangent) && !reached_nan(step);
-    step.rule->pull(point, cotangent, inputs);
-    if (checks && reached_nan(step)) throw_anomaly(step.name, "cotangent");
+    restore_provenance(step.name, step);
+    checked(step, {&cotangent, 1}, [&] { step.rule->pull(point, cotangent, inputs); });
   }
 
   void pull_operation(const Step& step, Position position) {
@@ -143,35 +163,43 @@ class Recording::Sweep {
                              [](const Cotangent& each) { return each.value.defined(); }))
       return;
 
-    const bool checks = detects_ && std::ranges::none_of(of_outputs, has_nan) && !reached_nan(step);
-    Cotangents of_inputs = operation.backward(
-        Leaves(tape_.saved_).subspan(step.first_saved, operation.saved_count), of_outputs);
-    for (std::size_t i = 0; i < step.parent_count; ++i) {
-      const Accumulator input = accumulator(parents_of(step)[i]);
-      if (input && of_inputs[i].value.defined()) input.add(std::move(of_inputs[i]));
-    }
-    if (checks && reached_nan(step)) throw_anomaly(step.name, "cotangent");
+    restore_provenance(operation.operator_name, step);
+    checked(step, of_outputs, [&] {
+      Cotangents of_inputs =
+          operation.backward({saved_ + step.first_saved, operation.saved_count}, of_outputs);
+      for (std::size_t i = 0; i < step.parent_count; ++i) {
+        const Accumulator input = accumulator(parents_of(step)[i]);
+        if (input && of_inputs[i].value.defined()) input.add(std::move(of_inputs[i]));
+      }
+    });
   }
 
   const Recording& tape_;
+  const Tensor* saved_;
   Positions wanted_;
   Cotangents sums_;
   std::vector<bool> is_wanted_;
+  std::size_t scope_count_ = tape_.scopes_.size();
+  const ProvenanceScope provenance_{};
   const Tensor nothing_{};
   const bool detects_ = detects_anomalies();
 };
 
 Cotangents Recording::pull(std::vector<Seed> seeds, Positions wanted) && {
-  return Sweep(*this, wanted).run(seeds, &saved_);
+  return Sweep(*this, saved_.data(), wanted).run(seeds, &saved_);
+}
+
+Cotangents Recording::pull(std::vector<Seed> seeds, Positions wanted, Leaves saved) const {
+  return Sweep(*this, saved.data(), wanted).run(seeds, nullptr);
 }
 
 Tensors Recording::gradients(std::vector<Seed> seeds, Positions wanted) && {
-  Cotangents cotangents = Sweep(*this, wanted).run(seeds, &saved_);
+  Cotangents cotangents = Sweep(*this, saved_.data(), wanted).run(seeds, &saved_);
   return as_gradients(std::move(cotangents), wanted);
 }
 
 Tensors Recording::gradients(std::vector<Seed> seeds, Positions wanted) const& {
-  Cotangents cotangents = Sweep(*this, wanted).run(seeds, nullptr);
+  Cotangents cotangents = Sweep(*this, saved_.data(), wanted).run(seeds, nullptr);
   return as_gradients(std::move(cotangents), wanted);
 }
 

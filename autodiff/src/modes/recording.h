@@ -2,6 +2,7 @@
 #pragma once
 
 #include "rules/rule.h"
+#include "support/provenance.h"
 
 namespace lamina::detail {
 
@@ -24,11 +25,15 @@ class Recording {
   Position add_call(const Call& call, const Rule& rule, Reads reads, Positions parents,
                     const Tensor& output);
   // The outputs take consecutive positions, from the one returned.
-  Position add_operation(const char* name, Operation::Recorded& recorded, Positions parents);
+  Position add_operation(const Operation::Traits& traits, Operation::Recorded& recorded,
+                         Positions parents);
 
   // The cotangents at `wanted`. It frees the saved tensors as it goes.
   Cotangents pull(std::vector<Seed> seeds, Positions wanted) &&;
-  // The same as tensors for the user, with zeros written out.
+  // The same, on other saved tensors of the same types.
+  Cotangents pull(std::vector<Seed> seeds, Positions wanted, Leaves saved) const;
+  Tensors take_saved() { return std::move(saved_); }
+  // The cotangents as tensors for the user, with zeros written out.
   Tensors gradients(std::vector<Seed> seeds, Positions wanted) &&;
   // The same, keeping the tape. Many threads may call it at once.
   Tensors gradients(std::vector<Seed> seeds, Positions wanted) const&;
@@ -39,6 +44,7 @@ class Recording {
   // Its numbers are the value's extents, then the call's attributes.
   struct Step {
     const char* name;  // of the operator that the user called
+    Site site;
     const Rule* rule;
     std::uint32_t first_parent, first_saved, first_number;
     std::uint32_t parent_count, attribute_count;
@@ -51,8 +57,14 @@ class Recording {
   };
   struct OperationStep {
     Position position;
+    const char* operator_name;
     std::size_t output_count, saved_count;
     decltype(Operation::Recorded::backward) backward;
+  };
+  // The NameScope of the steps from `first` on.
+  struct ScopeChange {
+    Position first;
+    ScopePath path;
   };
   class Sweep;
 
@@ -65,6 +77,7 @@ class Recording {
   std::vector<Dim> numbers_;
   Tensors saved_;
   std::vector<OperationStep> operations_;
+  std::vector<ScopeChange> scopes_;
 };
 
 }  // namespace lamina::detail

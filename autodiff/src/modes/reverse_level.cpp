@@ -1,5 +1,7 @@
 #include "modes/reverse_level.h"
 
+#include <algorithm>
+
 #include "checks/boundary.h"
 
 namespace lamina::detail {
@@ -62,21 +64,32 @@ Tensor ReverseLevel::process(const Call& call) {
   return wrap_at(position, std::move(output));
 }
 
-Tensors ReverseLevel::process(const OperationPtr& operation, Leaves inputs) {
+Tensors ReverseLevel::process(const OperationPtr& operation, Tensors inputs) {
   const Operation::Traits traits = operation->traits();
-  if (!traits.has_derivatives) return look_through(*operation, inputs);
-  Tensors values;
-  for (const Tensor& input : inputs) values.push_back(unwrapped(input));
-  if (sweeping_) return call(operation, values);
+  if (!traits.has_derivatives) return look_through(*operation, std::move(inputs));
+  const WatchedValues given = leave(inputs);
+  if (sweeping_) return call(operation, values_of(given));
 
-  Operation::Recorded recorded = operation->vjp(values);
-  if (recorded.outputs.empty()) return {};
-  Position position = recording_.add_operation(traits.name, recorded, positions_of(inputs));
-  for (Tensor& output : recorded.outputs) {
-    if (is_inexact(output.dtype())) output = wrap_at(position, prim::strong(output));
-    ++position;
-  }
-  return std::move(recorded.outputs);
+  Operation::Recorded recorded = operation->vjp(given);
+  Tensors outputs = values_of(recorded.outputs);
+  if (std::ranges::none_of(recorded.outputs, &WatchedValue::varies)) return outputs;
+  const Position first = recording_.add_operation(traits, recorded, positions_of(inputs));
+  for (Position i = 0; i < outputs.size(); ++i)
+    if (recorded.outputs[i].varies) outputs[i] = wrap_at(first + i, prim::strong(outputs[i]));
+  return outputs;
+}
+
+Tensors ReverseLevel::enter(const WatchedValues& inputs) {
+  Tensors tensors;
+  for (const auto& [value, varies] : inputs) tensors.push_back(varies ? watch(value) : value);
+  return tensors;
+}
+
+WatchedValues ReverseLevel::leave(Leaves tensors) const {
+  WatchedValues values;
+  for (const Tensor& tensor : tensors)
+    values.push_back({unwrapped(tensor), own_wrapper(tensor) != nullptr});
+  return values;
 }
 
 RecordedRun record(const char* caller, const Arguments& primals, FlatBody body) {

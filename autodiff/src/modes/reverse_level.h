@@ -14,13 +14,17 @@ class ReverseLevel final : public Level {
   Position position_of(const Tensor& tensor) const;
   std::vector<Position> positions_of(Leaves tensors) const;
 
+  // To this level's tensors and back, for those that vary.
+  Tensors enter(const WatchedValues& inputs);
+  WatchedValues leave(Leaves tensors) const;
+
   // Recording::gradients, while the level is open. What the sweep computes is not recorded.
   Tensors gradients(std::vector<Seed> seeds, Positions wanted);
   // Closes the level, and gives up its tape.
   Recording finish();
 
   Tensor process(const Call& call) override;
-  Tensors process(const OperationPtr& operation, Leaves inputs) override;
+  Tensors process(const OperationPtr& operation, Tensors inputs) override;
 
  private:
   Tensor wrap_at(Position position, Tensor value) const;

@@ -5,14 +5,6 @@
 namespace lamina::detail {
 namespace {
 
-bool has_extents(const Tensor& tensor, DimSpan extents) {
-  const DimSpan own = shape_of(tensor);
-  if (own.size() != extents.size()) return false;
-  for (std::size_t i = 0; i < own.size(); ++i)
-    if (own[i] != extents[i]) return false;
-  return true;
-}
-
 void add_masked(Cotangent& sum, Cotangent& term) {
   const bool both = sum.mask.defined() && term.mask.defined();
   if (both && is_same_node(sum.mask, term.mask)) {
@@ -41,19 +33,19 @@ Tensor mask_reduced_to(const Tensor& mask, const Shape& shape) {
   const int rank = std::min(mask.dim(), rank_of(shape));
   Shape reduced = tail(shape_of(mask), mask.dim() - rank);
   for (int axis = -rank; axis < 0; ++axis)
-    if (shape[axis] == 1) reduced[axis] = 1;
+    if (known(shape[axis] == 1)) reduced[axis] = 1;
   return prim::reduce_to(Primitive::max, mask, reduced);
 }
 
 Cotangent reduced_to(Cotangent cotangent, const Shape& shape) {
-  if (shape_of(cotangent.value) == shape) return cotangent;
+  if (known_equal(shape_of(cotangent.value), shape)) return cotangent;
   Tensor value = prim::reduce_to(Primitive::sum, take_zeroed(cotangent), shape);
   return {std::move(value),
           cotangent.mask.defined() ? mask_reduced_to(cotangent.mask, shape) : Tensor(), true};
 }
 
 void Accumulator::add(Cotangent term) const {
-  if (!has_extents(term.value, extents)) term = reduced_to(std::move(term), shape());
+  if (!known_equal(shape_of(term.value), extents)) term = reduced_to(std::move(term), shape());
   if (term.value.dtype() != dtype) term.value = prim::convert(term.value, dtype);
   if (term.value.device() != device) {
     term.value = term.value.to(device);

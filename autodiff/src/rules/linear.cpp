@@ -22,7 +22,8 @@ Tensor push(const Point& point, Duals inputs) {
 // Rearranges or picks out the value and the mask alike.
 template <class Move>
 Cotangent moved(const Cotangent& cotangent, const Move& move) {
-  return {move(cotangent.value), cotangent.mask.defined() ? move(full_mask(cotangent)) : Tensor(),
+  const bool is_uniform = !cotangent.mask.defined() || cotangent.mask.dim() == 0;
+  return {move(cotangent.value), is_uniform ? cotangent.mask : move(full_mask(cotangent)),
           cotangent.zeroed};
 }
 
@@ -156,7 +157,7 @@ void pull_scatter_add(const Point& point, Cotangent& cotangent, Accumulators inp
 Tensor is_last_write(const Tensor& index, int axis, Dim extent) {
   const Dim count = shape_of(index)[axis];
   // A few writes to a long axis must not cost its length.
-  if (count * 16 < extent) {
+  if (!count.is_symbolic() && likely(count * 16 < extent)) {
     const Tensor order = prim::argsort(index, axis, false),
                  sorted = prim::gather(index, order, axis);
     const Range front{0, count - 1};
@@ -178,7 +179,7 @@ void pull_scatter(const Point& point, Cotangent& cotangent, Accumulators inputs)
   const int axis = point.axis();
   if (inputs[2]) {
     Cotangent written = gathered(point, cotangent);
-    if (shape_of(index)[axis] > 1) {
+    if (!known(shape_of(index)[axis] <= 1)) {
       const Tensor is_last = is_last_write(index, axis, shape_of(cotangent.value)[axis]);
       if (written.mask.defined()) written = {written.value, written.mask && is_last};
       else written.value = where(is_last, std::move(written.value), 0);

@@ -97,7 +97,7 @@ Tensor summed_product(const Tensor& a, const Tensor& b, const Shape& shape) {
   const int batch_rank = rank_of(shape) - 2;
   Axes summed;
   for (int axis = 0; axis < batch_rank; ++axis)
-    if (shape[axis] == 1 && shape_of(a)[axis] != 1) summed.push_back(axis);
+    if (stretches(shape[axis], shape_of(a)[axis])) summed.push_back(axis);
   if (summed.empty()) return prim::matmul(a, b);
 
   const Axes kept = other_axes(summed, batch_rank);

@@ -118,8 +118,9 @@ class Place {
   detail::SmallVector<detail::Selector, 1> path_;
 };
 
+// Inlined, so that a graph names the caller's line.
 template <std::convertible_to<Index>... Indices>
-Tensor Tensor::operator()(const Indices&... indices) const {
+[[gnu::always_inline]] inline Tensor Tensor::operator()(const Indices&... indices) const {
   const std::initializer_list<Index> list = {Index(indices)...};
   return detail::read_indexed(*this, list);
 }

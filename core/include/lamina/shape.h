@@ -18,72 +18,121 @@ struct NoneType {};
 /// mapped.
 inline constexpr NoneType none;
 
+class SizeCondition;
+
 namespace detail {
+struct SizeAccess;
+// What a condition says of the difference of two sizes, or else its answer.
+enum class Relation : std::uint8_t { fails, holds, zero, nonzero, nonnegative };
 [[noreturn]] void throw_size_overflow();
 [[noreturn]] void throw_dimension_out_of_range(std::int64_t dim, std::size_t rank);
 }  // namespace detail
 
-/// The result of comparing sizes. Read it with `if`, or convert it to bool.
-class SizeCondition {
- public:
-  /// A condition whose answer is known.
-  constexpr explicit SizeCondition(bool holds) : holds_(holds) {}
-  /// Whether it holds.
-  constexpr explicit operator bool() const { return holds_; }
-
- private:
-  bool holds_;
-};
-
-/// One extent. Arithmetic that overflows 64 bits is a ShapeError.
+/// One extent: an integer or, in a symbolic trace, an expression over the symbols s0, s1, ...
+/// Arithmetic that overflows is a ShapeError.
 class Dim {
  public:
   /// Zero.
   constexpr Dim() = default;
-  /// A known extent. An unsigned one beyond int64 becomes the largest, never a negative one.
+  /// A known extent. One above 2^63 - 1 or below -7 * 2^60 becomes that limit.
   template <std::integral T>
-  constexpr Dim(T extent) : extent_(static_cast<std::int64_t>(extent)) {
-    if (std::unsigned_integral<T> && extent_ < 0) extent_ = INT64_MAX;
+  constexpr Dim(T extent) : bits_(static_cast<std::int64_t>(extent)) {
+    if (std::unsigned_integral<T> && bits_ < 0) bits_ = INT64_MAX;
+    if (bits_ < lowest) bits_ = lowest;
   }
-  /// The extent as an integer.
-  constexpr std::int64_t value() const { return extent_; }
+  /// Whether it is an expression over symbols.
+  constexpr bool is_symbolic() const { return bits_ < lowest; }
+  /// The extent as an integer. For a symbolic one, that records a guard.
+  constexpr std::int64_t value() const { return is_symbolic() ? guarded_value() : bits_; }
 
   /// The sum.
   friend Dim operator+(Dim a, Dim b) {
-    if (__builtin_add_overflow(a.extent_, b.extent_, &a.extent_)) detail::throw_size_overflow();
-    return a;
+    Dim sum;
+    const bool overflows = __builtin_add_overflow(a.bits_, b.bits_, &sum.bits_);
+    return overflows || any_symbolic(a, b, sum) ? add(a, b, 1) : sum;
   }
   /// The difference.
   friend Dim operator-(Dim a, Dim b) {
-    if (__builtin_sub_overflow(a.extent_, b.extent_, &a.extent_)) detail::throw_size_overflow();
-    return a;
+    Dim difference;
+    const bool overflows = __builtin_sub_overflow(a.bits_, b.bits_, &difference.bits_);
+    return overflows || any_symbolic(a, b, difference) ? add(a, b, -1) : difference;
   }
   /// The negation.
   friend Dim operator-(Dim a) { return Dim() - a; }
   /// The product.
   friend Dim operator*(Dim a, Dim b) {
-    if (__builtin_mul_overflow(a.extent_, b.extent_, &a.extent_)) detail::throw_size_overflow();
-    return a;
+    Dim product;
+    const bool overflows = __builtin_mul_overflow(a.bits_, b.bits_, &product.bits_);
+    return overflows || any_symbolic(a, b, product) ? multiply(a, b) : product;
   }
   /// The quotient, rounded down.
-  friend Dim operator/(Dim a, Dim b) { return a.floor_divide(b); }
+  friend Dim operator/(Dim a, Dim b) { return floor_divide(a, b); }
   /// What `a / b` leaves over.
   friend Dim operator%(Dim a, Dim b) { return a - a / b * b; }
 
   /// @name Comparisons
   /// @{
-  friend SizeCondition operator==(Dim a, Dim b) { return SizeCondition(a.extent_ == b.extent_); }
-  friend SizeCondition operator!=(Dim a, Dim b) { return SizeCondition(a.extent_ != b.extent_); }
-  friend SizeCondition operator<(Dim a, Dim b) { return SizeCondition(a.extent_ < b.extent_); }
-  friend SizeCondition operator<=(Dim a, Dim b) { return SizeCondition(a.extent_ <= b.extent_); }
-  friend SizeCondition operator>(Dim a, Dim b) { return SizeCondition(a.extent_ > b.extent_); }
-  friend SizeCondition operator>=(Dim a, Dim b) { return SizeCondition(a.extent_ >= b.extent_); }
+  friend SizeCondition operator==(Dim a, Dim b);
+  friend SizeCondition operator!=(Dim a, Dim b);
+  friend SizeCondition operator<(Dim a, Dim b);
+  friend SizeCondition operator<=(Dim a, Dim b);
+  friend SizeCondition operator>(Dim a, Dim b);
+  friend SizeCondition operator>=(Dim a, Dim b);
   /// @}
 
  private:
-  Dim floor_divide(Dim divisor) const;
+  friend struct detail::SizeAccess;
 
-  std::int64_t extent_ = 0;
+  // The numbers below this name expressions.
+  static constexpr std::int64_t lowest = INT64_MIN + (std::int64_t{1} << 60);
+
+  static constexpr bool any_symbolic(auto... extents) { return (extents.is_symbolic() || ...); }
+  static Dim add(Dim a, Dim b, std::int64_t sign);
+  static Dim multiply(Dim a, Dim b);
+  static Dim floor_divide(Dim a, Dim b);
+  std::int64_t guarded_value() const;
+
+  std::int64_t bits_ = 0;
+};
+
+/// The result of comparing sizes. Read it with `if`, or give it to `cond`.
+class SizeCondition {
+ public:
+  /// A condition whose answer is known.
+  constexpr explicit SizeCondition(bool holds)
+      : relation_(holds ? detail::Relation::holds : detail::Relation::fails) {}
+  /// Whether it holds. In a symbolic trace, that records a guard.
+  constexpr explicit operator bool() const {
+    return relation_ > detail::Relation::holds ? guarded_answer(*this)
+                                               : relation_ == detail::Relation::holds;
+  }
+
+ private:
+  friend struct detail::SizeAccess;
+  friend SizeCondition operator==(Dim a, Dim b) {
+    if (a.bits_ == b.bits_) return SizeCondition(true);
+    return Dim::any_symbolic(a, b) ? compare(a, b, detail::Relation::zero) : SizeCondition(false);
+  }
+  friend SizeCondition operator!=(Dim a, Dim b) {
+    if (a.bits_ == b.bits_) return SizeCondition(false);
+    return Dim::any_symbolic(a, b) ? compare(a, b, detail::Relation::nonzero) : SizeCondition(true);
+  }
+  friend SizeCondition operator<(Dim a, Dim b) {
+    return Dim::any_symbolic(a, b) ? less(a, b) : SizeCondition(a.bits_ < b.bits_);
+  }
+  friend SizeCondition operator>=(Dim a, Dim b) {
+    return Dim::any_symbolic(a, b) ? compare(a, b, detail::Relation::nonnegative)
+                                   : SizeCondition(a.bits_ >= b.bits_);
+  }
+  friend SizeCondition operator>(Dim a, Dim b) { return b < a; }
+  friend SizeCondition operator<=(Dim a, Dim b) { return b >= a; }
+
+  static SizeCondition compare(Dim a, Dim b, detail::Relation relation);
+  static SizeCondition less(Dim a, Dim b);
+  static bool guarded_answer(SizeCondition condition);
+
+  Dim difference_;
+  detail::Relation relation_;
 };
 
 /// A tensor's extents, outermost first; also any other list of sizes. A range of Dim.
@@ -176,8 +225,10 @@ class Dims {
   bool all_ = false;
 };
 
-/// The extent in decimal.
+/// The extent in decimal, or its expression: "2*s0 + 1".
 std::string to_string(Dim extent);
+/// "s0 >= 2", or "true" or "false".
+std::string to_string(SizeCondition condition);
 /// "[2, 3]".
 std::string to_string(const Shape& shape);
 /// Prints the extent.

@@ -44,7 +44,7 @@ namespace detail {
 enum class NodeKind : std::uint8_t { tuple, list, map, optional, record, converted, value };
 
 // What a structure carries besides tensors, from the most to the least that can be known about it.
-enum class Cargo : std::uint8_t { discrete, comparable, incomparable };
+enum class Cargo : std::uint8_t { discrete, comparable, incomparable, symbolic };
 
 // One inner node of a TreeSpec. A node that carries a C++ value derives from it.
 struct SpecNode {

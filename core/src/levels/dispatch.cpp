@@ -18,6 +18,11 @@ Operand without_closed_levels(Operand operand) {
       fail<TransformError>(
           "a tensor escaped from a vmap (or a Jacobian) that has ended. Return it from the mapped "
           "function instead of storing it outside.");
+    if (wrapper->kind == LevelKind::trace)
+      fail<TransformError>(
+          "a tensor escaped from a trace (make_graph, jit, cond or a loop) that has ended. Return "
+          "it "
+          "from the traced function instead of storing it outside.");
     operand = Operand(wrapper->value, operand.is_expendable());
   }
   return operand;
@@ -29,7 +34,9 @@ bool is_on_this_thread(const Wrapper& wrapper) {
 
 // The wrapper's level is open, but not among the visible ones.
 [[noreturn]] void throw_out_of_reach(const Wrapper& wrapper) {
-  const char* transform = wrapper.kind == LevelKind::batch ? "vmap" : "a derivative";
+  const char* transform = wrapper.kind == LevelKind::batch   ? "vmap"
+                          : wrapper.kind == LevelKind::trace ? "a trace"
+                                                             : "a derivative";
   if (!is_on_this_thread(wrapper))
     fail<TransformError>("a tensor belongs to ", transform,
                          " that is running on another thread. Do this work on that thread, or "
@@ -40,10 +47,12 @@ bool is_on_this_thread(const Wrapper& wrapper) {
 }
 
 template <class Inputs, class Get>
-Level* innermost_owner(const Inputs& inputs, Get get) {
-  for (Level* level = VisibleLevels::innermost; level; level = level->below())
+Level* taker_of(const Inputs& inputs, Get get) {
+  for (Level* level = VisibleLevels::innermost; level; level = level->below()) {
+    if (level->is_trace()) return level;
     for (const auto& input : inputs)
       if (level->own_wrapper(get(input))) return level;
+  }
   for (const auto& input : inputs)
     if (const Wrapper* wrapper = wrapper_of(get(input))) throw_out_of_reach(*wrapper);
   return nullptr;
@@ -64,43 +73,50 @@ Tensor bind(const Call& call) {
     if (wrapper && !is_open(*wrapper)) return bind_settled(call);
     wrapped = wrapped || wrapper;
   }
-  Level* level = wrapped
-                     ? innermost_owner(call.inputs,
-                                       [](const Operand& input) -> const Tensor& { return *input; })
-                     : nullptr;
+  Level* level =
+      wrapped || VisibleLevels::trace_count > 0
+          ? taker_of(call.inputs, [](const Operand& input) -> const Tensor& { return *input; })
+          : nullptr;
   if (!level) return evaluate(call);
   const VisibleLevels hidden(level->below());
   return level->process(call);
 }
 
-Tensors call(const OperationPtr& operation, Leaves inputs) {
+Tensors call(const OperationPtr& operation, Tensors inputs) {
   struct Running {
     Running() { ++VisibleLevels::operation_depth; }
     ~Running() { --VisibleLevels::operation_depth; }
   } const running;
-  Tensors current;
-  for (const Tensor& input : inputs) current.push_back(settled(input));
-  if (Level* level = innermost_owner(current, std::identity())) {
+  const ProvenanceScope provenance;
+  provenance.set(operation->traits().operator_name(), here.site(), here.scope);
+  for (Tensor& input : inputs) input = settled(input);
+  if (Level* level = taker_of(inputs, std::identity())) {
     const VisibleLevels hidden(level->below());
-    return level->process(operation, current);
+    return level->process(operation, std::move(inputs));
   }
   // With every level hidden, a wrapped tensor that the operation captured is caught, not ignored.
   const VisibleLevels hidden(nullptr);
-  Tensors outputs = operation->evaluate(current);
+  Tensors outputs = operation->evaluate(std::move(inputs));
   for (Tensor& output : outputs) output = readable(output);
   return outputs;
 }
 
-Tensor Level::read(const Wrapper& wrapper) const {
+Tensor Level::read(const Tensor& tensor) {
   if (read_refusal) fail<TransformError>(read_refusal);
-  return wrapper.value;
+  return unwrapped(tensor);
 }
 
-Tensors Level::look_through(const Operation& operation, Leaves inputs) {
+Tensors Level::look_through(const Operation& operation, Tensors inputs) {
   const VisibleLevels shown(this);
-  Tensors outputs = operation.evaluate(inputs);
+  Tensors outputs = operation.evaluate(std::move(inputs));
   for (Tensor& output : outputs) output = admit(output, operation.traits().name);
   return outputs;
+}
+
+bool is_tracing() {
+  for (const Level* level = VisibleLevels::innermost; level; level = level->below())
+    if (level->is_trace()) return true;
+  return false;
 }
 
 Tensor settled(const Tensor& tensor) {
@@ -108,7 +124,7 @@ Tensor settled(const Tensor& tensor) {
 }
 
 Tensor Level::admit(const Tensor& tensor, const char* caller) const {
-  const OperatorScope scope(caller);
+  const OperatorScope scope(caller, nullptr);
   if (id_.slot->thread.load(std::memory_order_relaxed) != &VisibleLevels::innermost)
     fail<TransformError>(
         "this scope belongs to another thread. Use it on the thread that made it.");
@@ -127,21 +143,26 @@ Tensor Level::admit(const Tensor& tensor, const char* caller) const {
 }
 
 Tensor readable(const Tensor& tensor) {
-  const Tensor current[] = {*without_closed_levels(tensor)};
-  Level* level = innermost_owner(current, std::identity());
-  if (!level) return current[0];
-  const VisibleLevels hidden(level->below());
-  return readable(level->read(*wrapper_of(current[0])));
+  Tensor current = *without_closed_levels(tensor);
+  const Wrapper* wrapper = wrapper_of(current);
+  if (!wrapper) return current;
+  for (Level* level = VisibleLevels::innermost; level; level = level->below()) {
+    if (!level->own_wrapper(current)) continue;
+    const VisibleLevels hidden(level->below());
+    return readable(level->read(current));
+  }
+  throw_out_of_reach(*wrapper);
 }
 
 const Tensor& innermost_value(const Tensor& tensor) {
-  const Wrapper* wrapper = wrapper_of(tensor);
+  const Wrapper* wrapper = tensor.defined() ? wrapper_of(tensor) : nullptr;
   return wrapper ? innermost_value(wrapper->value) : tensor;
 }
 
 bool is_differentiated(const Tensor& tensor) {
   const Wrapper* wrapper = wrapper_of(tensor);
   if (!wrapper) return false;
+  if (wrapper->kind == LevelKind::trace) return true;
   return (wrapper->kind != LevelKind::batch && is_open(*wrapper)) ||
          is_differentiated(wrapper->value);
 }

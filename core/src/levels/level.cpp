@@ -7,6 +7,7 @@ namespace lamina::detail {
 
 constinit thread_local Level* VisibleLevels::innermost = nullptr;
 constinit thread_local int VisibleLevels::operation_depth = 0;
+constinit thread_local int VisibleLevels::trace_count = 0;
 
 namespace {
 
@@ -43,10 +44,12 @@ Level::Level(LevelKind kind)
   id_.generation = id_.slot->generation.load(std::memory_order_relaxed);
   id_.slot->thread.store(&VisibleLevels::innermost, std::memory_order_relaxed);
   VisibleLevels::innermost = this;
+  if (is_trace()) ++VisibleLevels::trace_count;
 }
 
 void Level::close() noexcept {
   if (!std::exchange(open_, false)) return;
+  if (is_trace()) --VisibleLevels::trace_count;
   // Scopes on the heap need not end in the order that they began.
   Level** link = &VisibleLevels::innermost;
   while (*link && *link != this) link = &(*link)->below_;

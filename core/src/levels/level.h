@@ -1,6 +1,7 @@
 // Note [levels]. Each thread has a stack of interpreters. A call goes to the innermost one that
 // owns an input. That level unwraps its own tensors and runs its rule with itself and those above
 // it hidden, so the rule's operators reach the levels below. With no level left, a kernel runs.
+// A trace takes every call that gets as far as it, whether or not it owns an input.
 #pragma once
 
 #include <tuple>
@@ -23,9 +24,9 @@ class Level {
   Level& operator=(const Level&) = delete;
 
   virtual Tensor process(const Call& call) = 0;
-  virtual Tensors process(const OperationPtr& operation, Leaves inputs) = 0;
+  virtual Tensors process(const OperationPtr& operation, Tensors inputs) = 0;
   // What the levels below are to read when the user reads the values of this level's tensor.
-  virtual Tensor read(const Wrapper& wrapper) const;
+  virtual Tensor read(const Tensor& tensor);
 
   // Null unless the tensor's outermost wrapper is this level's.
   const Wrapper* own_wrapper(const Tensor& tensor) const {
@@ -60,31 +61,37 @@ class Level {
     if (level->is_linked_) std::ignore = level.release();
   }
   Level* below() const { return below_; }
+  bool is_trace() const { return kind_ == LevelKind::trace; }
 
  protected:
   explicit Level(LevelKind kind);
   virtual ~Level() { close(); }
 
-  // A wrapper of `value`, with the value's type but for its first `hidden_axes`.
-  Tensor wrap(Tensor value, int hidden_axes = 0) const {
+  // A 0-d float64 wrapper of nothing, to be filled in.
+  Tensor blank_wrapper() const {
     auto* wrapper = new (allocate_block(BlockSize::small)) Wrapper;
-    Tensor tensor = TensorAccess::adopt(wrapper);
     wrapper->wrapped = true;
-    const TensorNode& node = node_of(value);
-    wrapper->dtype = node.dtype;
-    wrapper->device = node.device;
-    wrapper->weak = node.weak;
-    wrapper->borrowed = node.borrowed;
-    for (const Dim extent : DimSpan(node.shape).subspan(hidden_axes))
-      wrapper->shape.push_back(extent);
     wrapper->level = id_;
     wrapper->kind = kind_;
-    wrapper->value = std::move(value);
+    return TensorAccess::adopt(wrapper);
+  }
+  // A wrapper of `value`, with the value's type but for its first `hidden_axes`.
+  Tensor wrap(Tensor value, int hidden_axes = 0) const {
+    Tensor tensor = blank_wrapper();
+    Wrapper& wrapper = fresh(tensor);
+    const TensorNode& node = node_of(value);
+    wrapper.dtype = node.dtype;
+    wrapper.device = node.device;
+    wrapper.weak = node.weak;
+    wrapper.borrowed = node.borrowed;
+    for (const Dim extent : DimSpan(node.shape).subspan(hidden_axes))
+      wrapper.shape.push_back(extent);
+    wrapper.value = std::move(value);
     return tensor;
   }
   // Evaluates an operation with this level visible again, so that it sees each primitive.
-  Tensors look_through(const Operation& operation, Leaves inputs);
-  // For a wrapper that `wrap` has just made.
+  Tensors look_through(const Operation& operation, Tensors inputs);
+  // For a wrapper that has just been made.
   static Wrapper& fresh(const Tensor& tensor) {
     return static_cast<Wrapper&>(const_cast<TensorNode&>(node_of(tensor)));
   }
@@ -108,6 +115,8 @@ class VisibleLevels {
   static constinit thread_local Level* innermost;
   // How many operations are running, each with some levels hidden.
   static constinit thread_local int operation_depth;
+  // How many traces are open, visible or not.
+  static constinit thread_local int trace_count;
 
  private:
   Level* previous_;
@@ -121,11 +130,17 @@ inline Tensor bind(Primitive primitive, std::initializer_list<Operand> inputs,
   return bind(Call{primitive, inputs, attributes});
 }
 
-// The plain tensor whose values the user may read. It asks each level that wraps the tensor.
+// Whether calls are being recorded by a trace.
+bool is_tracing();
+
+// The plain tensor whose values the user may read. It asks each level that wraps the tensor. To
+// compute on it at once, hide the levels, or a trace would take those calls.
 Tensor readable(const Tensor& tensor);
-// The plain tensor under every wrapper, with all of vmap's lanes: for printing and diagnostics.
+// The plain tensor under every wrapper, with all of vmap's lanes: for printing. It is undefined if
+// a trace has no value.
 const Tensor& innermost_value(const Tensor& tensor);
-// Whether an open derivative level wraps the tensor, at any depth.
+// Whether an open derivative level wraps the tensor, at any depth, or a trace, whose graph may be
+// differentiated later.
 bool is_differentiated(const Tensor& tensor);
 
 }  // namespace lamina::detail

@@ -5,10 +5,14 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 
 namespace lamina::detail {
 
 using Tensors = std::vector<Tensor>;
+using Flags = std::vector<bool>;
+
+inline Tensors copied(Leaves leaves) { return {leaves.begin(), leaves.end()}; }
 
 // Note [cotangent masks]. What `where` did not choose must not poison a gradient, even if its
 // derivative is NaN. So a cotangent may carry a boolean mask, which broadcasts to its shape.
@@ -20,45 +24,100 @@ struct Cotangent {
 };
 using Cotangents = std::vector<Cotangent>;
 
+// An input or an output, as each kind of rule sees it.
+struct DualValue {
+  Tensor value;
+  Tensor tangent = {};  // undefined for a symbolic zero
+};
+struct WatchedValue {
+  Tensor value;
+  bool varies = false;  // it depends on what is differentiated
+};
+struct BatchedValue {
+  Tensor value;
+  bool is_batched = false;  // along dim 0
+};
+using DualValues = std::vector<DualValue>;
+using WatchedValues = std::vector<WatchedValue>;
+using BatchedValues = std::vector<BatchedValue>;
+
+template <class Items>
+Tensors values_of(const Items& items) {
+  Tensors values;
+  values.reserve(items.size());
+  for (const auto& item : items) values.push_back(item.value);
+  return values;
+}
+
+// The tensors as items of one of those kinds, each followed by `rest`.
+template <class Item>
+std::vector<Item> as_items(Leaves values, const auto&... rest) {
+  std::vector<Item> items;
+  items.reserve(values.size());
+  for (const Tensor& value : values) items.push_back({value, rest...});
+  return items;
+}
+
+enum class Effects : std::uint8_t {
+  none,
+  check,   // it may throw, so it is never removed
+  ordered  // it is never removed, reordered or recomputed
+};
+
 class Operation;
 using OperationPtr = std::shared_ptr<const Operation>;
 
 // A rule runs with its own level hidden, and may use any operator, so levels nest to any order.
 class Operation : public std::enable_shared_from_this<Operation> {
  public:
-  struct Pushed {
-    Tensors outputs, tangents;
-  };
   struct Recorded {
-    Tensors outputs;
+    WatchedValues outputs;
     // Every tensor that `backward` reads, so that vmap can batch them. It captures none itself.
     Tensors saved;
     // From one cotangent for each output to one for each input, of that input's shape.
     std::function<Cotangents(Leaves saved, const Cotangents&)> backward;
   };
   struct Traits {
-    // What error messages call it.
+    // What graphs and error messages call it.
     const char* name;
     // Otherwise a derivative level looks through it, and differentiates `evaluate`.
     bool has_derivatives = true;
-    // Otherwise vmap batches `evaluate`.
+    // vmap calls `evaluate_batch`, not `evaluate`.
     bool has_batching = false;
-    // It must never be removed, reordered or recomputed.
-    bool has_effects = false;
+    // `evaluate` needs plain tensors, so a trace asks `like` for the outputs' types.
+    bool is_opaque = false;
+    bool runs_users_code = false;
+    Effects effects = Effects::none;
+
+    // See OperatorScope.
+    const char* operator_name() const { return runs_users_code ? nullptr : name; }
   };
 
   virtual ~Operation() = default;
 
   virtual Traits traits() const = 0;
-  virtual Tensors evaluate(Leaves inputs) const = 0;
-  // An undefined tangent is a symbolic zero.
-  virtual Pushed jvp(Leaves inputs, Leaves tangents) const = 0;
-  virtual Recorded vjp(Leaves inputs) const = 0;
+  // It may overwrite an input that has no other owner.
+  virtual Tensors evaluate(Tensors inputs) const = 0;
+  // Tensors of the outputs' types, whose values mean nothing.
+  virtual Tensors like(Leaves inputs) const { return evaluate(copied(inputs)); }
+  // The default rules are for an operation that has no floating-point output.
+  virtual DualValues jvp(const DualValues& inputs) const;
+  virtual Recorded vjp(const WatchedValues& inputs) const;
+  // The whole batching rule. Without one, vmap makes an operation of the batched rules.
+  virtual std::optional<BatchedValues> batch(const BatchedValues& /*inputs*/) const { return {}; }
   // `evaluate` for inputs and outputs that are all batched along dim 0.
-  virtual Tensors evaluate_batch(Leaves inputs) const = 0;
+  virtual Tensors evaluate_batch(Leaves inputs) const { return evaluate(copied(inputs)); }
 };
 
 // Runs an operation through the calling thread's levels.
-Tensors call(const OperationPtr& operation, Leaves inputs);
+Tensors call(const OperationPtr& operation, Tensors inputs);
+
+inline DualValues Operation::jvp(const DualValues& inputs) const {
+  return as_items<DualValue>(call(shared_from_this(), values_of(inputs)));
+}
+
+inline Operation::Recorded Operation::vjp(const WatchedValues& inputs) const {
+  return {as_items<WatchedValue>(call(shared_from_this(), values_of(inputs))), {}, {}};
+}
 
 }  // namespace lamina::detail

@@ -70,16 +70,17 @@ void drop_broadcast_axes(std::vector<Labelled>& operands) {
   for (const Labelled& operand : operands) {
     for (const int label : operand.labels) {
       const Dim extent = extents_with(operand, {label})[0];
-      Dim& known = extents.try_emplace(label, extent).first->second;
-      if (known == 1) known = extent;
-      if (extent != known && extent != 1)
+      Dim& so_far = extents.try_emplace(label, extent).first->second;
+      const std::optional<Dim> both = broadcast(so_far, extent);
+      if (!both)
         fail<ShapeError>("an extent of ", extent, " in shape ", operand.tensor.shape(),
-                         " is paired with one of ", known, ".");
+                         " is paired with one of ", so_far, ".");
+      so_far = *both;
     }
   }
   for (Labelled& operand : operands)
     sum_out(operand, [&](int label) {
-      return static_cast<bool>(extents_with(operand, {label})[0] == extents.at(label));
+      return !stretches(extents_with(operand, {label})[0], extents.at(label));
     });
 }
 

@@ -35,8 +35,8 @@ LAMINA_SPELL(!=, ne)
 LAMINA_SPELL(&&, logical_and)
 LAMINA_SPELL(||, logical_or)
 
-Tensor operator-(Tensor input) { return neg(std::move(input)); }
-Tensor operator!(Tensor input) { return logical_not(std::move(input)); }
+Tensor operator-(Tensor input) { return elementwise<Primitive::neg>(std::move(input)); }
+Tensor operator!(Tensor input) { return elementwise<Primitive::logical_not>(std::move(input)); }
 
 namespace {
 

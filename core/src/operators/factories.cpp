@@ -11,8 +11,23 @@ namespace lamina {
 
 using namespace detail;
 
+namespace {
+
+Dim distance(const Tensor& start, const Tensor& stop) {
+  const std::optional<Dim> from = known_integer(start), to = known_integer(stop);
+  if (from && to && (from->is_symbolic() || to->is_symbolic())) return *to - *from;
+  std::int64_t span = 0;
+  if (__builtin_sub_overflow(stop.item<std::int64_t>(), start.item<std::int64_t>(), &span) ||
+      Dim(span).value() != span)
+    throw_size_overflow();
+  return span;
+}
+
+}  // namespace
+
 struct detail::LiteralReader {
   static Tensor read(const Literal& literal, std::optional<DType> dtype) {
+    const VisibleLevels untraced(nullptr);
     Shape shape;
     for (const Literal* first = &literal; !first->number_.defined(); first = first->items_.data()) {
       shape.push_back(first->items_.size());
@@ -73,7 +88,10 @@ Tensor ones(const Shape& shape, DType dtype, Device device) {
   return full(shape, 1.0, dtype, device);
 }
 
-Tensor eye(Dim n, DType dtype, Device device) { return eye(n, n, dtype, device); }
+Tensor eye(Dim n, DType dtype, Device device) {
+  const OperatorScope scope("eye");
+  return eye(n, n, dtype, device);
+}
 
 Tensor eye(Dim rows, Dim columns, DType dtype, Device device) {
   const OperatorScope scope("eye");
@@ -96,8 +114,7 @@ Tensor arange(const Tensor& start, const Tensor& stop, const Tensor& step,
   const bool exact = !is_inexact(common_dtype({start, stop, step}));
   Dim count;
   if (exact) {
-    count = ceil_divide(Dim(stop.item<std::int64_t>()) - start.item<std::int64_t>(),
-                        step.item<std::int64_t>());
+    count = ceil_divide(distance(start, stop), step.item<std::int64_t>());
   } else {
     const double steps = std::ceil((stop.item() - start.item()) / step.item());
     if (!(std::abs(steps) < 0x1p62))
@@ -116,7 +133,8 @@ Tensor linspace(double start, double stop, Dim steps, DType dtype, Device device
   // Measuring from the nearer end keeps both ends exact.
   const Tensor i = prim::iota(steps, device).to(float64), last = steps - 1;
   // A span that would overflow is held in larger units.
-  const double unit = std::isfinite((stop - start) * last.item()) ? 1 : 0x1p64;
+  const double unit =
+      std::isfinite((stop - start) * known_number(last).value_or(0x1p63)) ? 1 : 0x1p64;
   const auto offset = [&](const Tensor& count) {
     return (stop / unit - start / unit) * count / last * unit;
   };

@@ -168,7 +168,9 @@ Tensor select_scatter(Tensor input, const Tensor& src, int dim, Dim index) {
 
 Tensor nonzero(const Tensor& input) {
   const OperatorScope scope("nonzero");
-  const Tensor marks = contiguous(readable(input).to(boolean).to(Device::cpu()));
+  const Tensor elements = readable(input);
+  const VisibleLevels untraced(nullptr);
+  const Tensor marks = contiguous(elements.to(boolean).to(Device::cpu()));
   const bool* marked = marks.data<bool>();
   std::vector<std::int64_t> found;
   for (std::int64_t i = 0, count = marks.numel(); i < count; ++i)
@@ -176,7 +178,7 @@ Tensor nonzero(const Tensor& input) {
 
   Tensor flat = tensor(found, {found.size(), 1}).to(input.device());
   if (input.dim() == 1) return flat;
-  const Integers extents = extents_of(input.shape()), strides = row_major_strides(extents);
+  const Integers extents = extents_of(elements.shape()), strides = row_major_strides(extents);
   const auto row = [](const Integers& values) {
     return tensor(std::vector(values.begin(), values.end()));
   };

@@ -116,8 +116,9 @@ void select(Part& part, const Selector& selector, Device device) {
   part.permute(order);
 }
 
-void write(Tensor& target, std::span<const Selector> path, const Tensor& value, WriteMode mode) {
-  const OperatorScope scope("at");
+void write(Tensor& target, std::span<const Selector> path, const Tensor& value, WriteMode mode,
+           Site site = __builtin_return_address(0)) {
+  const OperatorScope scope("at", site);
   Part part(target.shape());
   for (const Selector& selector : path.first(path.size() - 1))
     select(part, selector, target.device());
@@ -131,8 +132,9 @@ void write(Tensor& target, std::span<const Selector> path, const Tensor& value, 
   part.write(target, value, mode);
 }
 
-Tensor& compound(const char* name, Tensor& target, Tensor& other, WriteMode mode) {
-  const OperatorScope scope(name);
+Tensor& compound(const char* name, Tensor& target, Tensor& other, WriteMode mode,
+                 Site site = __builtin_return_address(0)) {
+  const OperatorScope scope(name, site);
   combine_into(target, std::move(other), mode);
   return target;
 }
@@ -205,7 +207,10 @@ Tensor index_put(Tensor input, const std::vector<Tensor>& indices, const Tensor&
   return input;
 }
 
-Tensor Tensor::operator[](const Index& index) const { return read_indexed(*this, {&index, 1}); }
+Tensor Tensor::operator[](const Index& index) const {
+  const OperatorScope scope("indexing");
+  return read_indexed(*this, {&index, 1});
+}
 
 Tensor& Tensor::operator+=(Tensor other) & { return compound("+=", *this, other, WriteMode::add); }
 Tensor& Tensor::operator-=(Tensor other) & {

@@ -2,6 +2,8 @@
 #include <lamina/operators/elementwise.h>
 #include <lamina/operators/shape.h>
 
+#include <algorithm>
+
 #include "operators/promotion.h"
 #include "operators/selection.h"
 
@@ -63,7 +65,11 @@ Tensor cat(const std::vector<Tensor>& tensors, int dim) {
   Tensors pieces = with_common_dtype(tensors);
   Tensor first = pieces[0];
   // As in PyTorch, shape [0] goes with any other.
-  std::erase_if(pieces, [](const Tensor& piece) { return shape_of(piece) == Shape{0}; });
+  const bool are_vectors =
+      std::ranges::all_of(pieces, [](const Tensor& piece) { return piece.dim() == 1; });
+  std::erase_if(pieces, [&](const Tensor& piece) {
+    return are_vectors ? known_equal(shape_of(piece), Shape{0}) : shape_of(piece) == Shape{0};
+  });
   if (pieces.empty()) return first;
   const Shape& shape = shape_of(pieces[0]);
   if (shape.empty()) fail<ShapeError>("0-d tensors have no dimension to join along. Use stack.");

@@ -41,9 +41,10 @@ constexpr bool needs_no_promotion(const PrimitiveInfo& info, DType dtype) {
 }
 
 // An elementwise operator: promotes its operands and donates them. They die here, not at the end of
-// the caller's statement, so the next operator in an expression can reuse the buffer again.
+// the caller's statement, so the next operator in an expression can reuse the buffer again. It is
+// inlined so that its return address is in the user's code.
 template <Primitive primitive, std::same_as<Tensor>... Tensors>
-Tensor elementwise(Tensors&&... inputs) {
+[[gnu::always_inline]] inline Tensor elementwise(Tensors&&... inputs) {
   constexpr PrimitiveInfo info = info_of(primitive);
   const OperatorScope scope(info.name);
   Tensor operands[] = {std::move(inputs)...};  // NOLINT(bugprone-move-forwarding-reference)

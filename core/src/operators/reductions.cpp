@@ -254,7 +254,7 @@ Tensor linalg::vector_norm(const Tensor& x, double ord, const Dims& dim, bool ke
 bool allclose(const Tensor& input, const Tensor& other, double rtol, double atol, bool equal_nan) {
   const OperatorScope scope("allclose");
   const DType dtype = common_dtype({input, other});
-  const Tensor a = Inexact(readable(input), dtype).value, b = Inexact(readable(other), dtype).value;
+  const Tensor a = Inexact(detach(input), dtype).value, b = Inexact(detach(other), dtype).value;
   const Tensor distance = abs(a - b);
   const Tensor close = a == b || (isfinite(distance) && distance <= atol + rtol * abs(b));
   return all(equal_nan ? close || (isnan(a) && isnan(b)) : close).item<bool>();
@@ -262,7 +262,7 @@ bool allclose(const Tensor& input, const Tensor& other, double rtol, double atol
 
 bool equal(const Tensor& input, const Tensor& other) {
   const OperatorScope scope("equal");
-  return shape_of(input) == shape_of(other) && all(readable(input) == readable(other)).item<bool>();
+  return shape_of(input) == shape_of(other) && all(input == other).item<bool>();
 }
 
 }  // namespace lamina

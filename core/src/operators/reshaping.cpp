@@ -13,7 +13,10 @@ namespace {
 Tensor roll_axis(const Tensor& x, Dim shift, int axis) {
   const Dim extent = shape_of(x)[axis];
   if (extent == 0) return x;
-  const Dim wrapped = shift % extent;
+  // A short shift leaves a symbolic extent without a remainder.
+  const Dim wrapped = max(shift, -shift) > extent ? shift % extent
+                      : shift < 0                 ? shift + extent
+                                                  : shift;
   const Tensor pieces[] = {prim::slice_along(x, axis, {extent - wrapped, wrapped}),
                            prim::slice_along(x, axis, {0, extent - wrapped})};
   return prim::concatenate(pieces, axis);

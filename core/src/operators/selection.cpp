@@ -124,12 +124,12 @@ void Part::slice(Attributes ranges) {
   bool reverses = false;
   for (std::size_t axis = 0; axis < shape_.size(); ++axis)
     reverses = reverses || range_at(ranges, axis).step < 0;
-  if (shape == shape_ && !reverses) return;
+  if (known_equal(shape, shape_) && !reverses) return;
   steps_.push_back({Primitive::slice, std::exchange(shape_, std::move(shape)), std::move(ranges)});
 }
 
 void Part::reshape(const Shape& shape) {
-  if (shape != shape_)
+  if (!known_equal(shape, shape_))
     steps_.push_back(
         {Primitive::reshape, std::exchange(shape_, shape), Attributes(shape.begin(), shape.end())});
 }

@@ -68,7 +68,7 @@ Tensor searchsorted(const Tensor& sorted_sequence, const Tensor& values, bool ou
   // A binary search for all values at once, one bit of the answer at a time. NaN sorts last.
   const Dim length = shape[axis];
   Tensor found = prim::zeros({axis == 0 ? Shape{asked.numel()} : asked, int64, sequence.device()});
-  Dim step = 1;
+  Dim step = length.is_symbolic() && length <= INT32_MAX ? 1 << 30 : 1;
   while (step * 2 <= length) step = step * 2;
   for (; step > 0 && length > 0; step = step / 2) {
     const Tensor next = minimum(found + step, length);

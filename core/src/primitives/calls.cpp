@@ -6,10 +6,19 @@ namespace lamina::detail {
 
 std::optional<double> known_number(const Tensor& tensor) {
   const TensorNode& node = node_of(tensor);
+  if (const Wrapper* wrapper = wrapper_of(tensor); wrapper && wrapper->is_constant)
+    return known_number(wrapper->value);
   if (node.wrapped || node.borrowed || !node.shape.empty() || !node.device.is_cpu() ||
       is_complex(node.dtype))
     return std::nullopt;
   return tensor.item();
+}
+
+std::optional<Dim> known_integer(const Tensor& tensor) {
+  const Wrapper* wrapper = wrapper_of(tensor);
+  if (wrapper && wrapper->size.is_symbolic()) return wrapper->size;
+  if (!is_integer(tensor.dtype()) || !known_number(tensor)) return std::nullopt;
+  return tensor.item<std::int64_t>();
 }
 
 namespace prim {
@@ -27,7 +36,7 @@ Tensor bind_on_axis(Primitive primitive, std::initializer_list<Operand> inputs, 
 Axes axes_of_first_only(const Shape& a, const Shape& b) {
   Axes axes;
   for (int axis = 0; axis < rank_of(a) - 2; ++axis)
-    if (b[axis] == 1 && a[axis] != 1) axes.push_back(axis);
+    if (known(b[axis] == 1) && !known(a[axis] == 1)) axes.push_back(axis);
   return axes;
 }
 
@@ -82,7 +91,7 @@ Tensor iota_along(int axis, int rank, Dim count, Device device) {
 }
 
 Tensor reshape(const Tensor& x, const Shape& shape) {
-  return shape_of(x) == shape ? x : bind(Primitive::reshape, {x}, shape);
+  return known_equal(shape_of(x), shape) ? x : bind(Primitive::reshape, {x}, shape);
 }
 
 Tensor permute(const Tensor& x, const Axes& order) {
@@ -104,7 +113,7 @@ Tensor swap_axes(const Tensor& x, int a, int b) {
 }
 
 Tensor expand(const Tensor& x, const Shape& shape) {
-  return shape_of(x) == shape ? x : bind(Primitive::expand, {x}, shape);
+  return known_equal(shape_of(x), shape) ? x : bind(Primitive::expand, {x}, shape);
 }
 
 Tensor concatenate(Leaves pieces, int axis) {
@@ -124,7 +133,7 @@ Attributes ranges_along(const Shape& shape, int axis, const Range& range) {
 Tensor slice(const Tensor& x, DimSpan ranges) {
   for (int axis = 0; axis < x.dim(); ++axis) {
     const Range range = range_at(ranges, axis);
-    if (range.step != 1 || range.count != shape_of(x)[axis])
+    if (!known(range.step == 1) || !known(range.count == shape_of(x)[axis]))
       return bind(Primitive::slice, {x}, ranges);
   }
   return x;
@@ -152,11 +161,11 @@ Tensor reduce(Primitive primitive, const Tensor& x, const Axes& axes) {
 
 Tensor reduce_to(Primitive primitive, const Tensor& x, const Shape& shape) {
   const Shape& from = shape_of(x);
-  if (from == shape) return x;
+  if (known_equal(from, shape)) return x;
   const Shape aligned = padded(shape, rank_of(from));
   Axes axes;
   for (int axis = 0; axis < rank_of(from); ++axis)
-    if (from[axis] != aligned[axis]) axes.push_back(axis);
+    if (stretches(aligned[axis], from[axis])) axes.push_back(axis);
   return reshape(reduce(primitive, x, axes), shape);
 }
 
@@ -185,8 +194,8 @@ Tensor scatter(Primitive primitive, const Operand& x, const Tensor& index, const
                int axis) {
   if (primitive == Primitive::scatter_add) {
     const DType dtype = x->dtype();
-    const DType wide =
-        shape_of(index)[axis] > longest_narrow_sum ? running_dtype(dtype) : compute_dtype(dtype);
+    const DType wide = known(shape_of(index)[axis] <= longest_narrow_sum) ? compute_dtype(dtype)
+                                                                          : running_dtype(dtype);
     if (wide != dtype)
       return convert(scatter(primitive, convert(*x, wide), index, convert(values, wide), axis),
                      dtype);
@@ -199,7 +208,7 @@ Tensor scatter(Primitive primitive, const Operand& x, const Tensor& index, const
 Tensor matmul(const Tensor& a, const Tensor& b) {
   if (is_half(a.dtype())) return convert(matmul(widen(a), widen(b)), a.dtype());
   // One matrix times many vectors is those vectors, as rows, times its transpose.
-  if (shape_of(b)[-1] == 1 && !axes_of_first_only(shape_of(b), shape_of(a)).empty())
+  if (known(shape_of(b)[-1] == 1) && !axes_of_first_only(shape_of(b), shape_of(a)).empty())
     return matrix_transpose(matmul_with_folded_rows(matrix_transpose(b), matrix_transpose(a)));
   return matmul_with_folded_rows(a, b);
 }

@@ -70,7 +70,9 @@ Tensor matmul(const Tensor& a, const Tensor& b);
 
 namespace lamina::detail {
 
-// The value of a plain, real, 0-d CPU tensor: a number that no level can vary.
+// The value of a real, 0-d CPU tensor that no level can vary.
 std::optional<double> known_number(const Tensor& tensor);
+// The same for an integer, which may also have been made from a symbolic size.
+std::optional<Dim> known_integer(const Tensor& tensor);
 
 }  // namespace lamina::detail

@@ -145,6 +145,7 @@ Tensor evaluate(const Call& call) {
   const Family family = info_of(call.primitive).family;
   if (family == Family::layout) return evaluate_layout(call);
   if (family == Family::identity) return evaluate_identity(call);
+  if (call.primitive == Primitive::size) return call.attributes[0].value();
   PlainNode* scalar = has_formula(call.primitive) ? scalar_result(call) : nullptr;
   Tensor result = scalar ? TensorAccess::adopt(scalar) : buffer_for(call);
   backend_of(result.device()).run(call, result);

@@ -4,37 +4,41 @@
 #include "primitives/elementwise_table.h"
 #include "tensor/nodes.h"
 
-// The primitives that are not rows of the elementwise table: ROW(name, family), then
-// (inputs; attributes). Inputs agree in dtype, but for indices, which are int64.
-#define LAMINA_OTHER_PRIMITIVES(ROW)                                                         \
-  ROW(convert, elementwise)    /* (x; dtype, whether a weak x stays weak) */                 \
-  ROW(wrap_index, elementwise) /* (index; extent): checks it, and counts from the end */     \
-  ROW(detach, identity)        /* (x) */                                                     \
-  ROW(contiguous, identity)    /* (x) */                                                     \
-  ROW(own, identity)           /* (x): copies it if it is borrowed */                        \
-  ROW(transfer, identity)      /* (x; device) */                                             \
-  ROW(reshape, layout)         /* (x; shape...) */                                           \
-  ROW(permute, layout)         /* (x; order...) */                                           \
-  ROW(expand, layout)          /* (x; shape...) */                                           \
-  ROW(slice, layout)           /* (x; a Range for each axis...) */                           \
-  ROW(update_slice, layout)    /* (x, part; a Range for each axis...) */                     \
-  ROW(concatenate, layout)     /* (pieces...; axis, each piece's extent...) */               \
-  ROW(unfold, layout)          /* (x; axis, size, step) */                                   \
-  ROW(sum, reduce)             /* (x; axes...), each kept with extent 1; so the next five */ \
-  ROW(prod, reduce)                                                                          \
-  ROW(max, reduce)                                                                           \
-  ROW(min, reduce)                                                                           \
-  ROW(argmax, reduce)       /* one axis only */                                              \
-  ROW(argmin, reduce)       /* one axis only */                                              \
-  ROW(cumsum, along_axis)   /* (x; axis) */                                                  \
-  ROW(cumprod, along_axis)  /* (x; axis) */                                                  \
-  ROW(recur, along_axis)    /* (a, b; axis), of one shape: s[i] = a[i] s[i - 1] + b[i] */    \
-  ROW(argsort, along_axis)  /* (x; axis, descending) */                                      \
-  ROW(gather, indexed)      /* (x, index; axis): the index broadcasts on the other axes */   \
-  ROW(scatter, indexed)     /* (x, index, values; axis): values as gather would give */      \
-  ROW(scatter_add, indexed) /* (x, index, values; axis) */                                   \
-  ROW(iota, source)         /* (; count, device): int64 */                                   \
-  ROW(matmul, matrices)     /* (a, b): of one rank, with batch axes that broadcast */
+// The primitives that are not rows of the elementwise table: ROW(name, family, attributes), then
+// the inputs, if there is more than one. Attributes that end in "..." take the rest of the call's
+// numbers, in turn. Inputs agree in dtype, but for indices, which are int64.
+// clang-format off
+#define LAMINA_OTHER_PRIMITIVES(ROW)                                                               \
+  ROW(convert,      elementwise, "dtype stays_weak")                                               \
+  ROW(wrap_index,   elementwise, "extent") /* checks an index, and counts from the end */          \
+  ROW(detach,       identity,    "")                                                               \
+  ROW(contiguous,   identity,    "")                                                               \
+  ROW(own,          identity,    "") /* copies it if it is borrowed */                             \
+  ROW(transfer,     identity,    "device")                                                         \
+  ROW(reshape,      layout,      "shape...")                                                       \
+  ROW(permute,      layout,      "order...")                                                       \
+  ROW(expand,       layout,      "shape...")                                                       \
+  ROW(slice,        layout,      "start... count... step...") /* a Range for each axis */          \
+  ROW(update_slice, layout,      "start... count... step...") /* (x, part) */                      \
+  ROW(concatenate,  layout,      "axis extents...") /* (pieces...) */                              \
+  ROW(unfold,       layout,      "axis size step")                                                 \
+  ROW(sum,          reduce,      "axes...") /* each is kept, with extent 1 */                      \
+  ROW(prod,         reduce,      "axes...")                                                        \
+  ROW(max,          reduce,      "axes...")                                                        \
+  ROW(min,          reduce,      "axes...")                                                        \
+  ROW(argmax,       reduce,      "axis")                                                           \
+  ROW(argmin,       reduce,      "axis")                                                           \
+  ROW(cumsum,       along_axis,  "axis")                                                           \
+  ROW(cumprod,      along_axis,  "axis")                                                           \
+  ROW(recur,        along_axis,  "axis") /* (a, b) of one shape: s[i] = a[i] s[i - 1] + b[i] */    \
+  ROW(argsort,      along_axis,  "axis descending")                                                \
+  ROW(gather,       indexed,     "axis") /* (x, index): it broadcasts on the other axes */         \
+  ROW(scatter,      indexed,     "axis") /* (x, index, values as gather would give) */             \
+  ROW(scatter_add,  indexed,     "axis") /* (x, index, values) */                                  \
+  ROW(iota,         source,      "count device") /* (): int64 */                                   \
+  ROW(size,         source,      "size") /* (): a weak integer */                                  \
+  ROW(matmul,       matrices,    "") /* (a, b) of one rank, with batch axes that broadcast */
+// clang-format on
 
 namespace lamina::detail {
 
@@ -80,6 +84,7 @@ inline constexpr std::uint8_t IF = I | F, FC = F | C, BIF = B | IF, IFC = IF | C
 struct PrimitiveInfo {
   const char* name;
   Family family;
+  const char* attribute_names = "";
   Promotion promotion = Promotion::same;
   std::uint8_t kinds = kinds::BIFC;
 
@@ -87,8 +92,8 @@ struct PrimitiveInfo {
 };
 
 #define LAMINA_FORMULA_INFO(name, arity, promotion, in, ...) \
-  {#name, Family::elementwise, Promotion::promotion, kinds::in},
-#define LAMINA_OTHER_INFO(name, family) {#name, Family::family},
+  {#name, Family::elementwise, "", Promotion::promotion, kinds::in},
+#define LAMINA_OTHER_INFO(name, family, attributes) {#name, Family::family, attributes},
 inline constexpr PrimitiveInfo primitive_table[] = {
     LAMINA_ELEMENTWISE_PRIMITIVES(LAMINA_FORMULA_INFO) LAMINA_OTHER_PRIMITIVES(LAMINA_OTHER_INFO)};
 #undef LAMINA_FORMULA_INFO
@@ -131,7 +136,7 @@ struct Range {
   Dim start, count, step = 1;
 
   static Range at(Dim position) { return {position, 1, 0}; }
-  bool drops_axis() const { return step.value() == 0; }
+  bool drops_axis() const { return identical(step, 0); }
 };
 
 inline Range range_at(DimSpan attributes, std::size_t axis) {

@@ -83,6 +83,7 @@ TensorType result_type(const Call& call) {
   const Primitive primitive = call.primitive;
   if (primitive == Primitive::iota)
     return {{call.attributes[0]}, int64, device_attribute(call.attributes[1])};
+  if (primitive == Primitive::size) return {{}, int64, Device::cpu(), true};
 
   TensorType type{shape_of(call.input(0)), call.input(0).dtype(), common_device(call.inputs)};
   switch (info_of(primitive).family) {

@@ -29,9 +29,10 @@ std::int64_t thread_key() {
   return *generator.key;
 }
 
-void refuse_inside_vmap() {
+void refuse_inside_transform() {
   if (generator.stream)
-    fail<TransformError>("the generator cannot be read or set inside vmap. Do it before the call.");
+    fail<TransformError>(
+        "the generator cannot be read or set inside vmap or a trace. Do it before the call.");
 }
 
 // One tick's random numbers, each a function of its position alone.
@@ -39,15 +40,14 @@ class Draw {
  public:
   Draw(const Shape& shape, Device device) {
     check_extents(shape);
-    key_ = RandomStream::key_of(generator.stream);
     positions_ = prim::reshape(prim::iota(shape.numel(), device), shape);
-    tick_ = take_tick();
+    state_ = take_state(1);
   }
 
   // 64 bits each. `second` gives others, independent of the first.
   Tensor bits(bool second) const {
     return bind(Primitive::random_bits,
-                {key_, Tensor(tick_), second ? -1 - positions_ : positions_});
+                {state_.key, state_.counter, second ? -1 - positions_ : positions_});
   }
   // Multiples of 2^-count in [0, 1), as float64.
   Tensor uniform(int count, bool second = false) const {
@@ -59,8 +59,8 @@ class Draw {
   }
 
  private:
-  Tensor key_, positions_;
-  std::int64_t tick_;
+  RandomState state_;
+  Tensor positions_;
 };
 
 void require_inexact(DType dtype) {
@@ -77,39 +77,73 @@ RandomStream::RandomStream(std::int64_t parent_tick, FunctionRef<Tensor()> lane)
       parent_counter_(std::exchange(generator.counter, 0)),
       lane_(lane) {}
 
+RandomStream::RandomStream(FunctionRef<RandomState()> start)
+    : parent_(std::exchange(generator.stream, this)),
+      parent_counter_(std::exchange(generator.counter, 0)),
+      start_(start) {}
+
 RandomStream::~RandomStream() {
   generator.stream = parent_;
   generator.counter = parent_counter_;
 }
 
-Tensor RandomStream::key_of(RandomStream* stream) {
-  if (!stream) return prim::strong(thread_key());
-  if (!stream->key_.defined())
-    stream->key_ = bind(Primitive::random_bits,
-                        {key_of(stream->parent_), Tensor(stream->parent_tick_), stream->lane_()});
-  return stream->key_;
+RandomStream::Position RandomStream::position() { return {generator.stream, generator.counter}; }
+
+RandomState RandomStream::state_at(Position position) {
+  const auto [stream, ticks] = position;
+  if (!stream) return {prim::strong(thread_key()), prim::strong(ticks)};
+  RandomState& first = stream->first_;
+  if (!first.key.defined()) {
+    // The key outlives any trace that has begun since the stream did.
+    const VisibleLevels shown(stream->level_);
+    if (stream->lane_) {
+      const RandomState parent = state_at({stream->parent_, stream->parent_tick_});
+      first.key = bind(Primitive::random_bits, {parent.key, parent.counter, (*stream->lane_)()});
+    } else if (stream->start_) {
+      first = (*stream->start_)();
+    }
+  }
+  return {first.key, first.counter.defined() ? first.counter + ticks : prim::strong(ticks)};
 }
 
-std::int64_t detail::take_tick() { return generator.counter++; }
+std::int64_t detail::take_ticks(std::int64_t count) {
+  return std::exchange(generator.counter, generator.counter + count);
+}
+
+RandomState detail::take_state(std::int64_t ticks) {
+  RandomState state = RandomStream::state_at(RandomStream::position());
+  take_ticks(ticks);
+  return state;
+}
+
+void RandomUse::supply(Tensors& arguments) const {
+  if (draws) {
+    RandomState state = take_state(ticks);
+    arguments.push_back(std::move(state.key));
+    arguments.push_back(std::move(state.counter));
+  } else {
+    take_ticks(ticks);
+  }
+}
 
 RandomReplay::RandomReplay() : counter_(generator.counter) {}
 void RandomReplay::rewind() const { generator.counter = counter_; }
 
 void manual_seed(std::uint64_t seed) {
   const OperatorScope scope("manual_seed");
-  refuse_inside_vmap();
+  refuse_inside_transform();
   generator = {static_cast<std::int64_t>(seed)};
 }
 
 Tensor rng_state() {
   const OperatorScope scope("rng_state");
-  refuse_inside_vmap();
+  refuse_inside_transform();
   return tensor({thread_key(), generator.counter});
 }
 
 void set_rng_state(const Tensor& state) {
   const OperatorScope scope("set_rng_state");
-  refuse_inside_vmap();
+  refuse_inside_transform();
   if (state.dtype() != int64 || shape_of(state) != Shape{2})
     fail<ValueError>("a state is two int64 numbers from rng_state(), not ", state.dtype(),
                      " of shape ", state.shape(), ".");

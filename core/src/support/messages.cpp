@@ -3,10 +3,9 @@
 #include <lamina/tree.h>
 
 #include <charconv>
+#include <cstdio>
 
 namespace lamina::detail {
-
-constinit thread_local const char* current_operator = nullptr;
 
 // to_chars ignores the locale.
 std::string shortest_text(double value) {
@@ -32,7 +31,12 @@ std::string join(std::initializer_list<Text> pieces) {
 }
 
 std::string with_caller(const char* caller, std::initializer_list<Text> pieces) {
-  return join({caller ? caller : "lamina", ": ", join(pieces)});
+  const std::string scope = here.scope ? join({" (in ", **here.scope, ")"}) : "";
+  return join({caller ? caller : "lamina", ": ", join(pieces), scope});
+}
+
+void print_warning(const std::string& text) {
+  std::fprintf(stderr, "lamina warning: %s\n", text.c_str());
 }
 
 void throw_undefined() {

@@ -6,32 +6,16 @@
 #include <string>
 #include <string_view>
 
+#include "support/provenance.h"
+
 namespace lamina::detail {
-
-// The outermost operator that is running on this thread, or null.
-extern constinit thread_local const char* current_operator;
-
-// Names the errors raised while it lives, unless an enclosing operator already does. It must not
-// enclose a call of the user's code.
-class OperatorScope {
- public:
-  explicit OperatorScope(const char* name) : outer_(current_operator) {
-    if (!outer_) current_operator = name;
-  }
-  OperatorScope(const OperatorScope&) = delete;
-  OperatorScope& operator=(const OperatorScope&) = delete;
-  ~OperatorScope() { current_operator = outer_; }
-
- private:
-  const char* outer_;
-};
 
 // One piece of a message. Formatting is out of line, so that a check costs its caller little code.
 struct Text {
   Text(const char* words);
   Text(std::string_view words);
   Text(const std::string& words);
-  Text(std::integral auto number) : Text(Dim(number)) {}
+  Text(std::integral auto number) : Text(std::to_string(number)) {}
   Text(char letter);
   Text(double number);
   Text(Dim extent);
@@ -51,6 +35,13 @@ std::string concat(const Pieces&... pieces) {
   return join({Text(pieces)...});
 }
 
+// One line on the standard error stream.
+void print_warning(const std::string& text);
+template <class... Pieces>
+void warn(const char* caller, const Pieces&... pieces) {
+  print_warning(with_caller(caller, {Text(pieces)...}));
+}
+
 // Throws E on behalf of `caller`.
 template <class E, class... Pieces>
 [[noreturn, gnu::cold, gnu::noinline]] void fail_in(const char* caller, Pieces... pieces) {
@@ -60,7 +51,7 @@ template <class E, class... Pieces>
 // Throws E on behalf of the current operator.
 template <class E, class... Pieces>
 [[noreturn, gnu::cold, gnu::noinline]] void fail(Pieces... pieces) {
-  throw E(with_caller(current_operator, {Text(pieces)...}));
+  throw E(with_caller(here.operator_name, {Text(pieces)...}));
 }
 
 }  // namespace lamina::detail

@@ -80,7 +80,9 @@ Output detail::output_memory(void* data, DType dtype, const Shape& shape,
 
 void write_into(const Output& out, const Tensor& value, OutOptions options) {
   const OperatorScope scope("write_into");
-  copy_view(view_of(fitted(out.memory_, readable(value), options, "the value", false)),
+  const Tensor source = readable(value);
+  const VisibleLevels untraced(nullptr);
+  copy_view(view_of(fitted(out.memory_, source, options, "the value", false)),
             view_of(out.memory_));
 }
 

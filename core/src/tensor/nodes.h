@@ -40,7 +40,7 @@ struct PlainNode : TensorNode {
   alignas(8) std::byte inline_bytes[inline_capacity];
 };
 
-enum class LevelKind : std::uint8_t { reverse, forward, batch };
+enum class LevelKind : std::uint8_t { reverse, forward, batch, trace };
 struct LevelSlot;
 
 // Names one opening of one level, and is never reused.
@@ -54,10 +54,12 @@ struct Wrapper : TensorNode {
   Wrapper() noexcept {}  // NOLINT(modernize-use-equals-default): that would zero it first
 
   LevelId level{};
-  Tensor value;                // as the levels below see it
-  Tensor tangent;              // in forward mode
-  std::uint32_t position = 0;  // on a tape
+  Tensor value;                // as the levels below see it; a trace may have none
+  Tensor tangent;              // in forward mode; a trace counts its tensors by copies of one here
+  Dim size;                    // in a trace, the symbolic size that it was made from
+  std::uint32_t position = 0;  // on a tape, or in a graph
   LevelKind kind = LevelKind::reverse;
+  bool is_constant = false;  // in a trace, it is `value` in every run of the graph
 };
 
 static_assert(sizeof(PlainNode) <= bytes_of(BlockSize::large));

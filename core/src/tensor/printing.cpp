@@ -194,6 +194,8 @@ class Printer {
 std::string to_string(const Tensor& tensor) {
   if (!tensor.defined()) return "undefined";
   const Tensor& values = innermost_value(tensor);
+  if (!values.defined()) return concat("traced ", tensor.dtype(), tensor.shape());
+  const VisibleLevels untraced(nullptr);
   const std::string text = values.numel() == 0 ? "[]" : Printer(values).print();
   return values.dim() == tensor.dim() ? text : "vmap lanes:\n" + text;
 }

@@ -7,15 +7,6 @@
 
 namespace lamina {
 
-Dim Dim::floor_divide(Dim divisor) const {
-  const std::int64_t by = divisor.extent_;
-  if (by == 0) detail::fail<ValueError>("a size is divided by zero.");
-  if (by == -1) return -*this;
-  return extent_ / by - (extent_ % by != 0 && (extent_ < 0) != (by < 0) ? 1 : 0);
-}
-
-std::string to_string(Dim extent) { return std::to_string(extent.value()); }
-
 std::string to_string(const Shape& shape) {
   std::string text = "[";
   for (const Dim extent : shape) text += (text.size() > 1 ? ", " : "") + to_string(extent);
@@ -54,15 +45,27 @@ Shape padded(const Shape& shape, int rank) {
   return joined(all_ones(rank - rank_of(shape)), shape);
 }
 
+bool stretches(Dim from, Dim to) { return !known(from == to) && from == 1; }
+
+std::optional<Dim> broadcast(Dim a, Dim b) {
+  if (known(b == 1)) return a;
+  if (known(a == 1)) return b;
+  // Asking only what is going to hold leaves one guard, not three.
+  if (likely(a == b) && a == b) return b.is_symbolic() ? a : b;
+  if (likely(b == 1) && b == 1) return a;
+  if (likely(a == 1) && a == 1) return b;
+  return std::nullopt;
+}
+
 void broadcast_into(Shape& shape, const Shape& other) {
-  if (other.empty() || shape == other) return;
+  if (other.empty() || known_equal(shape, other)) return;
   Shape result = padded(shape, rank_of(other));
   for (int i = -rank_of(other); i < 0; ++i) {
-    if (result[i] == other[i] || other[i] == 1) continue;
-    if (result[i] != 1)
+    const std::optional<Dim> both = broadcast(result[i], other[i]);
+    if (!both)
       fail<ShapeError>("shapes ", shape, " and ", other,
                        " do not broadcast: counting from the end, extents must be equal or 1.");
-    result[i] = other[i];
+    result[i] = *both;
   }
   shape = std::move(result);
 }
@@ -70,7 +73,8 @@ void broadcast_into(Shape& shape, const Shape& other) {
 bool broadcasts_to(const Shape& from, const Shape& to) {
   if (from.size() > to.size()) return false;
   for (int i = -rank_of(from); i < 0; ++i)
-    if (from[i] != to[i] && from[i] != 1) return false;
+    if (!known(from[i] == 1) && (likely(from[i] == to[i]) ? from[i] != to[i] : from[i] != 1))
+      return false;
   return true;
 }
 
@@ -79,7 +83,7 @@ void check_extents(const Shape& shape) {
   Dim product = 1;
   for (const Dim extent : shape) {
     if (extent < 0) fail<ShapeError>("shape ", shape, " has a negative extent.");
-    product = product * max(extent, 1);
+    if (!extent.is_symbolic()) product = product * max(extent, 1);
   }
 }
 

@@ -1,7 +1,7 @@
 // Arithmetic on shapes and dimensions.
 #pragma once
 
-#include <lamina/shape.h>
+#include "sizes/symbols.h"
 
 namespace lamina::detail {
 
@@ -14,6 +14,14 @@ inline Dim min(Dim a, Dim b) { return b < a ? b : a; }
 inline Dim max(Dim a, Dim b) { return a < b ? b : a; }
 inline Dim ceil_divide(Dim a, Dim b) { return -(-a / b); }
 
+// See Note [symbolic sizes].
+inline bool known_equal(DimSpan a, DimSpan b) {
+  if (a.size() != b.size()) return false;
+  for (std::size_t i = 0; i < a.size(); ++i)
+    if (!known(a[i] == b[i])) return false;
+  return true;
+}
+
 // Dimensions [begin, end).
 Shape part(const Shape& shape, int begin, int end);
 // Dimensions from `begin` on.
@@ -25,6 +33,10 @@ Shape all_ones(int rank);
 // The shape with leading extents of 1, up to that rank.
 Shape padded(const Shape& shape, int rank);
 
+// Whether an extent that is known to broadcast to another grows in doing so.
+bool stretches(Dim from, Dim to);
+// What two extents broadcast to, if they do.
+std::optional<Dim> broadcast(Dim a, Dim b);
 // Widens `shape` to what it and `other` broadcast to.
 void broadcast_into(Shape& shape, const Shape& other);
 bool broadcasts_to(const Shape& from, const Shape& to);

@@ -15,6 +15,7 @@ void read_into(void* target, DType dtype, const Tensor& source) {
   if (is_complex(source.dtype()) && !is_complex(dtype) && dtype != boolean)
     fail<DTypeError>("a ", source.dtype(), " tensor cannot be read as ", dtype,
                      ". Read std::complex, or take real() first.");
+  const VisibleLevels untraced(nullptr);
   const View from = view_of(source);
   const auto write = [&](const View& converted) {
     copy_view(converted, {static_cast<std::byte*>(target), dtype, Device::cpu(), from.extents,
@@ -26,7 +27,9 @@ void read_into(void* target, DType dtype, const Tensor& source) {
 
 }  // namespace
 
-Tensor::Tensor(Dim extent) : Tensor(extent.value()) {}
+Tensor::Tensor(Dim extent)
+    : Tensor(extent.is_symbolic() ? bind(Primitive::size, {}, {&extent, 1})
+                                  : Tensor(extent.value())) {}
 
 Tensor Tensor::to(DType dtype) const {
   const OperatorScope scope("to");

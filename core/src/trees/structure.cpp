@@ -94,6 +94,10 @@ std::optional<std::string> layout_difference(const TreeSpec& a, const TreeSpec& 
   return difference(a, b, false, "");
 }
 
+std::optional<std::string> structure_difference(const TreeSpec& a, const TreeSpec& b) {
+  return difference(a, b, true, "");
+}
+
 Cargo cargo_in(const TreeSpec& spec) {
   const SpecNode* node = SpecNode::of(spec);
   if (!node) return Cargo::discrete;

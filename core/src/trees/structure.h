@@ -9,6 +9,9 @@ namespace lamina::detail {
 // end of a sentence: " at layers: [*] against [*, *]."
 std::optional<std::string> layout_difference(const TreeSpec& a, const TreeSpec& b);
 
+// The same, but static values must be equal too.
+std::optional<std::string> structure_difference(const TreeSpec& a, const TreeSpec& b);
+
 // The least knowable of the static values anywhere in the structure.
 Cargo cargo_in(const TreeSpec& spec);
 

@@ -40,7 +40,8 @@ set_target_properties(host_objects PROPERTIES OPTIMIZE_DEPENDENCIES ON)
 target_link_libraries(host_objects PUBLIC lamina::lamina)
 if(ACCEPTANCE)
   find_package(doctest REQUIRED)
-  target_sources(host_objects PRIVATE ${ACCEPTANCE}/main.cpp ${ACCEPTANCE}/eager.cpp)
+  target_sources(host_objects PRIVATE ${ACCEPTANCE}/main.cpp ${ACCEPTANCE}/eager.cpp
+                                      ${ACCEPTANCE}/graphs.cpp)
   target_include_directories(host_objects PRIVATE
                              $<TARGET_PROPERTY:doctest::doctest,INTERFACE_INCLUDE_DIRECTORIES>)
 else()

@@ -1,6 +1,9 @@
 // All of Lamina.
 #pragma once
 
+#include <lamina/aot_function.h>
+#include <lamina/checkpoint.h>
+#include <lamina/control_flow.h>
 #include <lamina/cpu.h>
 #include <lamina/cuda.h>
 #include <lamina/custom_function.h>
@@ -9,10 +12,14 @@
 #include <lamina/dtype.h>
 #include <lamina/errors.h>
 #include <lamina/factories.h>
+#include <lamina/functionalize.h>
 #include <lamina/gradcheck.h>
+#include <lamina/graph.h>
 #include <lamina/indexing.h>
 #include <lamina/jacobians.h>
+#include <lamina/make_graph.h>
 #include <lamina/memory.h>
+#include <lamina/name_scope.h>
 #include <lamina/operators/elementwise.h>
 #include <lamina/operators/index.h>
 #include <lamina/operators/product.h>

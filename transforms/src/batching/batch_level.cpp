@@ -1,5 +1,7 @@
 #include "batching/batch_level.h"
 
+#include <algorithm>
+
 #include "batching/batched_operation.h"
 #include "batching/rules.h"
 #include "primitives/calls.h"
@@ -25,16 +27,31 @@ Tensor BatchLevel::process(const Call& call) {
   return batch(run_batched(batched));
 }
 
-Tensors BatchLevel::process(const OperationPtr& operation, Leaves inputs) {
-  Tensors values;
-  std::vector<bool> is_batched;
-  for (const Tensor& input : inputs) {
-    values.push_back(unwrapped(input));
-    is_batched.push_back(own_wrapper(input) != nullptr);
-  }
-  Tensors outputs = call(batched_operation(operation, std::move(is_batched), size_), values);
-  for (Tensor& output : outputs) output = batch(std::move(output));
-  return outputs;
+Tensors BatchLevel::process(const OperationPtr& operation, Tensors inputs) {
+  const BatchedValues given = leave(inputs);
+  if (const std::optional<BatchedValues> outputs = operation->batch(given)) return enter(*outputs);
+  Flags is_batched;
+  for (const BatchedValue& input : given) is_batched.push_back(input.is_batched);
+  return enter(as_items<BatchedValue>(
+      call(batched_operation(operation, std::move(is_batched)), values_of(given)), true));
+}
+
+Tensors BatchLevel::enter(const BatchedValues& values) const {
+  Tensors tensors;
+  for (const auto& [value, is_batched] : values)
+    tensors.push_back(is_batched ? batch(value) : value);
+  return tensors;
+}
+
+BatchedValues BatchLevel::leave(Leaves tensors) const {
+  BatchedValues values;
+  for (const Tensor& tensor : tensors)
+    values.push_back({unwrapped(tensor), own_wrapper(tensor) != nullptr});
+  return values;
+}
+
+Dim batch_size(const BatchedValues& values) {
+  return shape_of(std::ranges::find_if(values, &BatchedValue::is_batched)->value)[0];
 }
 
 Tensors in_chunks(const char* caller, Dim size, std::optional<std::int64_t> chunk_size,

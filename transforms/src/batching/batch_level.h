@@ -14,12 +14,19 @@ class BatchLevel final : public Level {
   // The reverse. A tensor that is not batched is the same in each lane.
   Tensor lanes_of(const Tensor& tensor) const;
 
+  // To this level's tensors and back, for those that are batched.
+  Tensors enter(const BatchedValues& values) const;
+  BatchedValues leave(Leaves tensors) const;
+
   Tensor process(const Call& call) override;
-  Tensors process(const OperationPtr& operation, Leaves inputs) override;
+  Tensors process(const OperationPtr& operation, Tensors inputs) override;
 
  private:
   Dim size_;
 };
+
+// At least one of the values must be batched.
+Dim batch_size(const BatchedValues& values);
 
 // Calls `run(start, count)` on consecutive chunks of [0, size), and at least once. It returns
 // tensors with `count` lanes each, which are joined along dim 0.

@@ -1,13 +1,13 @@
 #include "batching/batched_operation.h"
 
+#include <algorithm>
+
 #include "batching/batch_level.h"
 #include "batching/rules.h"
 #include "rules/cotangent.h"
 
 namespace lamina::detail {
 namespace {
-
-using Flags = std::vector<bool>;
 
 // A level for one of the lane's rules to run under.
 class Lanes {
@@ -59,29 +59,36 @@ class Lanes {
 
 class BatchedOperation final : public Operation {
  public:
-  BatchedOperation(OperationPtr lane, Flags is_batched, Dim size)
-      : lane_(std::move(lane)), is_batched_(std::move(is_batched)), size_(size) {}
+  BatchedOperation(OperationPtr lane, Flags is_batched)
+      : lane_(std::move(lane)),
+        is_batched_(std::move(is_batched)),
+        first_batched_(std::ranges::find(is_batched_, true) - is_batched_.begin()) {}
 
   Traits traits() const override { return lane_->traits(); }
 
-  Tensors evaluate(Leaves inputs) const override {
+  Tensors evaluate(Tensors inputs) const override {
+    const Dim size = shape_of(inputs[first_batched_])[0];
     if (!traits().has_batching) {
-      Lanes lanes(size_, traits().name);
+      Lanes lanes(size, traits().name);
       return lanes.leave(lane_->evaluate(lanes.enter(inputs, is_batched_)));
     }
-    Tensors all;
-    for (const Tensor& input : inputs)
-      all.push_back(is_batched_[all.size()] ? input : repeated(input, size_));
-    return lane_->evaluate_batch(all);
+    for (std::size_t i = 0; i < inputs.size(); ++i)
+      if (!is_batched_[i]) inputs[i] = repeated(inputs[i], size);
+    return lane_->evaluate_batch(inputs);
+  }
+
+  Tensors like(Leaves inputs) const override {
+    Lanes lanes(shape_of(inputs[first_batched_])[0], traits().name);
+    return lanes.leave(lane_->like(lanes.enter(inputs, is_batched_)));
   }
 
   // Two batches are one longer batch.
   Tensors evaluate_batch(Leaves inputs) const override {
-    const Shape both{shape_of(inputs[0])[0], size_};
+    const Shape both = part(shape_of(inputs[first_batched_]), 0, 2);
     Tensors merged;
     for (const Tensor& input : inputs) {
       const Tensor nested =
-          is_batched_[merged.size()] ? input : prim::swap_axes(repeated(input, size_), 0, 1);
+          is_batched_[merged.size()] ? input : prim::swap_axes(repeated(input, both[1]), 0, 1);
       merged.push_back(prim::reshape(nested, spliced(shape_of(nested), 0, 2, {both.numel()})));
     }
     Tensors outputs = lane_->evaluate_batch(merged);
@@ -90,21 +97,28 @@ class BatchedOperation final : public Operation {
     return outputs;
   }
 
-  Pushed jvp(Leaves inputs, Leaves tangents) const override {
-    Lanes lanes(size_, traits().name);
-    Pushed pushed =
-        lane_->jvp(lanes.enter(inputs, is_batched_), lanes.enter(tangents, is_batched_));
-    return {lanes.leave(std::move(pushed.outputs)), lanes.leave(std::move(pushed.tangents))};
+  DualValues jvp(const DualValues& inputs) const override {
+    Lanes lanes(shape_of(inputs[first_batched_].value)[0], traits().name);
+    DualValues duals = inputs;
+    for (std::size_t i = 0; i < duals.size(); ++i)
+      if (is_batched_[i]) duals[i] = {lanes.enter(duals[i].value), lanes.enter(duals[i].tangent)};
+    duals = lane_->jvp(duals);
+    for (DualValue& dual : duals) dual = {lanes.leave(dual.value), lanes.leave(dual.tangent)};
+    return duals;
   }
 
-  Recorded vjp(Leaves inputs) const override {
-    Lanes lanes(size_, traits().name);
-    Recorded recorded = lane_->vjp(lanes.enter(inputs, is_batched_));
-    recorded.outputs = lanes.leave(std::move(recorded.outputs));
+  Recorded vjp(const WatchedValues& inputs) const override {
+    const Dim size = shape_of(inputs[first_batched_].value)[0];
+    Lanes lanes(size, traits().name);
+    WatchedValues entered = inputs;
+    for (std::size_t i = 0; i < entered.size(); ++i)
+      if (is_batched_[i]) entered[i].value = lanes.enter(entered[i].value);
+    Recorded recorded = lane_->vjp(entered);
+    for (WatchedValue& output : recorded.outputs) output.value = lanes.leave(output.value);
     std::vector<Shape> shapes;
-    for (const Tensor& input : inputs) shapes.push_back(input.shape());
+    for (const WatchedValue& input : inputs) shapes.push_back(input.value.shape());
     recorded.backward = [backward = std::move(recorded.backward), shapes = std::move(shapes),
-                         saved_batched = lanes.unwrap(recorded.saved), size = size_,
+                         saved_batched = lanes.unwrap(recorded.saved), size,
                          name = traits().name](Leaves saved, const Cotangents& of_outputs) {
       Lanes again(size, name);
       Cotangents cotangents;
@@ -122,13 +136,13 @@ class BatchedOperation final : public Operation {
  private:
   OperationPtr lane_;
   Flags is_batched_;
-  Dim size_;
+  std::size_t first_batched_;  // the size is read from it, since a graph may run at other sizes
 };
 
 }  // namespace
 
-OperationPtr batched_operation(OperationPtr lane, std::vector<bool> is_batched, Dim size) {
-  return std::make_shared<BatchedOperation>(std::move(lane), std::move(is_batched), size);
+OperationPtr batched_operation(OperationPtr lane, Flags is_batched) {
+  return std::make_shared<BatchedOperation>(std::move(lane), std::move(is_batched));
 }
 
 }  // namespace lamina::detail

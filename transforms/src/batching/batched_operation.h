@@ -5,7 +5,7 @@
 
 namespace lamina::detail {
 
-// The marked inputs, and all of the outputs, have a batch of that size as dim 0.
-OperationPtr batched_operation(OperationPtr lane, std::vector<bool> is_batched, Dim size);
+// The marked inputs, and all of the outputs, have the batch as dim 0.
+OperationPtr batched_operation(OperationPtr lane, Flags is_batched);
 
 }  // namespace lamina::detail

@@ -27,11 +27,6 @@ struct SplitVjp {
   Backward backward;
 };
 
-template <class T>
-T rebuild(const FlatTree& flat) {
-  return tree_unflatten<T>(flat.spec, flat.leaves);
-}
-
 // Each `add` stores one rule, for a function from Args... to Output.
 template <class Output, class... Args>
 class RuleBuilder {

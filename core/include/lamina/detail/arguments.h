@@ -12,6 +12,11 @@ using Leaves = std::span<const Tensor>;
 using FlatBody = FunctionRef<FlatTree(Leaves)>;
 
 template <class T>
+T rebuild(const FlatTree& flat) {
+  return tree_unflatten<T>(flat.spec, flat.leaves);
+}
+
+template <class T>
 struct LiftOf {
   using type = std::conditional_t<std::floating_point<T> || Complex<T>, Tensor, T>;
 };
@@ -19,7 +24,11 @@ template <class... T>
 struct LiftOf<std::tuple<T...>> {
   using type = std::tuple<typename LiftOf<T>::type...>;
 };
-// A floating-point number given as a primal becomes a tensor.
+template <class A, class B>
+struct LiftOf<std::pair<A, B>> {
+  using type = std::pair<typename LiftOf<A>::type, typename LiftOf<B>::type>;
+};
+// A floating-point number given as a primal or a carry becomes a tensor.
 template <class T>
 using Lift = typename LiftOf<std::decay_t<T>>::type;
 

@@ -131,7 +131,11 @@ struct TreeTraits<T> {
     bool carries_same(const SpecNode& other) const override {
       return same_static(value, static_cast<const Node&>(other).value);
     }
-    Cargo cargo() const override { return cargo_of<T>(); }
+    Cargo cargo() const override {
+      if constexpr (std::same_as<T, Shape>)
+        if (std::ranges::any_of(value, &Dim::is_symbolic)) return Cargo::symbolic;
+      return cargo_of<T>();
+    }
     std::string label() const override { return static_text(value); }
     T value;
   };

@@ -199,7 +199,7 @@ void Turn::launch_kernel(std::string_view job, DType dtype, std::int64_t items,
 
 IndexCheck Turn::index_check(std::int64_t extent) const {
   gpu_.indexing_threads.insert(this_thread());
-  return {extent, gpu_.fault, current_operator};
+  return {extent, gpu_.fault, here.operator_name};
 }
 
 void Turn::wait() const {

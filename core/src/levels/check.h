@@ -1,0 +1,35 @@
+// Errors that depend on values, and so must wait in a graph until it runs.
+#pragma once
+
+#include <string>
+
+#include "levels/operation.h"
+
+namespace lamina::detail {
+
+// Its one input is boolean, and it throws if that is true anywhere, in any of vmap's lanes.
+class Check final : public Operation {
+ public:
+  // `raise` throws. A guard's text says what the graph assumes; other checks have none.
+  explicit Check(std::function<void()> raise, std::string guard = {})
+      : raise_(std::move(raise)), guard_(std::move(guard)) {}
+
+  const std::string& guard() const { return guard_; }
+
+  Traits traits() const override {
+    return {.name = "check", .is_opaque = true, .effects = Effects::check};
+  }
+  Tensors evaluate(Tensors inputs) const override;
+  Tensors like(Leaves) const override { return {}; }
+  std::optional<BatchedValues> batch(const BatchedValues& inputs) const override;
+
+ private:
+  std::function<void()> raise_;
+  std::string guard_;
+};
+
+inline void raise_if(Tensor is_wrong, std::function<void()> raise, std::string guard = {}) {
+  call(std::make_shared<Check>(std::move(raise), std::move(guard)), {std::move(is_wrong)});
+}
+
+}  // namespace lamina::detail

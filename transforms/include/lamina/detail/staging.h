@@ -1,0 +1,33 @@
+// What the templates of make_graph, aot_function and jit share.
+#pragma once
+
+#include <lamina/detail/arguments.h>
+
+namespace lamina::detail {
+
+// Calls f on a std::tuple of arguments with these leaves.
+template <class Tuple, class F>
+FlatTree call_with_leaves(F& f, const TreeSpec& spec, Leaves leaves) {
+  Tuple arguments = tree_unflatten<Tuple>(spec, leaves);
+  return Outcome<std::decay_t<decltype(std::apply(f, arguments))>, false>::take(
+      std::apply(f, arguments));
+}
+
+class StagedFunction;
+FlatTree call_staged(const StagedFunction& function, FlatTree arguments, FlatBody body);
+
+template <class F, class... Args>
+auto run_staged(const StagedFunction& function, F& f, const Args&... args) {
+  static_assert(std::is_invocable_v<F&, Lift<Args>&...>,
+                "lamina: the function cannot be called with these arguments. A floating-point "
+                "number arrives as a Tensor.");
+  using Tuple = std::tuple<Lift<Args>...>;
+  FlatTree arguments = tree_flatten(Tuple(lift(args)...));
+  const auto body = [&f, spec = arguments.spec](Leaves leaves) {
+    return call_with_leaves<Tuple>(f, spec, leaves);
+  };
+  return rebuild<Lift<std::invoke_result_t<F&, Lift<Args>&...>>>(
+      call_staged(function, std::move(arguments), body));
+}
+
+}  // namespace lamina::detail

@@ -1,0 +1,55 @@
+#include "control/forms.h"
+
+#include "batching/rules.h"
+#include "rules/cotangent.h"
+
+namespace lamina::detail {
+
+void Form<DualValue>::pack(const DualValue& item, Tensors& flat) const {
+  flat.push_back(item.value);
+  if (has_tangent_)
+    flat.push_back(item.tangent.defined() ? item.tangent : prim::zeros(type_of(item.value)));
+}
+
+bool Form<BatchedValue>::widen(const BatchedValue& item) {
+  if (is_batched_ || !item.is_batched) return false;
+  size_ = shape_of(item.value)[0];
+  return is_batched_ = true;
+}
+
+void Form<BatchedValue>::pack(const BatchedValue& item, Tensors& flat) const {
+  flat.push_back(is_batched_ && !item.is_batched ? repeated(item.value, size_) : item.value);
+}
+
+Form<Cotangent>::Form(const Cotangent& item) : extent_(Extent::nowhere), zeroed_(true) {
+  if (!item.value.defined()) return;
+  type_ = type_of(item.value);
+  extent_ = !item.mask.defined()   ? Extent::everywhere
+            : item.mask.dim() == 0 ? Extent::whether
+                                   : Extent::where;
+  zeroed_ = item.zeroed || !item.mask.defined();
+}
+
+bool Form<Cotangent>::widen(const Cotangent& item) {
+  const Form other(item), before = *this;
+  if (extent_ == Extent::nowhere) type_ = other.type_;
+  if (extent_ != other.extent_) extent_ = std::max({extent_, other.extent_, Extent::whether});
+  zeroed_ = zeroed_ && other.zeroed_;
+  return *this != before;
+}
+
+void Form<Cotangent>::pack(const Cotangent& item, Tensors& flat) const {
+  if (extent_ == Extent::nowhere) return;
+  flat.push_back(item.value.defined() ? item.value : prim::zeros(type_));
+  if (extent_ == Extent::everywhere) return;
+  flat.push_back(
+      prim::constant(item.mask.defined() ? item.mask : Tensor(item.value.defined()),
+                     {extent_ == Extent::where ? type_.shape : Shape(), boolean, type_.device}));
+}
+
+Cotangent Form<Cotangent>::unpack(const Tensor*& next) const {
+  if (extent_ == Extent::nowhere) return {};
+  return {*next++, extent_ == Extent::everywhere ? Tensor() : *next++, zeroed_};
+}
+
+}  // namespace lamina::detail

@@ -1,0 +1,131 @@
+// Note [forms]. A rule for cond or for a loop is again a cond or a loop, over values that have a
+// tangent, a batch or a mask. A Form says how one such value is laid out as plain tensors. Both
+// branches, and all iterations, must agree on it, so it widens until it holds them all.
+#pragma once
+
+#include "tracing/program.h"
+
+namespace lamina::detail {
+
+// Each has: a constructor from the narrowest form of an item; `widen`, which says whether it grew;
+// `pack`, which appends an item's tensors; and `unpack`, which takes them back.
+template <class Item>
+class Form;
+
+template <>
+class Form<Tensor> {
+ public:
+  explicit Form(const Tensor&) {}
+  bool widen(const Tensor&) { return false; }
+  void pack(const Tensor& item, Tensors& flat) const { flat.push_back(item); }
+  Tensor unpack(const Tensor*& next) const { return *next++; }
+};
+
+template <>
+class Form<DualValue> {
+ public:
+  explicit Form(const DualValue& item) : has_tangent_(item.tangent.defined()) {}
+  bool widen(const DualValue& item) {
+    return item.tangent.defined() && !std::exchange(has_tangent_, true);
+  }
+  void pack(const DualValue& item, Tensors& flat) const;
+  DualValue unpack(const Tensor*& next) const {
+    return {*next++, has_tangent_ ? *next++ : Tensor()};
+  }
+  bool operator==(const Form&) const = default;
+
+ private:
+  bool has_tangent_;
+};
+
+template <>
+class Form<WatchedValue> {
+ public:
+  explicit Form(const WatchedValue& item) : varies_(item.varies) {}
+  bool widen(const WatchedValue& item) { return item.varies && !std::exchange(varies_, true); }
+  void pack(const WatchedValue& item, Tensors& flat) const { flat.push_back(item.value); }
+  WatchedValue unpack(const Tensor*& next) const { return {*next++, varies_}; }
+  bool operator==(const Form&) const = default;
+
+ private:
+  bool varies_;
+};
+
+template <>
+class Form<BatchedValue> {
+ public:
+  explicit Form(const BatchedValue& item) { widen(item); }
+  bool widen(const BatchedValue& item);
+  void pack(const BatchedValue& item, Tensors& flat) const;
+  BatchedValue unpack(const Tensor*& next) const { return {*next++, is_batched_}; }
+  bool operator==(const Form& other) const { return is_batched_ == other.is_batched_; }
+
+ private:
+  bool is_batched_ = false;
+  Dim size_;
+};
+
+// A cotangent that is sometimes a symbolic zero gets a mask, so that it stays one.
+template <>
+class Form<Cotangent> {
+ public:
+  explicit Form(const Cotangent& item);
+  bool widen(const Cotangent& item);
+  void pack(const Cotangent& item, Tensors& flat) const;
+  Cotangent unpack(const Tensor*& next) const;
+  bool operator==(const Form& other) const {
+    return extent_ == other.extent_ && zeroed_ == other.zeroed_;
+  }
+
+ private:
+  // Where the cotangent counts: a 0-d mask says `whether`, and one of its shape says `where`.
+  enum class Extent : std::uint8_t { nowhere, everywhere, whether, where };
+
+  Extent extent_;
+  bool zeroed_;
+  TensorType type_;
+};
+
+// The forms of a list of items.
+template <class Item>
+class Layout {
+ public:
+  using Items = std::span<const Item>;
+
+  Layout() = default;
+  explicit Layout(Items items) : forms_(items.begin(), items.end()) {}
+
+  bool widen(Items items) {
+    bool grew = false;
+    for (std::size_t i = 0; i < forms_.size(); ++i) grew = forms_[i].widen(items[i]) || grew;
+    return grew;
+  }
+  Tensors pack(Items items) const {
+    Tensors flat;
+    for (std::size_t i = 0; i < forms_.size(); ++i) forms_[i].pack(items[i], flat);
+    return flat;
+  }
+  // Moves `flat` past the tensors that it takes.
+  std::vector<Item> take(Leaves& flat) const {
+    const Tensor* next = flat.data();
+    std::vector<Item> items;
+    items.reserve(forms_.size());
+    for (const Form<Item>& form : forms_) items.push_back(form.unpack(next));
+    flat = flat.subspan(next - flat.data());
+    return items;
+  }
+  std::vector<Item> unpack(Leaves flat) const { return take(flat); }
+  bool operator==(const Layout&) const = default;
+
+ private:
+  std::vector<Form<Item>> forms_;
+};
+
+// Items [first, first + count), or from `first` on.
+template <class Item>
+std::vector<Item> sublist(const std::vector<Item>& items, std::size_t first,
+                          std::optional<std::size_t> count = {}) {
+  return {items.begin() + first, count ? items.begin() + first + *count : items.end()};
+}
+
+}  // namespace lamina::detail

@@ -1,0 +1,106 @@
+#include "control/linearization.h"
+
+#include <algorithm>
+
+#include "control/min_cut.h"
+#include "support/messages.h"
+#include "tracing/extraction.h"
+
+namespace lamina::detail {
+namespace {
+
+bool is_heavy(const Instruction& call) {
+  const Family family = info_of(call.primitive).family;
+  return call.operation || family == Family::matrices || family == Family::reduce ||
+         family == Family::along_axis;
+}
+
+bool is_transcendental(Primitive primitive) {
+  using enum Primitive;
+  return info_of(primitive).promotion == Promotion::to_float && primitive != div &&
+         primitive != reciprocal && primitive != copysign;
+}
+
+// The values that the backward pass is not to recompute.
+Flags lost_values(const Program& program, const std::vector<Supply>& supplies, Saving saving) {
+  Flags lost(program.value_count()), changes(program.value_count());
+  double step_bytes = 0;
+  for (std::size_t i = 0; i < supplies.size(); ++i) {
+    const ValueId id = program.inputs[i];
+    lost[id] = supplies[i] == Supply::lost;
+    changes[id] = supplies[i] != Supply::fixed;
+    if (changes[id]) step_bytes += bytes_of(program.type(id));
+  }
+  for (const Instruction& call : program.instructions()) {
+    const bool differs = std::ranges::any_of(
+        program.operands(call), [&](ValueId id) { return !is_constant(id) && changes[id]; });
+    const bool is_ordered =
+        call.operation && program.operation(call)->traits().effects == Effects::ordered;
+    for (ValueId id = call.first_result; id < call.first_result + call.result_count; ++id) {
+      changes[id] = differs || is_ordered;
+      const bool is_slow = (is_heavy(call) || is_transcendental(call.primitive)) &&
+                           bytes_of(program.type(id)) <= step_bytes;
+      lost[id] = is_ordered || (differs && (saving == Saving::everything ||
+                                            (saving == Saving::heavy && is_heavy(call)) ||
+                                            (saving == Saving::slow_steps && is_slow)));
+    }
+  }
+  return lost;
+}
+
+}  // namespace
+
+Linearization::Linearization(ProgramPtr program, const WatchedValues& inputs,
+                             const std::vector<Supply>& supplies, Saving saving)
+    : program_(std::move(program)), input_varies_(varies_of(inputs)) {
+  TraceLevel level({.closes = false});
+  {
+    WatchedValues outputs;
+    Tensors saved;
+    pullback_.emplace(runner(*program_),
+                      watched(level.add_inputs(types_of(values_of(inputs))), input_varies_),
+                      outputs, saved);
+    output_varies_ = varies_of(outputs);
+    level.add_outputs(chained(values_of(outputs), saved));
+  }
+  const Program joint = level.finish().program;
+  const ValueIds outputs = ValueIds(joint.outputs).first(output_varies_.size()),
+                 saved = ValueIds(joint.outputs).subspan(outputs.size());
+
+  std::vector<ValueId> stored;
+  for (const Supply supply : supplies) needs_.push_back(supply != Supply::lost);
+  if (level.has_run_time_sizes()) {
+    if (joint.effects() == Effects::ordered)
+      fail<TransformError>(
+          "its derivative runs a nested while_loop again, but that has effects. Use a fori_loop "
+          "with a fixed count.");
+    pullback_.reset();
+    for (std::size_t i = 0; i < needs_.size(); ++i)
+      if (!needs_[i]) stored.push_back(joint.inputs[i]);
+  } else {
+    stored = cheapest_to_store(joint, lost_values(joint, supplies, saving), saved);
+    const Program all =
+        extracted(joint, chained(selected(joint.inputs, needs_), stored), saved, false);
+    Flags is_needed;
+    for (std::size_t i = 0; i < needs_.size(); ++i) {
+      if (supplies[i] == Supply::lost) continue;
+      needs_[i] = all.is_read(all.inputs[is_needed.size()]);
+      is_needed.push_back(needs_[i]);
+    }
+    is_needed.resize(all.inputs.size(), true);
+    recomputation_ = with_inputs(all, is_needed);
+  }
+  forward_ = shared(extracted(joint, joint.inputs, chained(outputs, stored), true));
+}
+
+Cotangents Linearization::backward(const Tensors& needed, const Tensors& stored,
+                                   const Cotangents& of_outputs, const Cotangents& so_far) const {
+  if (pullback_)
+    return (*pullback_)(run(recomputation_, chained(needed, stored)), of_outputs, so_far);
+  Tensors inputs;
+  auto next_needed = needed.begin(), next_stored = stored.begin();
+  for (const bool is_needed : needs_) inputs.push_back(is_needed ? *next_needed++ : *next_stored++);
+  return pull_by_replay(runner(*program_), watched(inputs, input_varies_), of_outputs, so_far);
+}
+
+}  // namespace lamina::detail

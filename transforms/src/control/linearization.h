@@ -1,0 +1,49 @@
+// A program split for reverse mode: a forward pass that stores some values, and a backward pass
+// that recomputes from them whatever else the tape needs.
+#pragma once
+
+#include "control/body_transforms.h"
+
+namespace lamina::detail {
+
+// What the backward pass has of an input.
+enum class Supply : std::uint8_t {
+  lost,   // nothing, unless it is stored
+  kept,   // the input itself
+  fixed,  // the same, and it is the same in every iteration of a loop
+};
+
+// What is stored, at the least.
+enum class Saving : std::uint8_t {
+  nothing,     // recompute as much as saves memory
+  slow_steps,  // for loops: what is slow to recompute, if it is no larger than a step's inputs
+  heavy,       // the results of products, reductions and operations
+  everything,  // all that the tape saves
+};
+
+class Linearization {
+ public:
+  // It looks only at the inputs' types.
+  Linearization(ProgramPtr program, const WatchedValues& inputs,
+                const std::vector<Supply>& supplies, Saving saving);
+
+  // From the inputs to the outputs, and then the stored values.
+  const ProgramPtr& forward() const { return forward_; }
+  const Flags& output_varies() const { return output_varies_; }
+  // The inputs that `backward` takes.
+  const Flags& needs() const { return needs_; }
+
+  // See Pullback for `so_far`.
+  Cotangents backward(const Tensors& needed, const Tensors& stored, const Cotangents& of_outputs,
+                      const Cotangents& so_far = {}) const;
+
+ private:
+  ProgramPtr program_, forward_;
+  Flags input_varies_, output_varies_, needs_;
+  // These are absent if the tape has run-time sizes, which differ from one run to the next. Then
+  // the lost inputs are stored, and the backward pass makes a new tape.
+  std::optional<Pullback> pullback_;
+  Program recomputation_;
+};
+
+}  // namespace lamina::detail

@@ -1,0 +1,13 @@
+// Choosing the values that a forward pass stores, so that the backward pass can recompute the rest.
+#pragma once
+
+#include "tracing/program.h"
+
+namespace lamina::detail {
+
+// The fewest bytes of values from which the `needed` ones follow without a `lost` one. A value is
+// lost if it cannot be had again, unless it is stored. Of equal choices it takes the one that
+// leaves the least to recompute.
+std::vector<ValueId> cheapest_to_store(const Program& program, const Flags& lost, ValueIds needed);
+
+}  // namespace lamina::detail

@@ -1,0 +1,85 @@
+#include "graph/decomposition.h"
+
+#include <algorithm>
+
+#include "graph/view.h"
+#include "support/messages.h"
+#include "tracing/execution.h"
+#include "tracing/trace_level.h"
+
+namespace lamina::detail {
+namespace {
+
+constexpr const char* caller = "make_graph";
+using Table = std::map<std::string, Decomposition>;
+
+void require_outputs(const Node& node, const Tensors& results) {
+  const std::string subject = concat("the decomposition of ", node.op());
+  if (results.size() != node.outputs().size())
+    fail_in<TransformError>(caller, subject, " gives ", results.size(), " outputs, not ",
+                            node.outputs().size(), ".");
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    const Value& wanted = node.outputs()[i];
+    if (!results[i].defined()) throw_undefined_leaf(caller, concat("output ", i, " of ", subject));
+    if (results[i].shape() != wanted.shape)
+      fail_in<ShapeError>(caller, subject, " gives shape ", results[i].shape(), ", not ",
+                          wanted.shape, ".");
+    if (results[i].dtype() != wanted.dtype)
+      fail_in<DTypeError>(caller, subject, " gives ", results[i].dtype(), ", not ", wanted.dtype,
+                          ".");
+    if (results[i].device() != wanted.device)
+      fail_in<DeviceError>(caller, subject, " gives a tensor on ", results[i].device(), ", not on ",
+                           wanted.device, ".");
+  }
+}
+
+Tensors run_decomposed(const ProgramPtr& program, Tensors inputs, const Table& table);
+
+// A decomposition's own nodes are decomposed in turn, but not by that entry, so this ends.
+Tensors run_replacement(const Node& node, const Tensors& operands, Table table) {
+  const Decomposition rule = std::move(table.extract(std::string(node.op())).mapped());
+  const ProvenanceScope provenance;
+  provenance.set(nullptr, here.site(), here.scope);
+  Closure replacement = trace(types_of(operands), [&](Tensors inputs) {
+    Tensors results = rule(node, inputs);
+    require_outputs(node, results);
+    return results;
+  });
+  return run_decomposed(shared(std::move(replacement.program)),
+                        chained(operands, replacement.captures), table);
+}
+
+Tensors run_decomposed(const ProgramPtr& program, Tensors inputs, const Table& table) {
+  const Graph graph = GraphView::graph_of(program);
+  Execution execution(*program, std::move(inputs));
+  for (std::size_t i = 0; i < graph.nodes().size(); ++i) {
+    const Instruction& instruction = program->instructions()[i];
+    const GraphOperation* holder = as_graph_operation(program->operation(instruction));
+    if (const auto entry = table.find(program->name(instruction));
+        entry != table.end() && entry->second) {
+      execution.run_as(instruction, [&](Tensors operands) {
+        return run_replacement(graph.nodes()[i], operands, table);
+      });
+    } else if (holder) {
+      execution.run_as(instruction, [&](const Tensors& operands) {
+        return call_rewritten(*holder, operands, [&](const ProgramPtr& body, Tensors given) {
+          return run_decomposed(body, std::move(given), table);
+        });
+      });
+    } else {
+      execution.run(instruction);
+    }
+  }
+  return execution.outputs();
+}
+
+}  // namespace
+
+Program decomposed(const ProgramPtr& program, const Table& table) {
+  TraceLevel level({.closes = false});
+  level.add_outputs(
+      run_decomposed(program, level.add_inputs(program->types(program->inputs)), table));
+  return level.finish().program;
+}
+
+}  // namespace lamina::detail

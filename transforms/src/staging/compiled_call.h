@@ -1,0 +1,76 @@
+// A call of a compiled program. Its rules are compiled calls too, which it keeps for the next time.
+#pragma once
+
+#include <mutex>
+
+#include "control/forms.h"
+#include "staging/toolchain.h"
+#include "tracing/graph_operation.h"
+
+namespace lamina::detail {
+
+class CompiledCall;
+using CompiledCallPtr = std::shared_ptr<const CompiledCall>;
+
+// Compiled forms of one function of items, for the layouts and types that it has met.
+template <class Item>
+class CompiledRule {
+ public:
+  using Function = FunctionRef<std::vector<Item>(const std::vector<Item>&)>;
+
+  // The function must capture no tensor.
+  std::vector<Item> operator()(const CompiledCall& owner, Pass pass,
+                               const std::vector<Item>& inputs, Function function) const;
+
+ private:
+  struct Entry {
+    Layout<Item> inputs;
+    bool detects_anomalies;
+    Layout<Item> outputs;
+    CompiledCallPtr call;
+  };
+  mutable std::mutex lock_;
+  mutable std::vector<Entry> entries_;
+};
+
+class CompiledCall final : public GraphOperation {
+ public:
+  CompiledCall(ProgramPtr program, ToolchainPtr toolchain, Pass pass = Pass::forward)
+      : GraphOperation({std::move(program)}), toolchain_(std::move(toolchain)), pass_(pass) {}
+
+  const Program& program() const { return *bodies()[0]; }
+  const ToolchainPtr& toolchain() const { return toolchain_; }
+  // It compiles at the first use.
+  const Executable& executable() const;
+
+  Traits traits() const override {
+    return {.name = toolchain_->name, .runs_users_code = true, .effects = effects()};
+  }
+  OperationPtr with_bodies(std::vector<ProgramPtr> bodies) const override;
+
+  Tensors evaluate(Tensors inputs) const override { return executable().run(std::move(inputs)); }
+  DualValues jvp(const DualValues& inputs) const override;
+  Recorded vjp(const WatchedValues& inputs) const override;
+  std::optional<BatchedValues> batch(const BatchedValues& inputs) const override;
+
+ private:
+  struct Adjoint;
+
+  Tensors run_with_guards(Tensors inputs) const;
+  std::shared_ptr<const Adjoint> adjoint_for(const WatchedValues& inputs) const;
+  Cotangents pull(const Adjoint& adjoint, Leaves saved, const Cotangents& of_outputs) const;
+
+  ToolchainPtr toolchain_;
+  Pass pass_;
+  mutable std::mutex lock_;
+  mutable std::unique_ptr<const Executable> executable_;
+  mutable std::atomic<bool> is_compiled_ = false;
+  CompiledRule<DualValue> pushed_;
+  CompiledRule<BatchedValue> batched_;
+  mutable std::vector<std::shared_ptr<const Adjoint>> adjoints_;
+};
+
+// Each cache of compiled programs keeps this many, and drops the one that it used least recently.
+inline constexpr std::size_t most_cached_programs = 64;
+
+}  // namespace lamina::detail

@@ -1,0 +1,74 @@
+#include "tracing/traced_operation.h"
+
+#include "tracing/execution.h"
+#include "tracing/trace_level.h"
+
+namespace lamina::detail {
+namespace {
+
+class TracedOperation final : public GraphOperation {
+ public:
+  TracedOperation(OperationPtr rules, std::size_t input_count, std::vector<ProgramPtr> body)
+      : GraphOperation(std::move(body)), rules_(std::move(rules)), input_count_(input_count) {}
+
+  Traits traits() const override {
+    Traits own = rules_->traits();
+    own.effects = std::max(own.effects, effects());
+    return own;
+  }
+
+  OperationPtr with_bodies(std::vector<ProgramPtr> body) const override {
+    return std::make_shared<TracedOperation>(rules_, input_count_, std::move(body));
+  }
+
+  Tensors evaluate(Tensors inputs) const override { return run(*bodies()[0], std::move(inputs)); }
+  Tensors evaluate_batch(Leaves inputs) const override {
+    return rules_->evaluate_batch(inputs.first(input_count_));
+  }
+  DualValues jvp(const DualValues& inputs) const override { return rules_->jvp(declared(inputs)); }
+  Recorded vjp(const WatchedValues& inputs) const override {
+    Recorded recorded = rules_->vjp(declared(inputs));
+    recorded.backward = [backward = std::move(recorded.backward), count = inputs.size()](
+                            Leaves saved, const Cotangents& of_outputs) {
+      Cotangents of_inputs = backward(saved, of_outputs);
+      of_inputs.resize(count);
+      return of_inputs;
+    };
+    return recorded;
+  }
+
+ private:
+  template <class Item>
+  std::vector<Item> declared(const std::vector<Item>& inputs) const {
+    return {inputs.begin(), inputs.begin() + input_count_};
+  }
+
+  OperationPtr rules_;
+  std::size_t input_count_;
+};
+
+}  // namespace
+
+OperationPtr traced_operation(const OperationPtr& operation, Tensors& inputs) {
+  const std::size_t count = inputs.size();
+  Closure body;
+  {
+    // With the other levels hidden, capturing one of their tensors is an error, as it is eagerly.
+    const VisibleLevels hidden(nullptr);
+    TraceLevel level({.closes = false});
+    level.add_outputs(operation->evaluate(level.add_inputs(types_of(inputs))));
+    body = level.finish();
+  }
+  add_blanks(body);
+  inputs = chained(inputs, body.captures);
+  return std::make_shared<TracedOperation>(operation, count,
+                                           std::vector{shared(std::move(body.program))});
+}
+
+Types opaque_result_types(const Operation& operation, const Types& inputs) {
+  const VisibleLevels hidden(nullptr);
+  TraceLevel level;
+  return types_of(operation.like(level.add_inputs(inputs)));
+}
+
+}  // namespace lamina::detail
