@@ -32,6 +32,8 @@ endif()
 add_library(lamina STATIC)
 add_library(lamina::lamina ALIAS lamina)
 target_compile_features(lamina PUBLIC cxx_std_20)
+target_link_libraries(lamina PRIVATE ${CMAKE_DL_LIBS})
+list(APPEND LAMINA_PKGCONFIG_LIBS -l${CMAKE_DL_LIBS})
 
 include(cmake/Layers.cmake)
 lamina_add_layer(core)

@@ -18,6 +18,8 @@ include(CheckLibraryExists)
 check_library_exists(mvec _ZGVbN2v_tanh "" LAMINA_HAVE_LIBMVEC)
 if(LAMINA_HAVE_LIBMVEC)
   target_link_libraries(lamina PRIVATE mvec)
+  set_source_files_properties(${PROJECT_SOURCE_DIR}/kernels/src/codegen/target.cpp
+                              PROPERTIES COMPILE_DEFINITIONS LAMINA_HAVE_LIBMVEC)
   list(APPEND LAMINA_PKGCONFIG_LIBS -lmvec)
 endif()
 

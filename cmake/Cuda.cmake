@@ -87,5 +87,4 @@ lamina_add_objects(lamina_cuda SOURCES ${sources} SEES kernels core)
 target_include_directories(lamina_cuda SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 cmake_path(GET CUDA_cublas_LIBRARY PARENT_PATH cublas_folder)
 target_compile_definitions(lamina_cuda PRIVATE LAMINA_CUBLAS_FOLDER="${cublas_folder}")
-target_link_libraries(lamina PRIVATE ${CMAKE_DL_LIBS})
-list(APPEND LAMINA_PKGCONFIG_LIBS -l${CMAKE_DL_LIBS})
+

@@ -23,3 +23,9 @@ function(lamina_add_layer layer)
   target_include_directories(lamina INTERFACE $<BUILD_INTERFACE:${folder}/include>)
   set(LAMINA_LAYERS ${LAMINA_LAYERS} ${layer} PARENT_SCOPE)
 endfunction()
+
+# GCC would make one of two equal operators call the other, which would then name it as the caller.
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  set_source_files_properties(${PROJECT_SOURCE_DIR}/core/src/operators/elementwise.cpp
+                              PROPERTIES COMPILE_OPTIONS -fno-ipa-icf)
+endif()

@@ -17,6 +17,7 @@ Tensor borrow_memory(const void* data, DType dtype, const Shape& shape,
                      std::span<const std::int64_t> strides, Device device);
 Output output_memory(void* data, DType dtype, const Shape& shape,
                      std::span<const std::int64_t> strides, Device device);
+const Tensor& memory_of(const Output& out);
 std::vector<Tensor> written_leaves(const FlatTree& out, const FlatTree& value, OutOptions options);
 }  // namespace detail
 
@@ -27,6 +28,7 @@ class Output {
   friend Output detail::output_memory(void*, DType, const Shape&, std::span<const std::int64_t>,
                                       Device);
   friend void write_into(const Output&, const Tensor&, OutOptions);
+  friend const Tensor& detail::memory_of(const Output&);
 
   Tensor memory_;
 };

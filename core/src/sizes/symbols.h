@@ -56,14 +56,13 @@ class SizeBindings {
   // Gives a value to each symbol that is alone in an extent of `pattern`, and has none yet.
   void match(const Shape& pattern, const Shape& actual);
   bool binds(int symbol) const;
+  Dim value_of(int symbol) const;
 
   Dim operator()(Dim extent) const;
   Shape operator()(const Shape& shape) const;
   SizeCondition operator()(SizeCondition condition) const;
 
  private:
-  Dim value_of(int symbol) const;
-
   SmallVector<std::optional<Dim>, 4> values_;
 };
 

@@ -78,6 +78,8 @@ Output detail::output_memory(void* data, DType dtype, const Shape& shape,
   return Output(borrow_view(view));
 }
 
+const Tensor& detail::memory_of(const Output& out) { return out.memory_; }
+
 void write_into(const Output& out, const Tensor& value, OutOptions options) {
   const OperatorScope scope("write_into");
   const Tensor source = readable(value);

@@ -133,7 +133,9 @@ std::string describe_leaf(const Arguments& arguments, std::size_t leaf) {
 std::size_t TreeSpec::num_leaves() const { return node_ ? node_->num_leaves : 1; }
 
 bool operator==(const TreeSpec& a, const TreeSpec& b) {
-  return !detail::difference(a, b, true, "");
+  const detail::SpecNode *left = detail::SpecNode::of(a), *right = detail::SpecNode::of(b);
+  return left == right || (left && right && *left->type == *right->type &&
+                           left->carries_same(*right) && left->children == right->children);
 }
 
 std::string to_string(const TreeSpec& spec) {

@@ -41,7 +41,7 @@ target_link_libraries(host_objects PUBLIC lamina::lamina)
 if(ACCEPTANCE)
   find_package(doctest REQUIRED)
   target_sources(host_objects PRIVATE ${ACCEPTANCE}/main.cpp ${ACCEPTANCE}/eager.cpp
-                                      ${ACCEPTANCE}/graphs.cpp)
+                                      ${ACCEPTANCE}/graphs.cpp ${ACCEPTANCE}/jit.cpp)
   target_include_directories(host_objects PRIVATE
                              $<TARGET_PROPERTY:doctest::doctest,INTERFACE_INCLUDE_DIRECTORIES>)
 else()

@@ -17,6 +17,7 @@
 #include <lamina/graph.h>
 #include <lamina/indexing.h>
 #include <lamina/jacobians.h>
+#include <lamina/jit.h>
 #include <lamina/make_graph.h>
 #include <lamina/memory.h>
 #include <lamina/name_scope.h>

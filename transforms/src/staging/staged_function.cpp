@@ -17,9 +17,9 @@ namespace {
 // So many signatures of one function are more likely a mistake than a plan.
 constexpr int suspicious_miss_count = 16;
 
-bool matches(const StagedFunction::Entry& entry, const FlatTree& arguments) {
-  return entry.detects_anomalies == detects_anomalies() && entry.arguments == arguments.spec &&
-         accepts(entry.call->program(), arguments.leaves);
+bool matches(const StagedFunction::Entry& entry, const TreeSpec& spec, Leaves leaves) {
+  return entry.detects_anomalies == detects_anomalies() && entry.arguments == spec &&
+         accepts(entry.call->program(), leaves);
 }
 
 std::string what_changed(const StagedFunction::Entry& last, const FlatTree& arguments) {
@@ -39,10 +39,10 @@ std::string what_changed(const StagedFunction::Entry& last, const FlatTree& argu
 }  // namespace
 
 // Under a level, a captured variable may now hold one of its tensors, which only a trace can tell.
-StagedFunction::EntryPtr StagedFunction::find(const FlatTree& arguments) const {
+StagedFunction::EntryPtr StagedFunction::find(const TreeSpec& spec, Leaves leaves) const {
   const std::lock_guard guard(entries_lock_);
   const auto found = std::ranges::find_if(entries_, [&](const EntryPtr& entry) {
-    return entry->is_reusable && matches(*entry, arguments);
+    return entry->is_reusable && matches(*entry, spec, leaves);
   });
   if (found == entries_.end()) return nullptr;
   std::rotate(entries_.begin(), found, found + 1);
@@ -89,7 +89,8 @@ void StagedFunction::insert(const std::shared_ptr<Entry>& entry, Program program
                     ? (*same)->call
                     : std::make_shared<CompiledCall>(shared(std::move(program)), toolchain_);
   const auto replaced = std::erase_if(entries_, [&](const EntryPtr& old) {
-    return old->is_reusable == entry->is_reusable && matches(*old, arguments);
+    return old->is_reusable == entry->is_reusable &&
+           matches(*old, arguments.spec, arguments.leaves);
   });
   if (replaced == 0 && ++miss_count_ == suspicious_miss_count)
     warn(toolchain_->name, "a function has been traced for ", miss_count_,
@@ -98,27 +99,28 @@ void StagedFunction::insert(const std::shared_ptr<Entry>& entry, Program program
   if (entries_.size() > most_cached_programs) entries_.pop_back();
 }
 
-StagedFunction::Prepared StagedFunction::prepare(FlatTree arguments, FlatBody body) const {
-  for (std::size_t i = 0; i < arguments.leaves.size(); ++i)
-    if (!arguments.leaves[i].defined())
-      throw_undefined_leaf(toolchain_->name, describe_argument(arguments.spec, i));
-  Tensors captures;
-  EntryPtr entry = find(arguments);
-  if (!entry) {
+StagedFunction::Prepared StagedFunction::prepare(const TreeSpec& spec, Leaves leaves,
+                                                 FlatBody body) const {
+  for (std::size_t i = 0; i < leaves.size(); ++i)
+    if (!leaves[i].defined()) throw_undefined_leaf(toolchain_->name, describe_argument(spec, i));
+  Prepared prepared{find(spec, leaves), {leaves.begin(), leaves.end()}};
+  Tensors captures, random_state;
+  if (!prepared.entry) {
     const std::lock_guard guard(tracing_lock_);
-    entry = find(arguments);
-    if (!entry) entry = trace(arguments, body, captures);
+    prepared.entry = find(spec, leaves);
+    if (!prepared.entry) prepared.entry = trace({copied(leaves), spec}, body, captures);
   }
-  Tensors& operands = arguments.leaves;
-  entry->random.supply(operands);
-  for (const Tensor& capture : entry->is_reusable ? entry->borrowed : captures)
-    operands.push_back(capture);
-  return {std::move(entry), std::move(operands)};
+  const Entry& entry = *prepared.entry;
+  entry.random.supply(random_state);
+  for (const Leaves more :
+       {Leaves(random_state), Leaves(entry.is_reusable ? entry.borrowed : captures)})
+    prepared.operands.append(more.begin(), more.end());
+  return prepared;
 }
 
-FlatTree call_staged(const StagedFunction& function, FlatTree arguments, FlatBody body) {
-  auto [entry, operands] = function.prepare(std::move(arguments), body);
-  return {call(entry->call, std::move(operands)), entry->output};
+FlatTree call_staged(const StagedFunction& function, const FlatTree& arguments, FlatBody body) {
+  const auto [entry, operands] = function.prepare(arguments.spec, arguments.leaves, body);
+  return {call(entry->call, copied(operands)), entry->output};
 }
 
 }  // namespace lamina::detail

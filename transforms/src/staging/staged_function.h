@@ -23,20 +23,20 @@ class StagedFunction {
   };
   struct Prepared {
     std::shared_ptr<const Entry> entry;
-    Tensors operands;
+    SmallVector<Tensor, 8> operands;
   };
 
   explicit StagedFunction(ToolchainPtr toolchain) : toolchain_(std::move(toolchain)) {}
 
   // The arguments are a std::tuple. It takes the generator's ticks.
-  Prepared prepare(FlatTree arguments, FlatBody body) const;
+  Prepared prepare(const TreeSpec& spec, Leaves leaves, FlatBody body) const;
   const Toolchain& toolchain() const { return *toolchain_; }
   std::int64_t trace_count() const { return trace_count_; }
 
  private:
   using EntryPtr = std::shared_ptr<const Entry>;
 
-  EntryPtr find(const FlatTree& arguments) const;
+  EntryPtr find(const TreeSpec& spec, Leaves leaves) const;
   EntryPtr trace(const FlatTree& arguments, FlatBody body, Tensors& captures) const;
   void insert(const std::shared_ptr<Entry>& entry, Program program,
               const FlatTree& arguments) const;

@@ -90,6 +90,9 @@ class Program {
 
   std::vector<ValueId> inputs, outputs;
   std::vector<SizeCondition> guards;
+  // For a symbolic trace, its first inputs' types given that the guards hold: after `s1 == s0`, no
+  // s1.
+  Types guarded_input_types;
 
  private:
   std::uint32_t type_index(const TensorType& type, ValueIds likely);

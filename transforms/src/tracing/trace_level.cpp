@@ -282,6 +282,7 @@ void TraceLevel::simplify_sizes(Program& program) const {
   // This trace's own symbols stay in the inputs' types, where the guards can check them.
   const Types declared = program.types(program.inputs);
   program.map_sizes([](Dim extent) { return simplified(extent); });
+  if (!program.guards.empty()) program.guarded_input_types = program.types(program.inputs);
   for (std::size_t i = 0; i < declared.size(); ++i)
     if (std::ranges::any_of(declared[i].shape,
                             [&](Dim extent) { return symbols_.owns(lone_symbol(extent)); }))

@@ -14,7 +14,7 @@ FlatTree call_with_leaves(F& f, const TreeSpec& spec, Leaves leaves) {
 }
 
 class StagedFunction;
-FlatTree call_staged(const StagedFunction& function, FlatTree arguments, FlatBody body);
+FlatTree call_staged(const StagedFunction& function, const FlatTree& arguments, FlatBody body);
 
 template <class F, class... Args>
 auto run_staged(const StagedFunction& function, F& f, const Args&... args) {
@@ -22,12 +22,12 @@ auto run_staged(const StagedFunction& function, F& f, const Args&... args) {
                 "lamina: the function cannot be called with these arguments. A floating-point "
                 "number arrives as a Tensor.");
   using Tuple = std::tuple<Lift<Args>...>;
-  FlatTree arguments = tree_flatten(Tuple(lift(args)...));
-  const auto body = [&f, spec = arguments.spec](Leaves leaves) {
-    return call_with_leaves<Tuple>(f, spec, leaves);
+  const FlatTree arguments = tree_flatten(Tuple(lift(args)...));
+  const auto body = [&](Leaves leaves) {
+    return call_with_leaves<Tuple>(f, arguments.spec, leaves);
   };
   return rebuild<Lift<std::invoke_result_t<F&, Lift<Args>&...>>>(
-      call_staged(function, std::move(arguments), body));
+      call_staged(function, arguments, body));
 }
 
 }  // namespace lamina::detail

@@ -1,0 +1,15 @@
+// The loop IR as C. For a target with one lane it is standard C99; with more it uses the vector
+// extensions of GCC and Clang. Nothing in it comes from the user but numbers.
+#pragma once
+
+#include "codegen/ir.h"
+#include "codegen/target.h"
+
+namespace lamina::detail::codegen {
+
+inline constexpr const char* entry_name = "lamina_entry";
+
+// It defines the EntryPoint, which is static unless it is exported.
+std::string print_c(const Module& module, const Target& target, bool exports_entry = true);
+
+}  // namespace lamina::detail::codegen

@@ -1,0 +1,20 @@
+// The elementwise table's formulas as statements, parsed from the same text that the kernels
+// compile.
+#pragma once
+
+#include <span>
+
+#include "codegen/builder.h"
+#include "primitives/primitive.h"
+
+namespace lamina::detail::codegen {
+
+// Whether the primitive has a formula that the IR can express for operands of that dtype.
+bool has_statements(Primitive primitive, DType dtype);
+Reg emit_formula(Builder& builder, Primitive primitive, std::span<const Reg> operands);
+
+// The maximum and minimum pass NaN on.
+Reg emit_combine(Builder& builder, Combine combine, Reg a, Reg b);
+Reg identity_of(Builder& builder, Combine combine, DType dtype);
+
+}  // namespace lamina::detail::codegen

@@ -1,0 +1,115 @@
+// The loop IR: scalar statements in nested blocks, each defining at most one register. It says
+// nothing of vectors: a printer may run a loop that is marked for it on several lanes at once.
+#pragma once
+
+#include <bit>
+#include <vector>
+
+#include "tensor/dtypes.h"
+
+namespace lamina::detail::codegen {
+
+// The position of the statement that defines it. 0 is none.
+using Reg = std::uint32_t;
+
+// The dtypes that statements compute in.
+constexpr bool is_native(DType dtype) { return !is_half(dtype) && !is_complex(dtype); }
+
+// The operands are a, b and c, and `number` is the statement's own.
+enum class Op : std::uint8_t {
+  // These depend on their operands alone.
+  constant,  // `number`, or its bits as a double
+  pointer,   // argument `number`
+  size,      // argument `number`
+  address,   // pointer a, b bytes on
+  add,
+  sub,
+  mul,
+  neg,
+  div,
+  mod,  // for integers as in C, but they never trap; mod is fmod for the rest
+  eq,
+  ne,
+  lt,
+  le,
+  both,
+  either,
+  invert,
+  select,
+  convert,   // between numbers that fit
+  function,  // Function `number`
+  load,      // element b at pointer a; `number` tells apart loads that a write may separate
+  // These have a place in the order.
+  variable,     // starts as a. With `number` 1 it is an accumulator, which has a value in each lane
+  read,         // of variable a
+  total,        // of accumulator a over its lanes, by Combine `number`
+  assign,       // variable a = b
+  store,        // element b at pointer a = c. With `number` 1, doing it twice would be wrong
+  store_add,    // element b at pointer a += c, where lanes may share an element
+  check_index,  // fails unless b <= a < c; `number` names the check
+  resize,       // new memory of b bytes, with what pointer a held; it frees a, and 0 bytes is null
+  library,      // the host's call `number`, on lists[number]
+  // These hold blocks[number].
+  loop,         // its register goes from 0 to below a
+  vector_loop,  // the same, and its iterations are independent but for accumulators and store_add
+  repeat,       // until `leave_unless`
+  leave_unless,
+  branch,  // if a; or else the next block
+  kernel,  // a nest of loops. With a, threads may share the outermost, in runs of a or more
+};
+
+constexpr bool is_pure(Op op) { return op <= Op::load; }
+constexpr bool holds_block(Op op) { return op >= Op::loop && op != Op::leave_unless; }
+
+enum class Combine : std::uint8_t { sum, product, maximum, minimum };
+
+struct Statement {
+  Op op;
+  DType dtype = int64;
+  bool is_pointer = false;
+  Reg a = 0, b = 0, c = 0;
+  std::int64_t number = 0;
+
+  double real() const { return std::bit_cast<double>(number); }
+  bool operator==(const Statement&) const = default;
+};
+
+using Block = std::vector<Reg>;
+
+struct Module {
+  std::vector<Statement> statements{Statement{Op::constant}};
+  // The first is the whole. Constants are in none.
+  std::vector<Block> blocks{Block()};
+  std::vector<std::vector<Reg>> lists;
+
+  const Statement& operator[](Reg reg) const { return statements[reg]; }
+};
+
+// A function of libm's.
+struct Function {
+  const char* name;
+  int arity;
+  bool is_exact;  // the rest are approximated, and have vector forms in libmvec
+  double (*on_doubles)(double, double);
+  float (*on_floats)(float, float);
+};
+const std::vector<Function>& functions();
+
+void remove_dead_code(Module& module);
+
+// What generated code is given. Each function returns non-zero, or null, if the run must stop.
+struct Runtime {
+  using Kernel = int (*)(Runtime*, void* arguments, std::int64_t begin, std::int64_t end);
+
+  int (*library)(Runtime*, std::int64_t call, const std::int64_t* words);
+  void* (*resize)(Runtime*, void* memory, std::int64_t bytes);
+  int (*bad_index)(Runtime*, std::int64_t check, std::int64_t index, std::int64_t extent);
+  int (*share)(Runtime*, Kernel, void* arguments, std::int64_t count, std::int64_t grain);
+};
+using EntryPoint = int (*)(Runtime*, void* const* pointers, const std::int64_t* sizes);
+
+// With a grain of at least this, threads take runs that start at its multiples, and split no
+// vector.
+inline constexpr std::int64_t run_alignment = 8;
+
+}  // namespace lamina::detail::codegen

@@ -1,0 +1,168 @@
+// jit: compiles a function, however it has been transformed, to machine code.
+#pragma once
+
+#include <lamina/detail/staging.h>
+#include <lamina/memory.h>
+
+#include <filesystem>
+#include <functional>
+
+namespace lamina {
+
+/// The options of `jit`.
+struct JitOptions {
+  bool dynamic_shapes = false;  ///< One compilation for every size that its guards allow.
+  bool strict = false;          ///< No fused multiply-add, and `0 * x` is not taken to be 0.
+};
+
+/// What a compiled function has cost so far.
+struct JitStats {
+  std::int64_t traces;        ///< Runs of the C++ function.
+  std::int64_t compilations;  ///< Runs of a compiler. What the disk cache holds needs none.
+};
+
+namespace detail {
+
+// One call's arguments, and the user's function on their leaves.
+struct JitCall {
+  const TreeSpec& spec;
+  Leaves leaves;
+  FlatBody body;
+};
+
+struct JitResult {
+  SmallVector<Tensor, 4> leaves;
+  TreeSpec spec;
+};
+
+std::shared_ptr<const StagedFunction> stage_for_jit(const JitOptions& options);
+JitResult jit_call(const StagedFunction& function, const JitCall& call);
+void jit_call_into(const StagedFunction& function, const JitCall& call,
+                   std::span<const Output> outputs);
+std::string jit_source(const StagedFunction& function, const JitCall& call);
+void jit_export_c(const StagedFunction& function, const JitCall& call,
+                  const std::filesystem::path& folder, const std::string& name);
+JitStats jit_stats(const StagedFunction& function);
+[[noreturn]] void throw_empty_jitted();
+
+// An argument as the function gets it. A std::function says which types those are.
+template <class F, std::size_t position, class Given>
+struct JitArgument {
+  using type =
+      std::conditional_t<std::is_convertible_v<Given, const char*>, std::string, Lift<Given>>;
+};
+template <class Result, class... Parameters, std::size_t position, class Given>
+  requires(position < sizeof...(Parameters))
+struct JitArgument<std::function<Result(Parameters...)>, position, Given> {
+  using type = Lift<std::tuple_element_t<position, std::tuple<Parameters...>>>;
+};
+
+// Calls `use` with a JitCall, and a pointer whose type is that of f's result.
+template <class F, class Use, class... Args>
+auto with_jit_call(F& f, const Use& use, const Args&... args) {
+  return [&]<std::size_t... I>(std::index_sequence<I...>) {
+    using Tuple = std::tuple<typename JitArgument<F, I, Args>::type...>;
+    static_assert(std::is_invocable_v<F&, std::tuple_element_t<I, Tuple>&...>,
+                  "lamina: jit's function cannot be called with these arguments. A floating-point "
+                  "number arrives as a Tensor.");
+    const auto run = [&](const TreeSpec& spec, Leaves leaves) {
+      const auto body = [&](Leaves traced) { return call_with_leaves<Tuple>(f, spec, traced); };
+      return use(JitCall{spec, leaves, body},
+                 static_cast<Lift<std::invoke_result_t<F&, std::tuple_element_t<I, Tuple>&...>>*>(
+                     nullptr));
+    };
+    if constexpr ((std::same_as<std::tuple_element_t<I, Tuple>, Tensor> && ...)) {
+      // Bare tensors always have the one structure, so such a call allocates nothing.
+      static const TreeSpec& spec = *new TreeSpec(tree_flatten(Tuple()).spec);
+      return run(spec, std::array<Tensor, sizeof...(Args)>{Tensor(args)...});
+    } else {
+      const FlatTree flat = tree_flatten(Tuple(std::tuple_element_t<I, Tuple>(args)...));
+      return run(flat.spec, flat.leaves);
+    }
+  }(std::index_sequence_for<Args...>());
+}
+
+}  // namespace detail
+
+/// A compiled function. Copies share their compilations, and many threads may call one at once.
+template <class F>
+class Jitted {
+ public:
+  /// Holds no function until one is assigned.
+  Jitted() = default;
+  /// Made by `jit`.
+  explicit Jitted(F f, const JitOptions& options)
+      : f_(std::make_shared<F>(std::move(f))), staged_(detail::stage_for_jit(options)) {}
+  /// From another whose function converts, as to a `Compiled`.
+  template <class G>
+    requires(!std::same_as<G, F> && std::constructible_from<F, std::reference_wrapper<G>>)
+  Jitted(const Jitted<G>& other) : staged_(other.staged_) {
+    if (other.f_)
+      f_ = std::shared_ptr<F>(new F(std::ref(*other.f_)),
+                              [keeps = other.f_](F* made) { delete made; });
+  }
+
+  /// Calls it. Each argument is a tree or a number.
+  template <class... Args>
+  auto operator()(const Args&... args) const {
+    return with_call(
+        [&]<class Result>(const detail::JitCall& call, Result*) {
+          detail::JitResult result = detail::jit_call(*staged_, call);
+          if constexpr (std::same_as<Result, Tensor>) return Tensor(std::move(result.leaves[0]));
+          else return tree_unflatten<Result>(result.spec, result.leaves);
+        },
+        args...);
+  }
+  /// Calls it, and writes each leaf of the result into the caller's memory, which may overlap an
+  /// argument. If it throws, nothing is written.
+  template <class... Args>
+  void call_into(std::initializer_list<Output> outputs, const Args&... args) const {
+    with_call(
+        [&](const detail::JitCall& call, auto) { detail::jit_call_into(*staged_, call, outputs); },
+        args...);
+  }
+  /// The code that is generated for such arguments.
+  template <class... Args>
+  std::string source(const Args&... args) const {
+    return with_call(
+        [&](const detail::JitCall& call, auto) { return detail::jit_source(*staged_, call); },
+        args...);
+  }
+  /// Writes `name`.c and `name`.h: the function for such arguments, as C that needs only libm.
+  template <class... Args>
+  void export_c(const std::filesystem::path& folder, const std::string& name,
+                const Args&... args) const {
+    with_call([&](const detail::JitCall& call,
+                  auto) { detail::jit_export_c(*staged_, call, folder, name); },
+              args...);
+  }
+  /// How often it has been traced and compiled.
+  JitStats stats() const { return staged_ ? detail::jit_stats(*staged_) : JitStats{0, 0}; }
+
+ private:
+  template <class G>
+  friend class Jitted;
+
+  template <class Use, class... Args>
+  auto with_call(const Use& use, const Args&... args) const {
+    if (!f_) detail::throw_empty_jitted();
+    return detail::with_jit_call(*f_, use, args...);
+  }
+
+  std::shared_ptr<F> f_;
+  std::shared_ptr<const detail::StagedFunction> staged_;
+};
+
+/// The same function, traced and compiled once for each signature: the arguments' structure, static
+/// values, shapes and dtypes. Floating-point numbers are run-time values. Tensors that f captures
+/// are frozen, except borrowed memory, which is read at each call.
+template <class F>
+Jitted<F> jit(F f, const JitOptions& options = {}) {
+  return Jitted<F>(std::move(f), options);
+}
+
+/// The type of any `jit` with that signature, for a class member.
+template <class Signature>
+using Compiled = Jitted<std::function<Signature>>;
+
+}  // namespace lamina

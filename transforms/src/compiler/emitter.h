@@ -1,0 +1,74 @@
+// What all parts of the lowering share: the IR so far, the sizes, and the memory.
+#pragma once
+
+#include <map>
+
+#include "codegen/builder.h"
+#include "compiler/lowering.h"
+
+namespace lamina::detail::compiler {
+
+using codegen::Op, codegen::Reg;
+// One register for each axis.
+using Index = SmallVector<Reg, 5>;
+
+// A buffer of the generated code's. It is free for reuse once nothing here points to it.
+struct Memory {
+  Reg pointer;
+  bool is_writable;
+};
+
+// A tensor in memory. The offset and the strides count elements.
+struct Array {
+  std::shared_ptr<const Memory> memory;
+  Reg offset;
+  Index strides;
+  Shape shape;
+  DType dtype;
+
+  bool is_at(const Array& other) const;
+};
+
+enum class Order : std::uint8_t {
+  row_major,
+  long_axes_last  // so that a vector of consecutive lanes is contiguous
+};
+
+class Emitter : public codegen::Builder {
+ public:
+  explicit Emitter(bool is_strict) : Builder(is_strict) {}
+
+  void define_symbol(int symbol, Reg value) { symbols_[symbol] = value; }
+  Reg extent(Dim size);
+  Reg offset_of(const Array& array, const Index& index);
+
+  // In memory that belongs to someone else.
+  Array array_at(Reg pointer, const TensorType& type, Order order, bool is_writable);
+  Array allocate(const TensorType& type, Order order);
+  // Takes charge of freeing what `resize` gave.
+  std::shared_ptr<const Memory> adopt(Reg pointer);
+  Array constant_array(const Tensor& constant);
+
+  void store(const Array& array, const Index& index, Reg value, bool reads_old_value = false);
+  // That the position is from 0 to below `count`, wherever it is in scope; and whether that is
+  // known.
+  void note_below(Reg position, Reg count) { bounds_[position] = count; }
+  bool counts_below(Reg position, Reg count) const;
+  void check_index(Reg index, Reg lowest, Reg count, HostCall origin);
+  void call_host(HostCall call, const std::vector<Array>& arrays, DimSpan attributes);
+
+  void set_arena_argument(std::int64_t argument) { arena_argument_ = argument; }
+  Lowered finish(std::vector<int> symbols);
+
+ private:
+  std::int64_t take_from_arena(std::int64_t bytes);
+  void return_to_arena(std::int64_t start, std::int64_t bytes);
+
+  Lowered lowered_;
+  std::map<int, Reg> symbols_;
+  std::map<Reg, Reg> bounds_;
+  std::int64_t arena_argument_ = 0;
+  std::map<std::int64_t, std::int64_t> gaps_;  // the arena's free ranges, from start to end
+};
+
+}  // namespace lamina::detail::compiler

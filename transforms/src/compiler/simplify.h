@@ -1,0 +1,15 @@
+// The first pass: inlines calls, shares equal work, and drops what is dead. In the result the
+// bodies use the symbols of the program around them.
+#pragma once
+
+#include "tracing/program.h"
+
+namespace lamina::detail::compiler {
+
+// Which products become a multiplication and a sum, so that they can fuse.
+enum class Expansion : std::uint8_t { none, thin_products, all_products };
+
+// The result's inputs have the guarded types, so its symbols are those of the original's inputs.
+Program simplify(const Program& program, Expansion expansion);
+
+}  // namespace lamina::detail::compiler
