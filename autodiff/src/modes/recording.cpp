@@ -44,11 +44,10 @@ Position Recording::add_input(const Tensor& value) {
   return static_cast<Position>(steps_.size() - 1);
 }
 
-Position Recording::add_call(const Call& call, const Rule& rule, Reads reads, Positions parents,
+Position Recording::add_call(const Call& call, Reads reads, Positions parents,
                              const Tensor& output) {
   Step& step = add_step(StepKind::call, output, parents);
   step.name = here.operator_name ? here.operator_name : info_of(call.primitive).name;
-  step.rule = &rule;
   step.primitive = call.primitive;
   step.reads = reads;
   step.attribute_count = static_cast<std::uint32_t>(call.attributes.size());
@@ -99,7 +98,7 @@ class Recording::Sweep {
     for (Position position = last; position > first; --position) {
       const Step& step = tape_.steps_[position];
       if (step.kind == StepKind::call && sums_[position].value.defined())
-        pull_call(step, take(position));
+        pull_call(step, position, take(position));
       else if (step.kind == StepKind::operation) pull_operation(step, position);
       if (disposable) disposable->resize(step.first_saved);
     }
@@ -121,11 +120,10 @@ class Recording::Sweep {
   }
 
   // See Note [provenance]. The positions only go down.
-  void restore_provenance(const char* name, const Step& step) {
-    const auto position = static_cast<Position>(&step - tape_.steps_.data());
+  void restore_provenance(const char* name, Site site, Position position) {
     while (scope_count_ > 0 && tape_.scopes_[scope_count_ - 1].first > position) --scope_count_;
     const ScopePath* path = scope_count_ > 0 ? &tape_.scopes_[scope_count_ - 1].path : nullptr;
-    provenance_.set(name, step.site, path && *path ? path : provenance_.outer().scope);
+    provenance_.set(name, site, path && *path ? path : provenance_.outer().scope);
   }
 
   template <class Pull>
@@ -139,7 +137,7 @@ class Recording::Sweep {
     check.finish(step.name, "cotangent");
   }
 
-  void pull_call(const Step& step, Cotangent cotangent) {
+  void pull_call(const Step& step, Position position, Cotangent cotangent) {
     Point point{
         step.primitive,
         DimSpan(tape_.numbers_).subspan(step.first_number + step.rank, step.attribute_count),
@@ -150,8 +148,8 @@ class Recording::Sweep {
     SmallVector<Accumulator, 3> inputs;
     for (const Position parent : parents_of(step)) inputs.emplace_back(accumulator(parent));
 
-    restore_provenance(step.name, step);
-    checked(step, {&cotangent, 1}, [&] { step.rule->pull(point, cotangent, inputs); });
+    restore_provenance(step.name, step.site, position);
+    checked(step, {&cotangent, 1}, [&] { rule_of(step.primitive).pull(point, cotangent, inputs); });
   }
 
   void pull_operation(const Step& step, Position position) {
@@ -163,7 +161,7 @@ class Recording::Sweep {
                              [](const Cotangent& each) { return each.value.defined(); }))
       return;
 
-    restore_provenance(operation.operator_name, step);
+    restore_provenance(operation.operator_name, step.site, position);
     checked(step, of_outputs, [&] {
       Cotangents of_inputs =
           operation.backward({saved_ + step.first_saved, operation.saved_count}, of_outputs);

@@ -22,8 +22,7 @@ class Recording {
 
   Position add_input(const Tensor& value);
   // `parents` has an entry for each of the call's inputs.
-  Position add_call(const Call& call, const Rule& rule, Reads reads, Positions parents,
-                    const Tensor& output);
+  Position add_call(const Call& call, Reads reads, Positions parents, const Tensor& output);
   // The outputs take consecutive positions, from the one returned.
   Position add_operation(const Operation::Traits& traits, Operation::Recorded& recorded,
                          Positions parents);
@@ -45,7 +44,6 @@ class Recording {
   struct Step {
     const char* name;  // of the operator that the user called
     Site site;
-    const Rule* rule;
     std::uint32_t first_parent, first_saved, first_number;
     std::uint32_t parent_count, attribute_count;
     std::uint32_t rank;

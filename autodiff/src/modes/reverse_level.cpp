@@ -60,7 +60,7 @@ Tensor ReverseLevel::process(const Call& call) {
   const Call below{call.primitive, values, call.attributes};
   Tensor output = bind(below);
   if (!rule || sweeping_) return output;
-  const Position position = recording_.add_call(below, rule, reads, parents, output);
+  const Position position = recording_.add_call(below, reads, parents, output);
   return wrap_at(position, std::move(output));
 }
 

@@ -55,6 +55,8 @@ Rule elementwise_rule(Primitive primitive);
 Rule linear_rule(Primitive primitive);
 Rule nonlinear_rule(Primitive primitive);
 
+const Rule& rule_of(Primitive primitive);
+// A conversion to an integer or a bool has the rule of a rounding.
 const Rule& rule_of(const Call& call);
 
 // The transpose of cumsum.
