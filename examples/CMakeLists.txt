@@ -10,8 +10,12 @@ add_executable(curve_fit
   curve_fit/nist_suite.cpp)
 target_link_libraries(curve_fit PRIVATE lamina::lamina Eigen3::Eigen)
 
+add_executable(heat_equation heat_equation/main.cpp)
+target_link_libraries(heat_equation PRIVATE lamina::lamina)
+
 if(LAMINA_BUILD_TESTS)
   add_test(NAME curve_fit.generated COMMAND curve_fit)
+  add_test(NAME heat_equation COMMAND heat_equation)
   if(LAMINA_REFERENCE_DIR)
     add_test(NAME curve_fit.nist COMMAND curve_fit ${LAMINA_REFERENCE_DIR}/data/nist)
     set_tests_properties(curve_fit.nist PROPERTIES
