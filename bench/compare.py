@@ -4,7 +4,8 @@
 Each workload is one source, compiled against both libraries with the same compiler and flags. The
 answers must agree. The two programs then take turns, and each gets the median run of its best
 round. Everything is float64, on one thread unless the row says otherwise, and the elementwise,
-reduce and index rows have 10^7 elements. The ratio is LibTorch's figure over Lamina's.
+reduce and index rows have 10^7 elements. The ratio is LibTorch's figure over Lamina's. The trace
+rows time Lamina alone.
 
 The exit status is 1 if a row could not be measured, or with --check if a target is missed.
 """
@@ -29,13 +30,23 @@ def show(value: float, unit: Unit) -> str:
     return f"{value / PREFIXES[prefix]:.3g} {prefix}{unit}"
 
 
-def judge(row: Row, figures: Pair) -> tuple[str, bool | None]:
+def judge(row: Row, figures: Pair | float) -> tuple[str, bool | None]:
     """The row's target in words, and whether it is met; None if it has none."""
     if row.ratio is not None:
+        assert isinstance(figures, Pair)
         return f">= {show(row.ratio, 'x')}", figures.libtorch >= row.ratio * figures.lamina
     if row.limit is not None:
-        return f"< {show(row.limit, row.unit)}", figures.lamina < row.limit
+        ours = figures.lamina if isinstance(figures, Pair) else figures
+        return f"< {show(row.limit, row.unit)}", ours < row.limit
     return "", None
+
+
+def figure_cells(figures: Pair | float, unit: Unit) -> tuple[str, str, str]:
+    """Lamina's figure, LibTorch's, and their ratio."""
+    if not isinstance(figures, Pair):
+        return show(figures, unit), "", ""
+    ratio = show(figures.libtorch / figures.lamina, "x") if figures.lamina > 0 else ""
+    return show(figures.lamina, unit), show(figures.libtorch, unit), ratio
 
 
 def print_line(name: str, *cells: str) -> None:
@@ -56,8 +67,7 @@ def print_table(rows: list[Row]) -> tuple[int, int]:
         verdicts.append(met)
         print_line(
             row.name,
-            *(show(figure, row.unit) for figure in figures),
-            show(figures.libtorch / figures.lamina, "x") if figures.lamina > 0 else "",
+            *figure_cells(figures, row.unit),
             target,
             {True: "yes", False: "NO", None: ""}[met],
         )

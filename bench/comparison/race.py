@@ -5,7 +5,7 @@ import os
 import signal
 import subprocess
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -94,3 +94,9 @@ class Race:
                 raise BenchmarkError(f"{workers[0].name} gave {ours}, and LibTorch's {theirs}")
             rounds = [[worker.take_turn() for worker in workers] for _ in range(self.rounds)]
         return Outcome(Pair(*map(min, zip(*rounds, strict=True))), Pair(our_peak, their_peak))
+
+    def run_alone(self, workload: Sequence[str | int]) -> float:
+        """Lamina's seconds, on one thread, for a workload that checks its own answer."""
+        with closing(Worker(self.lamina, 1, workload)) as worker:
+            worker.reply()
+            return min(worker.take_turn() for _ in range(self.rounds))

@@ -3,7 +3,7 @@
 import statistics
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Literal
 
 from comparison.programs import ONE_GRAD, BenchmarkError, run, seconds_to_run, shipped_bytes
@@ -15,6 +15,7 @@ CHAIN_STEPS = 1000  # of three operators
 MATRIX = (4000, 2500)
 VECTOR = (10_000_000,)
 LOOP_STEPS = 5000  # LibTorch's time is quadratic in it, and ten times this takes seconds
+TRACE_NODES = (10_000, 100_000, 1_000_000)
 
 # The sizes at which GradBench tools are raced.
 DERIVATIVES = {
@@ -30,7 +31,7 @@ class Row:
     """One line of the table. Every figure is a cost: less is better."""
 
     name: str
-    measure: Callable[[], Pair]
+    measure: Callable[[], Pair | float]  # one figure if LibTorch has no such work
     unit: Unit = "s"
     ratio: float | None = None  # a target: LibTorch's figure is at least this many times Lamina's
     limit: float | None = None  # a target: Lamina's figure is under this
@@ -76,16 +77,16 @@ def product_rows(race: Race) -> Iterator[Row]:
 
 
 def derivative_rows(race: Race) -> Iterator[Row]:
-    rows = [
-        Row(f"derivative: {name}", cache(lambda workload=workload: race.run(workload).seconds))
-        for name, workload in DERIVATIVES.items()
-    ]
+    @cache
+    def seconds(name: str) -> Pair:
+        return race.run(DERIVATIVES[name]).seconds
 
     def geometric_mean() -> Pair:
-        columns = zip(*(row.measure() for row in rows), strict=True)
+        columns = zip(*map(seconds, DERIVATIVES), strict=True)
         return Pair(*map(statistics.geometric_mean, columns))
 
-    yield from rows
+    for name in DERIVATIVES:
+        yield Row(f"derivative: {name}", partial(seconds, name))
     yield Row("derivative: geometric mean", geometric_mean, ratio=1.5)
 
 
@@ -134,6 +135,30 @@ def loop_rows(race: Race) -> Iterator[Row]:
     yield from growth_rows("memory", "B", lambda steps: outcome(steps).peak_bytes)
 
 
+def trace_rows(race: Race) -> Iterator[Row]:
+    @cache
+    def per_node(mode: str, nodes: int) -> float:
+        return race.run_alone((f"trace_{mode}", nodes)) / nodes
+
+    def growth(mode: str) -> float:
+        return per_node(mode, TRACE_NODES[-1]) / per_node(mode, TRACE_NODES[0])
+
+    for mode in ("fake", "symbolic", "real"):
+        for nodes in TRACE_NODES:
+            name = f"trace: {mode}, a node at n={nodes}"
+            yield Row(name, partial(per_node, mode, nodes), limit=1e-6)
+        # Linear is 1 and quadratic 100. A large graph also pays for fresh pages and cache misses.
+        yield Row(f"trace: {mode}, a node's growth", partial(growth, mode), "x", limit=2)
+
+
 def all_rows(race: Race) -> list[Row]:
-    groups = (scalar_rows, kernel_rows, product_rows, derivative_rows, program_rows, loop_rows)
+    groups = (
+        scalar_rows,
+        kernel_rows,
+        product_rows,
+        derivative_rows,
+        program_rows,
+        loop_rows,
+        trace_rows,
+    )
     return [row for group in groups for row in group(race)]

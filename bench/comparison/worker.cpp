@@ -13,6 +13,9 @@
 #include <limits>
 
 #include "comparison/workloads.h"
+#ifndef BENCH_WITH_LIBTORCH
+#include "comparison/tracing.h"
+#endif
 
 namespace {
 
@@ -62,7 +65,10 @@ double median_seconds(const bench::Work& work, double budget) {
 }
 
 void serve(const std::vector<std::string>& arguments) {
-  const bench::Workloads workloads = bench::all_workloads();
+  bench::Workloads workloads = bench::all_workloads();
+#ifndef BENCH_WITH_LIBTORCH
+  workloads.merge(bench::tracing_workloads());
+#endif
   if (arguments.size() < 3) throw std::invalid_argument("give THREADS WORKLOAD SIZE...");
   if (!workloads.contains(arguments[1]))
     throw std::invalid_argument("there is no workload named " + arguments[1]);
