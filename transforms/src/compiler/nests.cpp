@@ -22,7 +22,7 @@ class Frame::Nest {
       if (length(*longest) > 2 * length(order.back()))
         std::rotate(longest, longest + 1, order.end());
     }
-    for (const int axis : order) extents_.push_back(first[axis]);
+    for (const int axis : order) counts_.push_back(out_.extent(extents_.emplace_back(first[axis])));
     for (const Task& task : tasks) jobs_.push_back(job_for(task, order));
     counters_ = Index(extents_.size(), 0);
   }
@@ -104,14 +104,15 @@ class Frame::Nest {
     const Array& target = job.task.target;
     const Axes loops = long_axes(target.shape);
     const Reg identity = identity_of(out_, combine(job), target.dtype);
-    Index index(target.shape.size(), 0);
+    Index index(target.shape.size(), 0), counts;
+    for (const int axis : loops) counts.push_back(out_.extent(target.shape[axis]));
     const std::function<void(std::size_t)> fill = [&](std::size_t loop) {
       if (loop == loops.size())
         return for_each_position(out_, target.shape, other_axes(loops, rank_of(target.shape)),
                                  index,
                                  [&](const Index& each) { out_.store(target, each, identity); });
-      out_.nest(loop + 1 < loops.size() ? Op::loop : Op::vector_loop,
-                out_.extent(target.shape[loops[loop]]), [&](Reg counter, bool) {
+      out_.nest(loop + 1 < loops.size() ? Op::loop : Op::vector_loop, counts[loop],
+                [&](Reg counter, bool) {
                   index[loops[loop]] = counter;
                   fill(loop + 1);
                 });
@@ -175,7 +176,7 @@ class Frame::Nest {
           job.totals.push_back(
               out_.variable(identity_of(out_, combine(job), job.task.target.dtype), true));
         });
-    const Reg count = out_.extent(extents_[loop]);
+    const Reg count = counts_[loop];
     out_.nest(loop + 1 < extents_.size() ? Op::loop : Op::vector_loop, count,
               [&](Reg counter, bool) {
                 out_.note_below(counters_[loop] = counter, count);
@@ -197,7 +198,7 @@ class Frame::Nest {
   Frame& frame_;
   Emitter& out_;
   std::vector<Dim> extents_;  // of the loops, outermost first
-  Index counters_;
+  Index counts_, counters_;
   std::vector<Job> jobs_;
 };
 
