@@ -151,6 +151,15 @@ def trace_rows(race: Race) -> Iterator[Row]:
         yield Row(f"trace: {mode}, a node's growth", partial(growth, mode), "x", limit=2)
 
 
+def jit_rows(race: Race) -> Iterator[Row]:
+    def warm_call() -> float:
+        return race.run_alone(("jit_warm_calls", CHAIN_STEPS)) / CHAIN_STEPS
+
+    yield Row("jit: a warm call of a tiny function", warm_call, limit=200e-9)
+    long_gradient = partial(race.run_alone, ("jit_long_gradient", 1_000_000))
+    yield Row("jit: gradient of 10^6 operators, ready", long_gradient, limit=10)
+
+
 def all_rows(race: Race) -> list[Row]:
     groups = (
         scalar_rows,
@@ -160,5 +169,6 @@ def all_rows(race: Race) -> list[Row]:
         program_rows,
         loop_rows,
         trace_rows,
+        jit_rows,
     )
     return [row for group in groups for row in group(race)]

@@ -1,5 +1,6 @@
 // How to embed Lamina: `borrow` reads the host's memory in place, a transform differentiates the
-// model, and `write_into` puts the result in the host's memory. No Tensor reaches the solver.
+// model, and `call_into` or `write_into` puts the result in the host's memory. No Tensor reaches
+// the solver.
 #include "fit_curve.h"
 
 namespace curve_fit {
@@ -14,45 +15,65 @@ Tensor borrow(const MatrixXd& m) {
   return lm::borrow(m.data(), {m.rows(), m.cols()}, {1, m.rows()});
 }
 lm::Output output(VectorXd& v) { return lm::output(v.data(), {v.size()}); }
-lm::Output output(MatrixXd& m) { return lm::output(m.data(), {m.rows(), m.cols()}, {1, m.rows()}); }
+// Compiled code writes straight into row-major memory.
+lm::Output transposed_output(MatrixXd& m) { return lm::output(m.data(), {m.cols(), m.rows()}); }
 
-// Borrows the model and the data, which must outlive it.
+// A function of the parameters and of a direction, which only the curvature looks at.
+using Work = std::function<void(const lm::Output&, const Tensor& b, const Tensor& v)>;
+
+template <class F>
+Work into_memory(F f, Engine engine) {
+  if (engine == Engine::eager)
+    return [f](const lm::Output& out, const Tensor& b, const Tensor& v) {
+      lm::write_into(out, f(b, v));
+    };
+  return [compiled = lm::jit(f)](const lm::Output& out, const Tensor& b, const Tensor& v) {
+    compiled.call_into({out}, b, v);
+  };
+}
+
+// Borrows the data, which must outlive it.
 class CurveProblem : public LeastSquaresProblem {
-  auto misfit() const {
-    return [this](const Tensor& b) { return model_(b, x_) - y_; };
-  }
-
  public:
-  CurveProblem(const Model& model, const MatrixXd& x, const VectorXd& y)
-      : model_(model), x_(squeeze(borrow(x), 1)), y_(borrow(y)) {}
+  CurveProblem(const Model& model, const MatrixXd& x, const VectorXd& y, Engine engine)
+      : count_(y.size()) {
+    const auto misfit = [model, inputs = squeeze(borrow(x), 1), targets = borrow(y)](
+                            const Tensor& b) { return model(b, inputs) - targets; };
+    residuals_ = into_memory([=](const Tensor& b, const Tensor&) { return misfit(b); }, engine);
+    // Forward mode, as there are few parameters and many residuals.
+    transposed_jacobian_ = into_memory(
+        [=](const Tensor& b, const Tensor&) { return transpose(lm::jacfwd(misfit)(b), 0, 1); },
+        engine);
+    // Transforms nest: this is the derivative along v of the derivative along v.
+    curvature_ = into_memory(
+        [=](const Tensor& b, const Tensor& v) {
+          const auto slope = [&](const Tensor& at) { return lm::jvp(misfit, at, v).second; };
+          return lm::jvp(slope, b, v).second;
+        },
+        engine);
+  }
 
-  Eigen::Index residual_count() const override { return y_.size(0); }
-
+  Eigen::Index residual_count() const override { return count_; }
   void residuals(const VectorXd& b, VectorXd& out) const override {
-    lm::write_into(output(out), misfit()(borrow(b)));
+    residuals_(output(out), borrow(b), 0);
   }
-
-  // Forward mode, as there are few parameters and many residuals.
   void jacobian(const VectorXd& b, MatrixXd& out) const override {
-    lm::write_into(output(out), lm::jacfwd(misfit())(borrow(b)));
+    transposed_jacobian_(transposed_output(out), borrow(b), 0);
   }
-
-  // Transforms nest: this is the derivative along v of the derivative along v.
   void curvature(const VectorXd& b, const VectorXd& v, VectorXd& out) const override {
-    const Tensor direction = borrow(v);
-    const auto slope = [&](const Tensor& at) { return lm::jvp(misfit(), at, direction).second; };
-    lm::write_into(output(out), lm::jvp(slope, borrow(b), direction).second);
+    curvature_(output(out), borrow(b), borrow(v));
   }
 
  private:
-  const Model& model_;
-  Tensor x_, y_;
+  Eigen::Index count_;
+  Work residuals_, transposed_jacobian_, curvature_;
 };
 
 }  // namespace
 
-Fit fit_curve(const Model& model, const MatrixXd& x, const VectorXd& y, const VectorXd& start) {
-  return levenberg_marquardt(CurveProblem(model, x, y), start);
+Fit fit_curve(const Model& model, const MatrixXd& x, const VectorXd& y, const VectorXd& start,
+              Engine engine) {
+  return levenberg_marquardt(CurveProblem(model, x, y, engine), start);
 }
 
 }  // namespace curve_fit

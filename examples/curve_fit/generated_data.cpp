@@ -65,18 +65,25 @@ bool fit_generated_data() {
   std::printf("Fitting y = amplitude exp(-decay t) sin(frequency t + phase) + offset\n");
   std::printf("to %d points with noise of %g.\n\n", point_count, noise);
 
-  const auto began = std::chrono::steady_clock::now();
-  const Fit fit = fit_curve(damped_wave, times, y, start);
-  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - began;
+  const auto timed_fit = [&](Engine engine) {
+    const auto began = std::chrono::steady_clock::now();
+    Fit result = fit_curve(damped_wave, times, y, start, engine);
+    return std::pair{std::move(result),
+                     std::chrono::duration<double>(std::chrono::steady_clock::now() - began)};
+  };
+  const auto [fit, elapsed] = timed_fit(Engine::jit);
+  const auto [eager_fit, eager_elapsed] = timed_fit(Engine::eager);
 
   std::printf("%-10s %6s %10s %10s %6s\n", "parameter", "start", "fitted", "deviation", "truth");
   for (int i = 0; i < start.size(); ++i)
     std::printf("%-10s %6g %10.6f %10.6f %6g\n", parameters[i].name, start[i], fit.parameters[i],
                 fit.standard_deviations[i], parameters[i].truth);
-  std::printf("\n%d steps in %.2f s (instruction set: %s, threads: %d)\n", fit.steps,
-              elapsed.count(), std::string(lamina::instruction_set()).c_str(),
-              lamina::num_threads());
-  const bool right = recovers_the_truth(fit);
+  std::printf(
+      "\n%d steps in %.2f s with jit, compiling included, and %.2f s eagerly\n(instruction set: "
+      "%s, threads: %d)\n",
+      fit.steps, elapsed.count(), eager_elapsed.count(),
+      std::string(lamina::instruction_set()).c_str(), lamina::num_threads());
+  const bool right = recovers_the_truth(fit) && recovers_the_truth(eager_fit);
   std::puts(right ? "Every parameter is within 5 standard deviations of the truth."
                   : "The fit is wrong: it did not recover the curve and the noise.");
   return right;
