@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "batching/batch_level.h"
+#include "checks/anomaly.h"
 #include "control/body_transforms.h"
 #include "primitives/calls.h"
 #include "tracing/extraction.h"
@@ -45,7 +46,9 @@ Tensor with_stand_ins(const Tensor& lanes, const Tensor& chosen, const Tensor& f
 // The branch's outputs, which mean something only in the chosen lanes.
 BatchedValues run_for(const Tensor& chosen, const Program& program, const BatchedValues& operands) {
   const Dim size = shape_of(chosen)[0];
-  if (is_harmless(program)) return over_lanes(runner(program), size, operands);
+  // Forward mode has no masks, so DetectAnomaly would report the NaNs of the other lanes.
+  if (!detects_anomalies() && is_harmless(program))
+    return over_lanes(runner(program), size, operands);
   return branch<BatchedValue>(any(chosen), [&](bool any_chosen) {
     if (!any_chosen) {
       const auto zeros = [&](const Tensors& lane) {
