@@ -48,6 +48,8 @@ foreach(folder core kernels autodiff transforms catalogue allocations)
     add_test(NAME ${folder} COMMAND lamina-test-${folder})
   endif()
 endforeach()
+set_source_files_properties(transforms/sources_test.cpp PROPERTIES
+                            COMPILE_OPTIONS -g1 SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(lamina-test-allocations PRIVATE ${PROJECT_SOURCE_DIR}/kernels/src)
 
 if(LAMINA_USES_OPENMP)
