@@ -31,6 +31,7 @@ class Knowledge {
     bool is_live = false;
     std::optional<Dim> example = {};
     std::optional<Dim> replacement = {};  // from an equation, in symbols that have none
+    std::uint64_t scope = 0;
   };
 
   Dim simplified(Dim extent) const {
@@ -162,6 +163,7 @@ class Knowledge {
 };
 
 thread_local Knowledge knowledge;
+constinit thread_local std::uint64_t scopes_opened = 0;
 
 Dim example_of(int name) {
   const Knowledge::Symbol* symbol = knowledge.find(name);
@@ -173,6 +175,19 @@ Dim example_of(int name) {
     fail<TransformError>("the size s", name,
                          " is a loop's trip count, which is known only when the graph runs.");
   return *symbol->example;
+}
+
+// The condition for the examples. An example that is in an outer trace's symbols must meet those
+// symbols, not their examples, so the innermost scope that has one goes alone.
+SizeCondition for_examples(SizeCondition condition) {
+  std::uint64_t scope = 0;
+  for_each_symbol(SizeAccess::difference(condition), [&](int name) {
+    if (example_of(name).is_symbolic()) scope = std::max(scope, knowledge.symbols[name].scope);
+  });
+  return substituted(condition, [&](int name) {
+    const bool waits = scope != 0 && knowledge.symbols[name].scope != scope;
+    return waits ? symbol_named(name) : example_of(name);
+  });
 }
 
 Dim likely_symbol(int name) {
@@ -194,6 +209,8 @@ std::int64_t likely_value(Dim extent) {
 
 Dim simplified(Dim extent) { return extent.is_symbolic() ? knowledge.simplified(extent) : extent; }
 
+SymbolScope::SymbolScope() : number_(++scopes_opened) {}
+
 SymbolScope::~SymbolScope() {
   if (symbols_.empty()) return;
   const std::size_t dropped =
@@ -208,7 +225,7 @@ Dim SymbolScope::add(std::optional<Dim> example) {
       static_cast<int>(std::ranges::find(all, false, &Knowledge::Symbol::is_live) - all.begin());
   if (name == std::ssize(all)) all.emplace_back();
   symbols_.push_back(name);
-  all[name] = {true, example};
+  all[name] = {.is_live = true, .example = example, .scope = number_};
   return symbol_named(name);
 }
 
@@ -269,7 +286,7 @@ bool SizeCondition::guarded_answer(SizeCondition condition) {
   const SizeCondition asked = knowledge.simplified(condition), opposite = negated(asked);
   if (knowledge.proves(asked)) return true;
   if (knowledge.proves(opposite)) return false;
-  const bool holds(substituted(asked, [](int name) { return example_of(name); }));
+  const bool holds(for_examples(asked));
   knowledge.learn(holds ? asked : opposite);
   return holds;
 }

@@ -33,7 +33,7 @@ Dim simplified(Dim extent);
 // Owns symbols, and collects the guards on them, on its thread. Their names are then reused.
 class SymbolScope {
  public:
-  SymbolScope() = default;
+  SymbolScope();
   SymbolScope(const SymbolScope&) = delete;
   SymbolScope& operator=(const SymbolScope&) = delete;
   ~SymbolScope();
@@ -47,6 +47,7 @@ class SymbolScope {
  private:
   bool constrains(SizeCondition guard) const;
 
+  std::uint64_t number_;  // an inner scope's is higher
   std::vector<int> symbols_;
 };
 
