@@ -49,16 +49,34 @@ Tensors run_replacement(const Node& node, const Tensors& operands, Table table) 
                         chained(operands, replacement.captures), table);
 }
 
+// The one call, in the sizes of this run. Its program's symbols may be those of an earlier trace.
+Graph graph_of_call(const Program& program, const Instruction& call, const Execution& execution,
+                    const Tensors& operands) {
+  Program single;
+  for (const Tensor& operand : operands) single.add_input(type_of(operand));
+  Types types;
+  for (ValueId id = call.first_result; id < call.first_result + call.result_count; ++id) {
+    TensorType& type = types.emplace_back(program.type(id));
+    type.shape = execution.sizes()(type.shape);
+  }
+  if (call.operation)
+    single.add_operation(program.operation(call), single.inputs, types, program.origin(call));
+  else
+    single.add_call(call.primitive, single.inputs, execution.attributes(call), types[0],
+                    program.origin(call));
+  single.finish();
+  return GraphView::graph_of(shared(std::move(single)));
+}
+
 Tensors run_decomposed(const ProgramPtr& program, Tensors inputs, const Table& table) {
-  const Graph graph = GraphView::graph_of(program);
   Execution execution(*program, std::move(inputs));
-  for (std::size_t i = 0; i < graph.nodes().size(); ++i) {
-    const Instruction& instruction = program->instructions()[i];
+  for (const Instruction& instruction : program->instructions()) {
     const GraphOperation* holder = as_graph_operation(program->operation(instruction));
     if (const auto entry = table.find(program->name(instruction));
         entry != table.end() && entry->second) {
       execution.run_as(instruction, [&](Tensors operands) {
-        return run_replacement(graph.nodes()[i], operands, table);
+        const Graph graph = graph_of_call(*program, instruction, execution, operands);
+        return run_replacement(graph.nodes()[0], operands, table);
       });
     } else if (holder) {
       execution.run_as(instruction, [&](const Tensors& operands) {

@@ -18,6 +18,7 @@ class Execution {
   // The call's attributes, with this run's sizes.
   Attributes attributes(const Instruction& call) const;
   Tensors outputs() const;
+  const SizeBindings& sizes() const { return sizes_; }
 
  private:
   const Tensor& value(ValueId id) const {
