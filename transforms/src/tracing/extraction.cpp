@@ -1,6 +1,7 @@
 #include "tracing/extraction.h"
 
 #include <algorithm>
+#include <map>
 
 #include "support/backwards.h"
 #include "tracing/graph_operation.h"
@@ -10,6 +11,23 @@ namespace {
 
 constexpr ValueId absent = UINT32_MAX;
 
+// For each size, the result that first shows it if it is a run-time size, and otherwise `absent`.
+std::map<int, ValueId> size_sources(const Program& program) {
+  std::map<int, ValueId> sources;
+  const auto note = [&](DimSpan extents, ValueId source) {
+    for (const Dim extent : extents)
+      for_each_symbol(extent, [&](int symbol) { sources.emplace(symbol, source); });
+  };
+  for (const ValueId id : program.inputs) note(program.type(id).shape, absent);
+  for (const Tensor& constant : program.constants()) note(shape_of(constant), absent);
+  for (const Instruction& call : program.instructions()) {
+    note(program.attributes(call), absent);
+    for (ValueId id = call.first_result; id < call.first_result + call.result_count; ++id)
+      note(program.type(id).shape, call.operation ? id : absent);
+  }
+  return sources;
+}
+
 class Extraction {
  public:
   Extraction(const Program& source, ValueIds given)
@@ -18,6 +36,7 @@ class Extraction {
         constants_(source.constants().size(), absent),
         is_live_(source.value_count()) {
     for (const ValueId id : given) renamed_[id] = target_.add_input(source.type(id));
+    if (source.is_symbolic()) size_sources_ = size_sources(source);
   }
 
   Program run(ValueIds wanted, bool with_effects) {
@@ -35,11 +54,22 @@ class Extraction {
     if (!is_constant(id) && renamed_[id] == absent) is_live_[id] = true;
   }
 
+  // A call that takes a loop's trip count needs the stack that shows it, even if nothing reads
+  // that.
+  void need_sizes(const Instruction& call) {
+    if (size_sources_.empty()) return;
+    for (const Dim attribute : source_.attributes(call))
+      for_each_symbol(attribute, [&](int symbol) {
+        if (const ValueId id = size_sources_.at(symbol); id != absent) need(id);
+      });
+  }
+
   void visit(const Instruction& call, bool with_effects) {
     const ValueIds operands = source_.operands(call);
     if (!call.operation) {
       if (!is_live_[call.first_result]) return;
       for (const ValueId id : operands) need(id);
+      need_sizes(call);
       return kept_.push_back(&call);
     }
     const OperationPtr& operation = source_.operation(call);
@@ -91,6 +121,7 @@ class Extraction {
   Program target_;
   std::vector<ValueId> renamed_, constants_;
   Flags is_live_;
+  std::map<int, ValueId> size_sources_;
   std::vector<const Instruction*> kept_;            // last first
   std::vector<GraphOperation::Pruned> operations_;  // likewise
 };
