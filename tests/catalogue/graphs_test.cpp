@@ -53,6 +53,11 @@ Entries resized(const Entry& entry, Dim (*change)(Dim)) {
   return all;
 }
 
+// A GPU reports a bad index only when it is waited for.
+Verdict refuses(const Traceable& f, const Tensors& x) {
+  return fails<Error>([&] { f(x), synchronize(x[0].device()); }, {});
+}
+
 struct Tally {
   int agreed = 0, refused = 0;
 };
@@ -66,8 +71,8 @@ Tally compare_at(const Entries& sizes, const Traceable& f, const Traceable& grap
     std::string shapes;
     for (const Tensor& input : x) shapes += to_string(input.shape());
     INFO("at ", shapes);
-    if (fails<Error>([&] { f(x); }, {})) {
-      CHECK_FAILS(Error, graph(x), "");
+    if (refuses(f, x)) {
+      CHECK(refuses(graph, x));
     } else if (fails<ShapeError>([&] { graph(x); }, {"the guard"})) {
       ++tally.refused;
     } else {

@@ -145,6 +145,21 @@ TEST_CASE("decompositions apply in nested bodies, and to each other's nodes") {
   }
 }
 
+TEST_CASE("a decomposition sees this trace's sizes in the body of an earlier symbolic graph") {
+  const Function rows = OF_X(map(OF_Z(reshape(z, {1, -1})), x));
+  const auto earlier = traced_symbolically(rows, ones({2, 3}));
+  int calls = 0;
+  const Decomposition rule = [&](const Node& node, std::span<const Tensor> in) {
+    return ++calls, Tensors{reshape(in[0], node.attributes().at("shape"))};
+  };
+  const Tensor at = counting({4, 5});
+  for (const TraceMode mode : trace_modes) {
+    const auto graph = traced(OF_X(earlier(transpose(x, 0, 1))), at, {mode, {{"reshape", rule}}});
+    CHECK(same(graph(at), rows(transpose(at, 0, 1))));
+  }
+  CHECK(calls == 3);
+}
+
 TEST_CASE("a decomposition must give the node's types") {
   const auto with = [](const std::function<Tensors(const Tensor&)>& rule) {
     const Decomposition entry = [&](const Node&, std::span<const Tensor> in) {

@@ -1,8 +1,9 @@
 // Random nestings of cond, the loops and checkpoint, under random stacks of transforms, against
-// C++'s own `if` and `for`. LAMINA_TEST_PROGRAMS=50000 tries more of them.
+// C++'s own `if` and `for`. LAMINA_TEST_PROGRAMS=20000 tries more of them; about one in 30,000
+// is chaotic enough for rounding to show.
 #include <cstdlib>
 
-#include "support/derivatives.h"
+#include "support/graphs.h"
 #include "support/sampler.h"
 
 namespace lamina::test {
@@ -12,6 +13,18 @@ namespace {
 using Registers = std::tuple<Tensor, Tensor, Tensor>;
 // The second argument is a vector that an enclosing function made, which bodies capture.
 using Block = std::function<Registers(const Registers&, const Tensor&)>;
+
+Tensor custom_sine(const Tensor& x) {
+  return custom_function(OF_Z(detach(sin(z))))
+      .with_vjp([](const Tensor& z, const Tensor&, const Tensor& dy) { return dy * cos(z); })(x);
+}
+
+Tensor written(Tensor vector, const Tensor& position, const Tensor& value) {
+  vector.at(position) = value;
+  return vector;
+}
+
+using Transform = std::function<Function(const Function&)>;
 
 // Two of these with one seed build the same program, one of them with plain C++.
 class FlowBuilder {
@@ -28,7 +41,7 @@ class FlowBuilder {
       const auto [v, s, k] = body(first, sin(2 * x));
       return v * cos(s) + 0.1 * k;
     };
-    for (int count = choose(4); count > 0; --count) f = transformed(f);
+    for (int count = choose(4); count > 0; --count) f = next_transform(false)(f);
     return f;
   }
 
@@ -45,7 +58,7 @@ class FlowBuilder {
   }
 
   Block arithmetic() {
-    const int kind = choose(7);
+    const int kind = choose(10);
     const double c = sampler_.real(0.5, 1.2);
     text += std::to_string(kind);
     return [=](const Registers& r, const Tensor& outer) -> Registers {
@@ -57,6 +70,9 @@ class FlowBuilder {
         case 3: return {outer, s * v[k % 3], k + (s > 0)};
         case 4: return {sin(cumsum(v, 0)), tensor(c), k};
         case 5: return {where(v > 0, sqrt(v + 0.5), s), mean(v), k};
+        case 6: return {v, custom_sine(s * c), k};
+        case 7: return {custom_sine(v) + 0.5 * detach(outer), s, k};
+        case 8: return {written(v, k % 3, s), s, k};
         default: return r;
       }
     };
@@ -65,11 +81,11 @@ class FlowBuilder {
   Block block(int depth) {
     if (depth == 0) return arithmetic();
     static constexpr std::array names = {"cond",       "map",        "scan", "fori_loop",
-                                         "while_loop", "checkpoint", "both"};
-    static constexpr std::array makers = {&FlowBuilder::branch,  &FlowBuilder::mapped,
-                                          &FlowBuilder::scanned, &FlowBuilder::counted,
-                                          &FlowBuilder::tested,  &FlowBuilder::checkpointed,
-                                          &FlowBuilder::sequence};
+                                         "while_loop", "checkpoint", "both", "inner"};
+    static constexpr std::array makers = {&FlowBuilder::branch,   &FlowBuilder::mapped,
+                                          &FlowBuilder::scanned,  &FlowBuilder::counted,
+                                          &FlowBuilder::tested,   &FlowBuilder::checkpointed,
+                                          &FlowBuilder::sequence, &FlowBuilder::under_transform};
     const int kind = choose(names.size());
     text += names[kind] + std::string("(");
     const Block inner = block(depth - 1);
@@ -85,12 +101,27 @@ class FlowBuilder {
     };
   }
 
+  // A transform inside whatever encloses it, whose function captures that body's tensors.
+  Block under_transform(const Block& body, int /*depth*/) {
+    const Transform transform = next_transform(true);
+    return [=](const Registers& r, const Tensor& outer) -> Registers {
+      const Function f = [&](const Tensor& v) {
+        const Registers out = body({v, std::get<1>(r), std::get<2>(r)}, outer);
+        return std::get<0>(out) * std::get<1>(out);
+      };
+      return {tanh(transform(f)(std::get<0>(r))), std::get<1>(r), std::get<2>(r)};
+    };
+  }
+
   Block branch(const Block& on_true, int depth) {
     const Block on_false = block(choose(depth));
     const bool by_count = choose(4) == 0;
     return [=, is_plain = is_plain_](const Registers& r, const Tensor& outer) {
-      const Tensor holds = by_count ? std::get<2>(r) % 2 : sin(9 * std::get<0>(r)[0]) > 0.1;
-      const auto yes = [&](const Registers& given) { return on_true(given, outer); };
+      const Tensor wave = sin(9 * std::get<0>(r)[0]),
+                   holds = by_count ? std::get<2>(r) % 2 : wave > 0.1;
+      // This is NaN in some of the lanes that do not take the branch.
+      const Tensor scaled = by_count ? outer : outer * sqrt(wave);
+      const auto yes = [&](const Registers& given) { return on_true(given, scaled); };
       const auto no = [&](const Registers&) { return on_false(r, outer); };
       if (is_plain) return holds ? yes(r) : no(r);
       return cond(holds, yes, no, r);
@@ -171,49 +202,70 @@ class FlowBuilder {
     };
   }
 
+  // The lanes are three fixed ones, or as many as x has elements.
+  static Function over_lanes(const Function& f, bool is_plain, int variant) {
+    return [=](const Tensor& x) {
+      const Tensor lanes =
+          variant == 0 ? sin(3 * unsqueeze(x, 1) + x) : stack({x, 0.3 - x, cos(3 * x)});
+      Tensors rows;
+      if (is_plain)
+        for (const Tensor& lane : unbind(lanes)) rows.push_back(f(lane));
+      const VmapOptions options{.chunk_size = variant == 1 ? std::optional(2) : std::nullopt};
+      return mean((is_plain ? stack(rows) : vmap(f, options)(lanes)) * cos(lanes), 0);
+    };
+  }
+
   // Each keeps the shape, which may be any vector of three or more.
-  Function transformed(const Function& f) {
+  Transform next_transform(bool is_inner) {
     static constexpr std::array names = {"grad", "grad", "grad", "jvp",      "jvp", "vmap",
                                          "vmap", "real", "fake", "symbolic", "aot"};
-    const std::string name = names[choose(names.size())];
-    const bool variant = choose(2) == 0;
-    text += " | " + name + (variant ? "*" : "");
-    if (name == "grad") return gradient_of(OF_X(sum(sin(f(x)))));
-    if (name == "jvp") return OF_X(jvp(f, x, cos(x)).second);
+    std::string name = names[choose(names.size())];
+    if (is_inner && name == "real") name = "fake";
+    const int variant = choose(4);
+    text += " | " + name + std::to_string(variant);
+    if (name == "grad") return [](const Function& f) { return gradient_of(OF_X(sum(sin(f(x))))); };
+    if (name == "jvp") return [](const Function& f) { return OF_X(jvp(f, x, cos(x)).second); };
     if (name == "vmap")
-      return [f, is_plain = is_plain_](const Tensor& x) {
-        const Tensors lanes = {x, 0.3 - x, cos(3 * x)};
-        const Tensors y = is_plain ? Tensors{f(lanes[0]), f(lanes[1]), f(lanes[2])}
-                                   : unbind(vmap(f)(stack(lanes)));
-        return y[0] + 0.5 * y[1] - 0.3 * y[2];
-      };
-    if (is_plain_) return f;
+      return
+          [=, is_plain = is_plain_](const Function& f) { return over_lanes(f, is_plain, variant); };
+    if (is_plain_) return [](const Function& f) { return f; };
     if (name == "aot")
-      return aot_function(f, {.partition = variant ? Partition::recompute : Partition::save});
-    const TraceMode mode = name == "real"   ? TraceMode::real
-                           : name == "fake" ? TraceMode::fake
-                                            : TraceMode::symbolic;
+      return [=](const Function& f) -> Function {
+        return aot_function(f, {.partition = variant < 2 ? Partition::recompute : Partition::save});
+      };
+    TraceOptions options{name == "real"   ? TraceMode::real
+                         : name == "fake" ? TraceMode::fake
+                                          : TraceMode::symbolic};
+    if (variant % 2 == 0)
+      options.decompositions["sub"] = [](const Node&, std::span<const Tensor> in) {
+        return Tensors{-in[1] + in[0]};
+      };
     // Either under the transforms to come, or beforehand on other values.
-    if (variant || has_fixed_size_) return OF_X(make_graph(f, {.mode = mode})(x)(x));
-    has_fixed_size_ = mode != TraceMode::symbolic;
-    return make_graph(f, {.mode = mode})(Sampler(0).reals({has_fixed_size_ ? 3 : 5}));
+    if (variant < 2 || is_inner || has_fixed_size_)
+      return [=](const Function& f) { return OF_X(traced(f, x, options)(x)); };
+    has_fixed_size_ = options.mode != TraceMode::symbolic;
+    const Tensor example = Sampler(0).reals({has_fixed_size_ ? 3 : 5});
+    return [=](const Function& f) -> Function { return traced(f, example, options); };
   }
 
   Sampler sampler_;
   bool is_plain_, has_fixed_size_ = false;
 };
 
+void check_flow(int seed) {
+  FlowBuilder plain(seed, true), staged(seed, false);
+  const Tensor x = Sampler(seed).reals({3}), expected = plain.program()(x);
+  INFO("seed ", seed, ": ", plain.text);
+  Tensor actual;
+  CHECK_NOTHROW(actual = staged.program()(x));
+  if (actual.defined()) CHECK(near(actual, expected, 1e-9));
+}
+
 TEST_CASE("random control flow under random transforms equals plain C++") {
   const char* asked = std::getenv("LAMINA_TEST_PROGRAMS");  // NOLINT(concurrency-mt-unsafe)
   const int count = asked ? std::stoi(asked) : 1000;
-  for (int seed = 0; seed < count; ++seed) {
-    FlowBuilder plain(seed, true), staged(seed, false);
-    const Tensor x = Sampler(seed).reals({3}), expected = plain.program()(x);
-    INFO("seed ", seed, ": ", plain.text);
-    Tensor actual;
-    CHECK_NOTHROW(actual = staged.program()(x));
-    if (actual.defined()) CHECK(near(actual, expected, 1e-9));
-  }
+  for (int seed = 0; seed < count; ++seed) check_flow(seed);
+  check_flow(29061);  // only a trip count is needed of a conditional loop's stacks
 }
 
 }  // namespace

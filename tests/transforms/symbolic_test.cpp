@@ -95,6 +95,11 @@ TEST_CASE("a graph that runs inside a symbolic trace hands its guards on") {
   CHECK_FAILS(ShapeError, outer(ones({2})), "guard", "s0 is 2");
 }
 
+TEST_CASE("a symbolic trace inside another may capture its tensors, and pins no size") {
+  const auto outer = traced_symbolically(OF_X(traced_symbolically(OF_Z(z * x), x)(x)), ones({4}));
+  CHECK(same(outer(counting({3})), square(counting({3}))));
+}
+
 TEST_CASE("a symbol means nothing outside its trace") {
   Dim escaped;
   guards_of([&](Dim a, Dim) { escaped = a; });
