@@ -5,7 +5,7 @@ Each workload is one source, compiled against both libraries with the same compi
 answers must agree. The two programs then take turns, and each gets the median run of its best
 round. Everything is float64, on one thread unless the row says otherwise, and the elementwise,
 reduce and index rows have 10^7 elements. The ratio is LibTorch's figure over Lamina's. The trace
-rows time Lamina alone.
+and jit rows time Lamina alone.
 
 The exit status is 1 if a row could not be measured, or with --check if a target is missed.
 """
@@ -17,7 +17,7 @@ from pathlib import Path
 
 from comparison.programs import BenchmarkError, find_libraries
 from comparison.race import Pair, Race
-from comparison.rows import Row, Unit, all_rows
+from comparison.rows import Row, Unit, all_rows, readiness_rows
 
 PREFIXES = {"G": 1e9, "M": 1e6, "k": 1e3, "": 1.0, "m": 1e-3, "u": 1e-6, "n": 1e-9}
 
@@ -83,6 +83,7 @@ def main() -> int:
     parser.add_argument("filter", nargs="*", help="only rows that match one of these regexes")
     parser.add_argument("--build", type=Path, required=True, help="Lamina's Release build folder")
     parser.add_argument("--torch", type=Path, required=True, help="a prefix that has LibTorch")
+    parser.add_argument("--reference", help="the folder with GradBench's cases, for more rows")
     parser.add_argument("--rounds", type=int, default=3, help="turns for each program (default 3)")
     parser.add_argument("--check", action="store_true", help="fail if a target is missed")
     args = parser.parse_args()
@@ -97,6 +98,8 @@ def main() -> int:
         parser.error(str(error))
 
     rows = all_rows(race)
+    if args.reference:
+        rows += readiness_rows(args.build.resolve(), Path(args.reference))
     chosen = [row for row in rows if any(pattern.search(row.name) for pattern in patterns)]
     if not chosen:
         parser.error("no row matches. The rows are:\n" + "\n".join(row.name for row in rows))

@@ -4,10 +4,12 @@ import statistics
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
+from pathlib import Path
 from typing import Literal
 
 from comparison.programs import ONE_GRAD, BenchmarkError, run, seconds_to_run, shipped_bytes
 from comparison.race import Outcome, Pair, Race
+from comparison.readiness import Readiness, measure_readiness, raced_workloads
 
 Unit = Literal["s", "B", "x"]
 
@@ -158,6 +160,19 @@ def jit_rows(race: Race) -> Iterator[Row]:
     yield Row("jit: a warm call of a tiny function", warm_call, limit=200e-9)
     long_gradient = partial(race.run_alone, ("jit_long_gradient", 1_000_000))
     yield Row("jit: gradient of 10^6 operators, ready", long_gradient, limit=10)
+
+
+def readiness_rows(build: Path, reference: Path) -> Iterator[Row]:
+    @cache
+    def readiness(module: str) -> Readiness:
+        return measure_readiness(build / "bench" / "lamina-gradbench", reference, module)
+
+    def rows_of(module: str) -> Iterator[Row]:
+        yield Row(f"jit: {module} ready, cold", lambda: readiness(module).cold, limit=3)
+        yield Row(f"jit: {module} ready, cached", lambda: readiness(module).cached, limit=0.05)
+
+    for module in raced_workloads(reference):
+        yield from rows_of(module)
 
 
 def all_rows(race: Race) -> list[Row]:

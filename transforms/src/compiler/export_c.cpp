@@ -18,6 +18,7 @@ constexpr const char* runtime_text = R"(
 #include <stddef.h>
 void *malloc(size_t);
 void free(void *);
+#define FLOOR_QUOTIENT(a, b) (b == 0 ? 0 : a / b - (a % b != 0 && (a < 0) != (b < 0)))
 struct block { struct block *next, **link; i64 bytes, unused; };
 struct state { runtime calls; struct block *blocks; int status; };
 static void *resize_block(runtime *host, void *memory, i64 bytes) {
@@ -102,6 +103,28 @@ std::string constant_text(const Tensor& constant, std::size_t number) {
   return text + " 0};\n";
 }
 
+std::string size_text(Dim size) {
+  if (!size.is_symbolic()) return concat(size, "LL");
+  std::string text = "0";
+  for (const auto& [factors, coefficient] : SizeAccess::polynomial(size)) {
+    text += concat(" + ", coefficient, "LL");
+    for (const Atom& atom : factors)
+      text += atom.symbol >= 0 ? concat(" * s", atom.symbol)
+                               : concat(" * FLOOR_QUOTIENT((", size_text(atom.numerator), "), (",
+                                        size_text(atom.denominator), "))");
+  }
+  return text;
+}
+
+std::string refusal_unless(SizeCondition guard) {
+  const Relation relation = SizeAccess::relation(guard);
+  return concat("  if (", size_text(SizeAccess::difference(guard)),
+                relation == Relation::zero      ? " != "
+                : relation == Relation::nonzero ? " == "
+                                                : " < ",
+                "0) return 3;\n");
+}
+
 struct Interface {
   std::string parameters, pointers, description;
 
@@ -157,6 +180,7 @@ void export_c(const Program& program, bool is_strict, const std::filesystem::pat
   for (const int symbol : code.symbols) {
     interface.add(concat("long long s", symbol));
     sizes += concat("s", symbol, ", ");
+    checks += concat("  if (s", symbol, " < 0) return 3;\n");
   }
   SizeBindings guarded;
   for (std::size_t i = 0; i < program.inputs.size(); ++i)
@@ -164,9 +188,8 @@ void export_c(const Program& program, bool is_strict, const std::filesystem::pat
                   simplified.type(simplified.inputs[i]).shape);
   for (const SizeCondition guard : program.guards) {
     if (SizeAccess::relation(guarded(guard)) <= Relation::holds) continue;
-    const std::string text = to_string(guarded(guard));
-    interface.description += concat(" *   needs ", text, "\n");
-    if (text.find('/') == std::string::npos) checks += concat("  if (!(", text, ")) return 3;\n");
+    interface.description += concat(" *   needs ", to_string(guarded(guard)), "\n");
+    checks += refusal_unless(guarded(guard));
   }
   for (std::size_t i = 0; i < code.constants.size(); ++i) {
     constants += constant_text(code.constants[i], i);
