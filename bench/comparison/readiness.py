@@ -1,4 +1,4 @@
-"""How long a GradBench derivative takes to be ready under jit, with an empty cache and a full one."""
+"""How long a GradBench derivative takes to be ready under jit, with the cache empty and full."""
 
 import json
 import lzma
