@@ -76,7 +76,7 @@ class Extraction {
     const auto first = is_live_.begin() + call.first_result;
     const Flags live(first, first + call.result_count);
     const auto count = std::ranges::count(live, true);
-    if (count == 0 && !(with_effects && operation->traits().effects != Effects::none)) return;
+    if (count == 0 && (!with_effects || operation->traits().effects == Effects::none)) return;
     const GraphOperation* holder = as_graph_operation(operation);
     std::optional<GraphOperation::Pruned> pruned;
     if (holder && count < call.result_count) pruned = holder->pruned(live);
