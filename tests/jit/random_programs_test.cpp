@@ -62,7 +62,11 @@ class ProgramDraw {
     const int axis = below(x.dim());
     const bool keeps = below(2) == 0;
     if (kind == 5) return below(3) == 0 ? mean(x) : mean(x, axis, keeps);
-    if (kind == 6) return logsumexp(x, axis, keeps);
+    if (kind == 6 && below(2) == 0) return logsumexp(x, axis, keeps);
+    if (kind == 6) {
+      const Tensor steps = floor(2.0 * x + 0.1234);  // with ties
+      return take_along_dim(x, keeps ? argmax(steps, axis, true) : argmin(steps, axis, true), axis);
+    }
     return below(2) == 0 ? prod(1.0 + 0.01 * sin(x), axis, keeps) : 0.1 * cumsum(x, axis);
   }
 
@@ -75,7 +79,9 @@ class ProgramDraw {
       case 1: return flatten(x, axis);
       case 2: return extent > 2 ? narrow(x, axis, below(2), extent - 2) : flip(x, axis);
       case 3: return select(x, axis, below(2) - 1);
-      case 4: return cat({x, cos(x)}, axis);
+      case 4:
+        return below(3) > 0 ? cat({x, cos(x)}, axis)
+                            : cat({flatten(x), flatten(any()), flatten(sin(x))});
       case 5: return stack({x, x * partner(x)}, below(x.dim() + 1));
       case 6: return roll(x, 1, axis) - x;
       case 7: return index_select(x, axis, positions(x, axis));

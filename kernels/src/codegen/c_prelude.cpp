@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "codegen/c_exponentials.h"
 #include "support/messages.h"
 
 namespace lamina::detail::codegen {
@@ -105,6 +106,10 @@ std::string Prelude::vector_body(const Statement& statement, const std::string& 
     return concat("__asm__(\"", target_.lanes > 2 ? "v" : "",
                   statement.dtype == float32 ? "sqrtps" : "sqrtpd",
                   " %1, %0\" : \"=x\"(x) : \"x\"(x)); return x;");
+  if (statement.dtype == float64 && (name == "exp" || name == "tanh")) {
+    if (defined_.insert("reduced_expm1").second) text_ += exponential_core;
+    return name == "exp" ? exp_body : tanh_body;
+  }
   if (name.empty() || functions()[statement.number].is_exact || !is_whole_register ||
       !target_.has_libmvec)
     return concat("return (", type, "){",
@@ -119,8 +124,7 @@ std::string Prelude::vector_body(const Statement& statement, const std::string& 
   text_ += signature(type, vector, arity_of(statement)) + " __attribute__((const));\n";
   if (name != "exp") return concat("return ", vector, arguments_of(statement), ";");
   // libmvec takes lanes that underflow one at a time, and a softmax is often full of them.
-  return concat("const ", bits, " counts = ~(x < ",
-                statement.dtype == float32 ? "-104.0f" : "-746.0", "); return (", type, ")((", bits,
+  return concat("const ", bits, " counts = ~(x < ", "-104.0f", "); return (", type, ")((", bits,
                 ")", vector, "((", type, ")((", bits, ")x & counts)) & counts);");
 }
 
@@ -129,6 +133,7 @@ std::string Prelude::helper_for(const Statement& statement, bool is_vector) {
   if (!is_vector) return name;
   if (defined_.insert("vector_" + name).second) {
     const std::string body = vector_body(statement, name);
+
     text_ += concat("static inline ",
                     signature(c_type(statement.dtype, true), "vector_" + name, arity_of(statement)),
                     " { ", body, " }\n");

@@ -37,7 +37,9 @@ Combine combine_of(Primitive reduction) {
   switch (reduction) {
     case Primitive::prod:
     case Primitive::cumprod: return Combine::product;
+    case Primitive::argmax:
     case Primitive::max: return Combine::maximum;
+    case Primitive::argmin:
     case Primitive::min: return Combine::minimum;
     default: return Combine::sum;
   }
@@ -74,13 +76,14 @@ Reg Frame::element(ValueId id, const Index& index) {
     return out_.number(0, own.dtype);
   const Held& place = at(id);
   if (!place.scalars.empty()) {
-    std::optional<std::int64_t> flat = 0;
-    for (int axis = 0; axis < rank_of(own.shape) && flat; ++axis) {
-      const std::optional<std::int64_t> position = out_.known(index[axis]);
-      flat = position ? std::optional(*flat * own.shape[axis].value() + *position) : std::nullopt;
+    std::int64_t flat = 0;
+    bool is_known = true;
+    for (int axis = 0; axis < rank_of(own.shape); ++axis) {
+      is_known = is_known && out_.known(index[axis]).has_value();
+      flat = flat * own.shape[axis].value() + out_.known(index[axis]).value_or(0);
     }
-    if (flat)
-      return place.scalars[std::clamp<std::int64_t>(*flat, 0, std::ssize(place.scalars) - 1)];
+    if (is_known)
+      return place.scalars[std::clamp<std::int64_t>(flat, 0, std::ssize(place.scalars) - 1)];
     if (std::ranges::count(place.scalars, place.scalars[0]) == std::ssize(place.scalars))
       return place.scalars[0];
     array_of(id);
@@ -231,6 +234,14 @@ Reg Frame::scattered(const Instruction& call, const Index& index) {
   return value;
 }
 
+// The first of equal elements wins, and so does the first NaN.
+Reg Frame::keeps_best(Primitive primitive, Reg best, Reg next) {
+  const Reg pair[] = {next, best};
+  const Reg loses =
+      emit_formula(out_, primitive == Primitive::argmax ? Primitive::le : Primitive::ge, pair);
+  return out_.binary(Op::either, loses, emit_formula(out_, Primitive::isnan, {&best, 1}));
+}
+
 Reg Frame::along_short_axis(const Instruction& call, const Index& index) {
   const ValueIds operands = program_.operands(call);
   const int axis = axis_of(program_, call);
@@ -251,11 +262,7 @@ Reg Frame::along_short_axis(const Instruction& call, const Index& index) {
       value =
           choose(out_, out_.binary(Op::le, each[axis], index[axis]), next, [&] { return value; });
     } else {
-      // The first of equal elements wins, and so does the first NaN.
-      const Reg x = element(operands[0], each), pair[] = {x, best}, same[] = {best, best};
-      const Reg loses = emit_formula(
-          out_, call.primitive == Primitive::argmax ? Primitive::le : Primitive::ge, pair);
-      const Reg stays = out_.binary(Op::either, loses, emit_formula(out_, Primitive::ne, same));
+      const Reg x = element(operands[0], each), stays = keeps_best(call.primitive, best, x);
       value = out_.select(stays, value, each[axis]);
       best = out_.select(stays, best, x);
     }

@@ -48,35 +48,36 @@ HostCall Frame::origin_of(const Instruction& call) const {
           .scope = joined_paths(scope_, program_.origin(call).scope)};
 }
 
-// A value that becomes an output by reshapes and writes alone is made where the output goes.
-void Frame::plan_destinations(const std::vector<Destination>& destinations) {
-  for (std::size_t i = 0; i < destinations.size(); ++i) {
-    std::optional<Array> array = destinations[i].array;
-    ValueId id = program_.outputs[i];
-    while (array && !is_constant(id) && plan_.makers[id] != Schedule::none) {
-      const Step position = plan_.makers[id];
-      const Instruction& call = program_.instructions()[position];
-      const Role role = plan_.roles[position];
-      const bool reshapes = !call.operation && call.primitive == Primitive::reshape &&
-                            (role == Role::inlined || role == Role::reshaping);
-      const ValueId source =
-          reshapes || role == Role::write ? program_.operands(call)[0] : first_constant;
-      const bool is_written_over = role == Role::write && !is_constant(source) &&
-                                   plan_.last_uses[source] == position && !inlined_maker(source) &&
-                                   plan_.makers[source] != Schedule::none;
-      if (!reshapes && !is_written_over) {
-        array->memory = std::make_shared<const Memory>(Memory{array->memory->pointer, true});
-        destinations_.emplace(id, *array);
-        break;
-      }
-      if (reshapes) {
-        Array flat = out_.array_at(array->memory->pointer, type(id), Order::row_major, true);
-        flat.offset = array->offset;
-        if (!flat.is_at(*array)) break;
-        array = out_.array_at(array->memory->pointer, type(source), Order::row_major, true);
-        array->offset = flat.offset;
-      }
-      id = source;
+Array Frame::in_row_major(const Array& place, ValueId id) {
+  Array flat = out_.array_at(place.memory->pointer, type(id), Order::row_major, true);
+  flat.memory = place.memory;
+  flat.offset = place.offset;
+  return flat;
+}
+
+// A value that reaches an output by reshapes, writes and concatenations alone is made where it will
+// end up. It must not be read after `last`, when something else may write there.
+void Frame::plan_destination(ValueId id, Array place, Step last) {
+  while (!is_constant(id) && plan_.makers[id] != Schedule::none && plan_.last_uses[id] <= last) {
+    const Step position = plan_.makers[id];
+    const Instruction& call = program_.instructions()[position];
+    const ValueIds operands = program_.operands(call);
+    const Role role = plan_.roles[position];
+    if (!call.operation && call.primitive == Primitive::reshape &&
+        (role == Role::inlined || role == Role::reshaping)) {
+      if (!in_row_major(place, id).is_at(place)) return;
+      id = operands[0];
+      place = in_row_major(place, id);
+    } else if (role == Role::write && !is_constant(operands[0]) &&
+               plan_.last_uses[operands[0]] == position &&
+               plan_.makers[operands[0]] != Schedule::none && !inlined_maker(operands[0])) {
+      id = operands[0];
+    } else {
+      place.memory = std::make_shared<const Memory>(Memory{place.memory->pointer, true});
+      if (!destinations_.emplace(id, place).second || role != Role::concatenation) return;
+      for (const Task& piece : pieces_of(call, place))
+        plan_destination(piece.value, piece.target, position);
+      return;
     }
   }
 }
@@ -102,14 +103,14 @@ std::optional<Array> Frame::existing_array(ValueId id) {
 
 Array Frame::array_of(ValueId id) {
   if (std::optional<Array> array = existing_array(id)) return std::move(*array);
-  std::optional<Array> made;
+  Array made{};
   out_.before_kernel([&] {
     made = out_.allocate(type(id), Order::row_major);
-    run_tasks({{Task::Kind::store, id, *made}});
+    run_tasks({{Task::Kind::store, id, made}});
   });
   // Scalars that are indexed by a variable once are likely to be again.
-  if (!inlined_maker(id)) at(id).array = std::make_shared<const Array>(*made);
-  return std::move(*made);  // NOLINT(bugprone-unchecked-optional-access): it has just been set
+  if (!inlined_maker(id)) at(id).array = std::make_shared<const Array>(made);
+  return made;
 }
 
 Held Frame::passed(ValueId id) {
@@ -168,29 +169,40 @@ void Frame::lower_write(const Instruction& call, Step step) {
   at(call.first_result) = held(std::move(*whole));
 }
 
-void Frame::lower_concatenation(const Instruction& call) {
-  Array whole = storage_for(call.first_result);
-  const int axis = static_cast<int>(program_.attributes(call)[0].value());
+std::vector<Task> Frame::pieces_of(const Instruction& concatenation, const Array& whole) {
+  const int axis = static_cast<int>(program_.attributes(concatenation)[0].value());
   std::vector<Task> tasks;
   Dim start = 0;
-  for (const ValueId piece : program_.operands(call)) {
+  for (const ValueId piece : program_.operands(concatenation)) {
     const Range range{start, type(piece).shape[axis]};
     tasks.push_back(
         {Task::Kind::store, piece, sliced(whole, prim::ranges_along(whole.shape, axis, range))});
     start = start + range.count;
   }
+  return tasks;
+}
+
+// Whether the value is in that place already.
+bool Frame::is_at(ValueId id, const Array& place) {
+  ValueId owner = id;
+  while (const Instruction* view = inlined_maker(owner)) {
+    if (!is_strided_view(program_, *view)) return false;
+    owner = program_.operands(*view)[0];
+  }
+  const std::optional<Array> existing = at(owner).array ? existing_array(id) : std::nullopt;
+  return existing && existing->is_at(place);
+}
+
+void Frame::lower_concatenation(const Instruction& call) {
+  Array whole = storage_for(call.first_result);
+  std::vector<Task> tasks = pieces_of(call, whole);
+  std::erase_if(tasks, [&](const Task& task) { return is_at(task.value, task.target); });
   run_tasks(std::move(tasks));
   at(call.first_result) = held(std::move(whole));
 }
 
 void Frame::lower_reshaping(const Instruction& call) {
   const ValueId source = program_.operands(call)[0];
-  const auto in_row_major = [&](const Array& array, ValueId id) {
-    Array flat = out_.array_at(array.memory->pointer, type(id), Order::row_major, true);
-    flat.memory = array.memory;
-    flat.offset = array.offset;
-    return flat;
-  };
   std::optional<Array> array = existing_array(source);
   if (!array || !in_row_major(*array, source).is_at(*array)) {
     array = destinations_.contains(source) ? storage_for(source)
@@ -254,12 +266,8 @@ std::vector<Held> Frame::write_outputs(const std::vector<Destination>& destinati
       outputs.push_back({scalars_of(id), nullptr});
       continue;
     }
-    const Instruction* view = inlined_maker(id);
-    const bool spills = view && view->primitive == Primitive::expand;
-    const std::optional<Array> existing = spills ? std::nullopt : existing_array(id);
-    const bool stays = existing && alternative && existing->is_at(*alternative);
-    if (!stays && !(existing && existing->is_at(*array)))
-      tasks.push_back({Task::Kind::store, id, *array});
+    const bool stays = alternative && is_at(id, *alternative);
+    if (!stays && !is_at(id, *array)) tasks.push_back({Task::Kind::store, id, *array});
     outputs.push_back(held(stays ? *alternative : *array));
   }
   run_tasks(std::move(tasks));
@@ -269,7 +277,9 @@ std::vector<Held> Frame::write_outputs(const std::vector<Destination>& destinati
 std::vector<Held> Frame::run(std::vector<Held> inputs,
                              const std::vector<Destination>& destinations) {
   for (std::size_t i = 0; i < inputs.size(); ++i) at(program_.inputs[i]) = std::move(inputs[i]);
-  plan_destinations(destinations);
+  for (std::size_t i = 0; i < destinations.size(); ++i)
+    if (const std::optional<Array>& place = destinations[i].array)
+      plan_destination(program_.outputs[i], *place, Schedule::none);
   std::vector<ValueId> by_last_use(values_.size());
   for (ValueId id = 0; id < by_last_use.size(); ++id) by_last_use[id] = id;
   const auto death = [&](ValueId id) {
@@ -303,6 +313,8 @@ Lowered lower(const Program& program, bool is_strict) {
   argument = 0;
   std::vector<Held> inputs;
   std::vector<Destination> outputs;
+  inputs.reserve(program.inputs.size());
+  outputs.reserve(program.outputs.size());
   for (const ValueId id : program.inputs)
     inputs.push_back(
         held(out.array_at(out.pointer(argument++), program.type(id), Order::row_major, false)));

@@ -53,7 +53,10 @@ class Frame {
   const TensorType& type(ValueId id) const { return program_.type(id); }
   const Instruction* inlined_maker(ValueId id) const;
   HostCall origin_of(const Instruction& call) const;
-  void plan_destinations(const std::vector<Destination>& destinations);
+  Array in_row_major(const Array& place, ValueId id);
+  void plan_destination(ValueId id, Array place, Step last);
+  bool is_at(ValueId id, const Array& place);
+  std::vector<Task> pieces_of(const Instruction& concatenation, const Array& whole);
   void run_step(std::span<const Step> positions);
   std::vector<Held> write_outputs(const std::vector<Destination>& destinations);
   Array storage_for(ValueId id);
@@ -83,6 +86,9 @@ class Frame {
   Reg scattered(const Instruction& call, const Index& index);
   Reg along_short_axis(const Instruction& call, const Index& index);
   Reg reduced(const Instruction& call, const Axes& axes, const Index& index);
+
+  // Whether an argmax or an argmin keeps `best` when it meets `next`.
+  Reg keeps_best(Primitive primitive, Reg best, Reg next);
 
   // nests.cpp
   class Nest;

@@ -9,6 +9,16 @@ namespace lamina::detail::compiler {
 
 using codegen::Combine;
 
+namespace {
+
+// An argmax or an argmin, whose axis must be the innermost loop's.
+bool is_search(const Task& task) {
+  return task.kind == Task::Kind::reduce &&
+         (task.call->primitive == Primitive::argmax || task.call->primitive == Primitive::argmin);
+}
+
+}  // namespace
+
 class Frame::Nest {
  public:
   // The tasks have one domain.
@@ -17,7 +27,7 @@ class Frame::Nest {
     Axes order = long_axes(first);
     const auto length = [&](int axis) { return likely_value(first[axis]); };
     // The last axis is contiguous, so it gives way only if it fills few vectors.
-    if (!order.empty() && length(order.back()) < 24) {
+    if (!order.empty() && length(order.back()) < 24 && !is_search(tasks[0])) {
       int* const longest = std::ranges::max_element(order, {}, length);
       if (length(*longest) > 2 * length(order.back()))
         std::rotate(longest, longest + 1, order.end());
@@ -49,7 +59,7 @@ class Frame::Nest {
     Axes reduced = {};
     std::size_t first_reducing_loop = 0;  // from here on, every loop is reduced over
     bool is_in_memory = false;            // and another is too, so the totals add up in the target
-    std::vector<Reg> totals = {};
+    std::vector<Reg> totals = {};         // for a search, the best element and its position in turn
   };
 
   Job job_for(const Task& task, const Axes& order) const {
@@ -151,6 +161,24 @@ class Frame::Nest {
                .c = value});
   }
 
+  Reg over_lanes(Reg accumulator, Combine how) const {
+    return out_.emit({.op = Op::total,
+                      .dtype = out_.dtype(accumulator),
+                      .a = accumulator,
+                      .number = static_cast<int>(how)});
+  }
+
+  // The earliest among the lanes that found the best element.
+  Reg best_position(const Job& job, Reg best, Reg position) const {
+    const Reg own = out_.read(best), pair[] = {own, over_lanes(best, combine(job))};
+    const Reg is_equal = emit_formula(out_, Primitive::eq, pair),
+              wins = out_.binary(Op::either, is_equal,
+                                 emit_formula(out_, Primitive::isnan, {&own, 1}));
+    const Reg found = out_.read(position);
+    return over_lanes(out_.variable(out_.select(wins, found, out_.integer(INT64_MAX)), true),
+                      Combine::minimum);
+  }
+
   void write_body() {
     for (Job& job : jobs_) {
       const Reg* total = job.totals.data();
@@ -162,6 +190,14 @@ class Frame::Nest {
         if (task.kind == Task::Kind::scatter)
           return scatter(job, index, frame_.checked_position(*task.call, index), value);
         if (job.totals.empty()) return put(job, index, value);
+        if (is_search(task)) {
+          const Reg best = out_.read(*total),
+                    stays = frame_.keeps_best(task.call->primitive, best, value);
+          out_.assign(*total++, out_.select(stays, best, value));
+          out_.assign(*total, out_.select(stays, out_.read(*total), counters_.back()));
+          ++total;
+          return;
+        }
         out_.assign(*total, emit_combine(out_, combine(job), out_.read(*total), value));
         ++total;
       });
@@ -173,8 +209,9 @@ class Frame::Nest {
     for (Job& job : jobs_)
       if (job.first_reducing_loop == loop)
         for_each_element(job, [&](const Index&) {
-          job.totals.push_back(
-              out_.variable(identity_of(out_, combine(job), job.task.target.dtype), true));
+          job.totals.push_back(out_.variable(
+              identity_of(out_, combine(job), frame_.type(job.task.value).dtype), true));
+          if (is_search(job.task)) job.totals.push_back(out_.variable(out_.integer(0), true));
         });
     const Reg count = counts_[loop];
     out_.nest(loop + 1 < extents_.size() ? Op::loop : Op::vector_loop, count,
@@ -187,10 +224,9 @@ class Frame::Nest {
       if (job.first_reducing_loop == loop)
         for_each_element(job, [&](const Index& index) {
           put(job, index,
-              out_.emit({.op = Op::total,
-                         .dtype = job.task.target.dtype,
-                         .a = *total++,
-                         .number = static_cast<int>(combine(job))}));
+              is_search(job.task) ? best_position(job, total[0], total[1])
+                                  : over_lanes(*total, combine(job)));
+          total += is_search(job.task) ? 2 : 1;
         });
     }
   }
@@ -211,6 +247,10 @@ void Frame::run_tasks(std::vector<Task> tasks) {
     if (!codegen::is_native(task.target.dtype)) {
       out_.call_host({.operands = {type(task.value)}, .results = {type(task.value)}},
                      {array_of(task.value), task.target}, {});
+      continue;
+    }
+    if (is_search(task)) {
+      groups.push_back({std::move(task)});
       continue;
     }
     const auto [entry, is_new] =

@@ -98,6 +98,8 @@ Role role_of(const Program& program, const Instruction& call) {
           Role::reduced);
     case Primitive::argmax:
     case Primitive::argmin:
+      if (is_short(source, attributes[0])) return Role::inlined;
+      return long_axes(source).back() == attributes[0].value() ? Role::reduced : Role::library;
     case Primitive::cumsum:
     case Primitive::cumprod:
     case Primitive::recur: return inlined_if(is_short(source, attributes[0]), Role::library);
@@ -111,7 +113,8 @@ class Scheduler {
       : program_(program),
         plan_(schedule),
         end_(static_cast<Step>(program.instructions().size())),
-        uses_(program.value_count()) {}
+        uses_(program.value_count()),
+        is_reread_(program.value_count()) {}
 
   void run() {
     plan_.makers.assign(program_.value_count(), Schedule::none);
@@ -184,6 +187,17 @@ class Scheduler {
     return domain_of(shape) == domain_of(iterated_shape(call, role));
   }
 
+  bool rereads(const Instruction& call, ValueId operand) const {
+    if (call.primitive == Primitive::reshape)
+      return is_reread_[call.first_result] &&
+             plan_.roles[plan_.makers[call.first_result]] == Role::inlined;
+    const Shape &own = program_.type(operand).shape,
+                &whole = program_.type(call.first_result).shape;
+    const Axes loops = long_axes(own);
+    return has_formula(call.primitive) && !loops.empty() && loops.back() == rank_of(own) - 1 &&
+           long_axes(whole).size() > loops.size();
+  }
+
   // The latest loop nest over that domain that comes before the uses, or else a new one.
   Step nest_for(Step position, const Shape& shape, const Uses& uses) {
     std::set<Step>& nests = nests_[domain_of(shape)];
@@ -217,7 +231,12 @@ class Scheduler {
       const bool has_one_use = uses.first == uses.last && uses.whole == Schedule::none &&
                                fused_costs_[uses.first] < most_fused_cost;
       const bool is_repeated = costs_[position] != dear || is_strided_view(program_, call);
-      if ((!has_one_use && !is_repeated) || uses.depth >= most_fused_depth) role = Role::stored;
+      const bool computes_or_transposes =
+          info_of(call.primitive).family != Family::layout || call.primitive == Primitive::permute;
+      if ((!has_one_use && !is_repeated) ||
+          (is_reread_[call.first_result] && computes_or_transposes && !operands.empty()) ||
+          uses.depth >= most_fused_depth)
+        role = Role::stored;
     }
     if (role == Role::reduced) uses.whole = uses.first;
     if (role == Role::stored || role == Role::reduced)
@@ -234,6 +253,7 @@ class Scheduler {
       if (role == Role::scalars || !is_in_step(call, role, i))
         own = {uses.first, uses.last, uses.first, role == Role::scalars ? 0 : uses.depth};
       use(operands[i], own);
+      if (role <= Role::stored && rereads(call, operands[i])) is_reread_[operands[i]] = true;
       if (role == Role::reshaping || role == Role::library ||
           (role != Role::control && plan_.is_row_major[call.first_result] && i == 0 &&
            (role == Role::write || is_strided_view(program_, call))))
@@ -245,6 +265,7 @@ class Scheduler {
   Schedule& plan_;
   Step end_;
   std::vector<Uses> uses_;
+  Flags is_reread_;  // by value: an inner loop reads it again for each step of an outer one
   std::vector<std::uint32_t> costs_;  // of computing an element from what is stored anyway
   std::map<Domain, std::set<Step>> nests_;
   std::map<Step, std::uint32_t> fused_costs_;

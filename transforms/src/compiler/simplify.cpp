@@ -166,7 +166,7 @@ class Simplifier {
     const Dim rows = result.shape[-2], depth = left.shape[-1], columns = result.shape[-1];
     const int short_count = is_at_most(rows, 12) + is_at_most(depth, 12) + is_at_most(columns, 12);
     return expansion_ == Expansion::all_products || is_one(rows) || is_one(columns) ||
-           is_at_most(depth, 4) || short_count >= 2;
+           is_at_most(depth, 8) || short_count >= 2;
   }
 
   ValueId expanded_product(ValueId left, ValueId right, const TensorType& result) {
