@@ -31,7 +31,7 @@ View callers_view(const void* data, DType dtype, const Shape& shape,
 
 // Whether each axis steps over all the axes with smaller strides, so that no element is shared.
 bool has_distinct_elements(const View& view) {
-  std::vector<std::pair<std::int64_t, std::int64_t>> axes;
+  SmallVector<std::pair<std::int64_t, std::int64_t>, 5> axes;
   for (int axis = 0; axis < view.rank(); ++axis)
     if (view.extents[axis] > 1) axes.emplace_back(std::abs(view.strides[axis]), view.extents[axis]);
   std::ranges::sort(axes);

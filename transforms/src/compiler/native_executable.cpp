@@ -1,6 +1,7 @@
 #include "compiler/native_executable.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "codegen/c_printer.h"
 #include "codegen/interpreter.h"
@@ -22,6 +23,22 @@ bool overlap(const Tensor& a, const Tensor& b) {
   return std::less()(plain(a).data, end_of(b)) && std::less()(plain(b).data, end_of(a));
 }
 
+std::size_t aligned_size(std::size_t bytes) {
+  return (bytes + arena_alignment - 1) / arena_alignment * arena_alignment;
+}
+
+std::size_t stand_in_bytes(const Tensor& tensor) {
+  return aligned_size(tensor.numel() * size_of(tensor.dtype()));
+}
+
+// Row-major memory with the tensor's shape and dtype.
+View stand_in_for(const Tensor& tensor, void* memory) {
+  View view = view_of(tensor);
+  view.data = static_cast<std::byte*>(memory);
+  view.strides = row_major_strides(view.extents);
+  return view;
+}
+
 }  // namespace
 
 bool is_on_cpu(const Program& program) {
@@ -37,34 +54,38 @@ bool is_on_cpu(const Program& program) {
          });
 }
 
-// The arena, and then the interpreter's registers. Each run that is going on has its own.
+// The arena, the interpreter's registers, and then stand-ins for the tensors that the code cannot
+// use where they are. Each run that is going on has its own.
 class NativeExecutable::Workspace {
  public:
-  explicit Workspace(const NativeExecutable& owner) : owner_(owner) {
-    if (owner.workspace_bytes_ <= sizeof local_) return;
+  Workspace(const NativeExecutable& owner, std::size_t bytes) : owner_(owner) {
+    if (bytes <= sizeof local_) return;
     const std::lock_guard guard(owner.lock_);
-    std::vector<void*>& idle = owner.idle_workspaces_;
+    std::vector<Block>& idle = owner.idle_workspaces_;
     if (idle.empty()) {
       idle.reserve(idle.capacity() + 1);  // so that giving it back cannot fail
-      idle.push_back(cpu::allocate_buffer(owner.workspace_bytes_));
+      idle.push_back({cpu::allocate_buffer(bytes), bytes});
+    } else if (idle.back().bytes < bytes) {
+      const Block small = std::exchange(idle.back(), {cpu::allocate_buffer(bytes), bytes});
+      cpu::free_buffer(small.memory, small.bytes);
     }
-    memory_ = idle.back();
+    block_ = idle.back();
     idle.pop_back();
   }
   Workspace(const Workspace&) = delete;
   Workspace& operator=(const Workspace&) = delete;
   ~Workspace() {
-    if (memory_ == local_) return;
+    if (block_.memory == local_) return;
     const std::lock_guard guard(owner_.lock_);
-    owner_.idle_workspaces_.push_back(memory_);
+    owner_.idle_workspaces_.push_back(block_);
   }
 
-  std::byte* data() const { return static_cast<std::byte*>(memory_); }
+  std::byte* data() const { return static_cast<std::byte*>(block_.memory); }
 
  private:
   alignas(arena_alignment) std::byte local_[2048];
   const NativeExecutable& owner_;
-  void* memory_ = local_;
+  Block block_{local_, sizeof local_};
 };
 
 NativeExecutable::NativeExecutable(ProgramPtr program, bool is_strict)
@@ -84,7 +105,6 @@ NativeExecutable::NativeExecutable(ProgramPtr program, bool is_strict)
   }
   if (code_.entry) return;
   lowered_ = {};
-  can_fail_ = true;
   simplified_ = simplify(*program_, Expansion::none);
   // Its symbols are bound as the original's are.
   for (std::size_t i = 0; i < program_->inputs.size(); ++i)
@@ -93,7 +113,7 @@ NativeExecutable::NativeExecutable(ProgramPtr program, bool is_strict)
 }
 
 NativeExecutable::~NativeExecutable() {
-  for (void* memory : idle_workspaces_) cpu::free_buffer(memory, workspace_bytes_);
+  for (const Block& block : idle_workspaces_) cpu::free_buffer(block.memory, block.bytes);
 }
 
 SizeBindings NativeExecutable::sizes_for(Leaves inputs) const {
@@ -113,16 +133,21 @@ SmallVector<TensorType, 4> NativeExecutable::result_types(Leaves inputs) const {
   return types;
 }
 
-void NativeExecutable::run_code(Leaves inputs, Leaves outputs) const {
-  const Workspace workspace(*this);
-  SmallVector<Tensor, 4> copies;
+void NativeExecutable::run_code(Leaves inputs, Leaves outputs, bool writes_last) const {
+  std::size_t used = aligned_size(workspace_bytes_), bytes = used;
+  for (const Tensor& input : inputs) bytes += plain(input).contiguous ? 0 : stand_in_bytes(input);
+  for (const Tensor& output : outputs) bytes += writes_last ? stand_in_bytes(output) : 0;
+  const Workspace workspace(*this, bytes);
+  const auto room_for = [&](const Tensor& tensor) {
+    return workspace.data() + std::exchange(used, used + stand_in_bytes(tensor));
+  };
   SmallVector<void*, 32> pointers;
-  copies.reserve(
-      std::ranges::count_if(inputs, [](const Tensor& input) { return !plain(input).contiguous; }));
-  for (const Tensor& input : inputs)
-    pointers.push_back(
-        plain(plain(input).contiguous ? input : copies.emplace_back(copy_of(view_of(input)))).data);
-  for (const Tensor& output : outputs) pointers.push_back(plain(output).data);
+  for (const Tensor& input : inputs) {
+    pointers.push_back(plain(input).contiguous ? plain(input).data : room_for(input));
+    if (!plain(input).contiguous) copy_view(view_of(input), stand_in_for(input, pointers.back()));
+  }
+  for (const Tensor& output : outputs)
+    pointers.push_back(writes_last ? room_for(output) : plain(output).data);
   pointers.push_back(workspace.data());
   for (const Tensor& constant : lowered_.constants) pointers.push_back(plain(constant).data);
   SmallVector<std::int64_t, 8> sizes;
@@ -135,6 +160,8 @@ void NativeExecutable::run_code(Leaves inputs, Leaves outputs) const {
   if ((is_interpreted_ ? interpret(lowered_.module, registers, &host, pointers.data(), sizes.data())
                        : code_.entry(&host, pointers.data(), sizes.data())) != 0)
     host.rethrow();
+  for (std::size_t i = 0; writes_last && i < outputs.size(); ++i)
+    copy_view(stand_in_for(outputs[i], pointers[inputs.size() + i]), view_of(outputs[i]));
 }
 
 Outputs NativeExecutable::run_on(Leaves inputs) const {
@@ -144,7 +171,7 @@ Outputs NativeExecutable::run_on(Leaves inputs) const {
       for (const TensorType& type : result_types(inputs)) outputs.push_back(allocate(type));
     else
       for (const ValueId id : program_->outputs) outputs.push_back(allocate(program_->type(id)));
-    run_code(inputs, outputs);
+    run_code(inputs, outputs, false);
     return outputs;
   }
   for (Tensor& output : owned(detail::run(simplified_, copied(inputs)))) {
@@ -169,7 +196,8 @@ void NativeExecutable::run_into(Leaves inputs, Leaves targets) const {
            std::ranges::all_of(targets, is_clear_of) &&
            std::ranges::all_of(lowered_.constants, is_clear_of);
   };
-  if (!can_fail_ && std::ranges::all_of(targets, is_apart)) return run_code(inputs, targets);
+  if (has_code())
+    return run_code(inputs, targets, can_fail_ || !std::ranges::all_of(targets, is_apart));
   const Outputs outputs = run_on(inputs);
   for (std::size_t i = 0; i < targets.size(); ++i)
     copy_view(view_of(outputs[i]), view_of(targets[i]));

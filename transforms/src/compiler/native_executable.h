@@ -28,10 +28,15 @@ class NativeExecutable final : public Executable {
 
  private:
   class Workspace;
+  struct Block {
+    void* memory;
+    std::size_t bytes;
+  };
 
   bool has_code() const { return code_.entry || is_interpreted_; }
   SizeBindings sizes_for(Leaves inputs) const;
-  void run_code(Leaves inputs, Leaves outputs) const;
+  // With `writes_last`, the outputs are touched only after the code has succeeded.
+  void run_code(Leaves inputs, Leaves outputs, bool writes_last) const;
 
   ProgramPtr program_;
   Program simplified_;  // if it has no code
@@ -40,7 +45,7 @@ class NativeExecutable final : public Executable {
   bool is_interpreted_ = false, can_fail_ = true;
   std::size_t workspace_bytes_ = 0;
   mutable std::mutex lock_;
-  mutable std::vector<void*> idle_workspaces_;
+  mutable std::vector<Block> idle_workspaces_;
 };
 
 // Generated code is for the CPU.
