@@ -5,6 +5,21 @@
 #include "trees/structure.h"
 
 namespace lamina::detail {
+namespace {
+
+// "s0 is 20, s1 is 3": a message about symbols does not say which sizes were at fault.
+std::string symbols_explained(Leaves traced, Leaves given) {
+  std::string text;
+  for (std::size_t i = 0; i < traced.size(); ++i) {
+    const Shape symbols = type_of(traced[i]).shape, sizes = type_of(given[i]).shape;
+    for (std::size_t dim = 0; dim < symbols.size(); ++dim)
+      if (symbols[dim].is_symbolic())
+        text += concat(text.empty() ? "" : ", ", symbols[dim], " is ", sizes[dim]);
+  }
+  return text;
+}
+
+}  // namespace
 
 TracedFunction trace_function(const char* caller, TraceLevel& level, const FlatTree& arguments,
                               bool is_symbolic, FlatBody function) {
@@ -29,7 +44,14 @@ TracedFunction trace_function(const char* caller, TraceLevel& level, const FlatT
     return RandomState{std::move(key), level.add_input(word, real.counter)};
   };
   const RandomStream stream(start);
-  const FlatTree output = function(inputs);
+  FlatTree output;
+  try {
+    output = function(inputs);
+  } catch (const ShapeError& error) {
+    const std::string sizes = symbols_explained(inputs, arguments.leaves);
+    if (sizes.empty()) throw;
+    throw ShapeError(concat(error.what(), " Here ", sizes, "."));
+  }
   require_defined(caller, "the output", output);
   if (cargo_in(output.spec) == Cargo::symbolic && is_symbolic)
     fail_in<TransformError>(caller, "the output ", to_string(output.spec),
