@@ -1,3 +1,6 @@
+cmake_language(DEFER CALL lamina_guard_jit_in_tests)
+add_subdirectory(export_c)
+
 # An example is a folder of sources. Its target is declared here, so that its binary can take the
 # folder's name: <build>/examples/curve_fit.
 add_executable(curve_fit

@@ -36,7 +36,7 @@ lamina_group_sources(lamina_test_support)
 set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # One doctest program for each folder: lamina-test-core, and so on.
-foreach(folder core kernels autodiff transforms catalogue allocations)
+foreach(folder core kernels autodiff transforms jit catalogue allocations)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   if(NOT sources)
     continue()
@@ -51,6 +51,8 @@ endforeach()
 set_source_files_properties(transforms/sources_test.cpp PROPERTIES
                             COMPILE_OPTIONS -g1 SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(lamina-test-allocations PRIVATE ${PROJECT_SOURCE_DIR}/kernels/src)
+target_include_directories(lamina-test-jit PRIVATE
+                           ${PROJECT_SOURCE_DIR}/core/src ${PROJECT_SOURCE_DIR}/kernels/src)
 
 if(LAMINA_USES_OPENMP)
   target_link_libraries(lamina-test-kernels PRIVATE OpenMP::OpenMP_CXX)
@@ -109,6 +111,13 @@ if(LAMINA_REFERENCE_DIR)
                            SKIP_REGULAR_EXPRESSION "there is no cuda device here")
     endforeach()
   endforeach()
+  # Each case is a compilation, so all of them would take five minutes.
+  add_test(NAME oracle.jit.cpu
+           COMMAND Python3::Interpreter ${LAMINA_REFERENCE_DIR}/oracle/check.py
+                   --groups elementwise,reduce,shape,index,product
+                   --skip ${CMAKE_CURRENT_SOURCE_DIR}/oracle/skip.txt
+                   "'$<TARGET_FILE:lamina-oracle>' --mode jit --every 7")
 endif()
 
+lamina_guard_jit_in_tests()
 add_subdirectory(packaging)

@@ -72,11 +72,27 @@ Answer run_as_middle_lane(const Case& question) {
                   vmap(lane)(std::pair{lanes, arange(3)}));
 }
 
+// Whether the values of a tensor decide the shape of the result, so that it cannot be traced.
+bool is_shaped_by_values(const Case& question) {
+  const auto has_tensor = [&](const char* name) {
+    const auto found = question.arguments.find(name);
+    return found != question.arguments.end() && std::holds_alternative<Slots>(found->second);
+  };
+  return question.op == "nonzero" || question.op == "masked_select" || has_tensor("repeats");
+}
+
+Answer run_compiled(const Case& question) {
+  if (is_shaped_by_values(question)) return run_eagerly(question);
+  const auto answer = [&](const Operands& operands) { return evaluate(question, operands); };
+  return jit(answer)(question.operands);
+}
+
 }  // namespace
 
 Mode mode_named(std::string_view name) {
   if (name == "eager") return run_eagerly;
   if (name == "vmap") return run_as_middle_lane;
+  if (name == "jit") return run_compiled;
   return nullptr;
 }
 

@@ -56,4 +56,11 @@ if(LAMINA_INSTALL)
                          -DFOLDER=${prefix}/${CMAKE_INSTALL_LIBDIR}/pkgconfig)
   set_tests_properties(packaging.find_package packaging.pkg_config
                        PROPERTIES FIXTURES_REQUIRED installed)
+  lamina_guard_jit_in_tests()
+
+  # The same program again, where jit must warn and run on the ordinary kernels.
+  add_test(NAME packaging.without_compiler COMMAND ${scratch}/find_package/host)
+  set_tests_properties(packaging.find_package PROPERTIES FIXTURES_SETUP host_built)
+  set_tests_properties(packaging.without_compiler PROPERTIES FIXTURES_REQUIRED host_built
+    ENVIRONMENT "LAMINA_CC=${scratch}/no-compiler;LAMINA_CACHE_DIR=${PROJECT_BINARY_DIR}/jit-cache")
 endif()

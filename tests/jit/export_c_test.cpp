@@ -1,0 +1,83 @@
+// Exported C compiles as C99 and gives eager's answers. examples/export_c links some into programs.
+#include <dlfcn.h>
+
+#include "codegen/disk_cache.h"
+#include "support/derivatives.h"
+#include "support/process.h"
+#include "support/sampler.h"
+
+namespace lamina::test {
+namespace {
+
+struct ExportFixture {
+  template <class... Parameters>
+  auto load(const std::string& name) {
+    const std::string stem = (folder.path() / name).string();
+    const detail::ProcessResult result =
+        detail::run_process({"cc", "-std=c99", "-pedantic-errors", "-shared", "-fPIC",
+                             "-Wl,--no-undefined", stem + ".c", "-o", stem + ".so", "-lm"},
+                            std::chrono::seconds(120));
+    REQUIRE_MESSAGE(result.succeeded, result.output);
+    void* library = dlopen((stem + ".so").c_str(), RTLD_NOW);
+    REQUIRE(library != nullptr);
+    libraries.emplace_back(library, dlclose);
+    return reinterpret_cast<int (*)(Parameters...)>(dlsym(library, name.c_str()));
+  }
+
+  detail::codegen::WorkFolder folder{std::filesystem::temp_directory_path()};
+  std::vector<std::shared_ptr<void>> libraries;
+};
+
+TEST_CASE_FIXTURE(ExportFixture, "exported C gives eager's answers, under any name of the user's") {
+  const Tensor weights = Sampler(1).reals({30, 30}, -0.1, 0.1);
+  const auto step = [&](const Tensor& u, const Tensor& h) {
+    return std::pair{tanh(matmul(weights, u)) + h * u, u};
+  };
+  const Function looped = OF_X(sum(scan(step, x, ones({50}) / 3).second));
+  // The generated code has its own use for each of these names.
+  const std::pair<std::string, Function> functions[] = {
+      {"kernel", OF_X(exp(x) / sum(exp(x)))},
+      {"runtime", OF_X(where(x > 0, x[(x > 1).to(int64)], -inf))},
+      {"constant0", OF_X(matmul(weights * x, weights))},
+      {"state", gradient_of(looped)},
+      {"input0", OF_X(flip(x.to(float32).to(float64), 0))}};
+  std::vector<double> input(30);
+  write_into(output(input.data(), {30}), Sampler(2).reals({30}));
+  const Tensor at = borrow(input.data(), {30});
+  for (const auto& named : functions) {
+    INFO(named.first);
+    jit(named.second).export_c(folder.path(), named.first, at);
+    const Tensor expected = named.second(at);
+    std::vector<double> result(expected.numel());
+    CHECK(load<const double*, double*>(named.first)(input.data(), result.data()) == 0);
+    CHECK(near(borrow(result.data(), expected.shape()), expected));
+  }
+}
+
+TEST_CASE_FIXTURE(ExportFixture, "exported C reports bad indices, and sizes that fail a guard") {
+  const auto f = [](const Tensor& x, const Tensor& i) { return x.shape()[0] > 2 ? x[i] : sum(x); };
+  jit(f, {.dynamic_shapes = true}).export_c(folder.path(), "pick", ones({9}), tensor(0));
+  const auto pick = load<const double*, const long long*, double*, long long>("pick");
+  const double x[] = {1, 2, 3, 4};
+  const long long index = 3;
+  double y = 0;
+  CHECK(pick(x, &index, &y, 4) == 0);
+  CHECK(y == 4);
+  CHECK(pick(x, &index, &y, 3) == 1);
+  CHECK(pick(x, &index, &y, 2) == 3);
+}
+
+TEST_CASE_FIXTURE(ExportFixture, "export_c writes nothing if it cannot export") {
+  const auto write = [&](const Function& f, const std::string& name) {
+    jit(f).export_c(folder.path(), name, ones({20}));
+  };
+  for (const char* name : {"", "2f", "a b", "../f", "int", "sin", "_f", "lamina_exported"})
+    CHECK_FAILS(ValueError, write(OF_X(x), name), "identifier");
+  CHECK_FAILS(TransformError, write(OF_X(x + rand({})), "f"), "random");
+  CHECK_FAILS(DTypeError, write(OF_X(x.to(complex128)), "f"), "complex128");
+  CHECK_FAILS(TransformError, write(OF_X(sort(x).values), "f"), "sort");
+  CHECK(std::filesystem::is_empty(folder.path()));
+}
+
+}  // namespace
+}  // namespace lamina::test
