@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
 project(lamina VERSION 0.1.0 LANGUAGES CXX
-        DESCRIPTION "Composable function transforms for C++: grad, vjp, jvp and vmap")
+        DESCRIPTION "Composable function transforms for C++: grad, vjp, jvp, vmap and jit")
 
 option(LAMINA_BUILD_TESTS "Build Lamina's tests" ${PROJECT_IS_TOP_LEVEL})
 option(LAMINA_BUILD_BENCH "Build Lamina's benchmarks" ${PROJECT_IS_TOP_LEVEL})
@@ -40,6 +40,9 @@ lamina_add_layer(core)
 lamina_add_layer(kernels USES core)
 lamina_add_layer(autodiff USES core)
 lamina_add_layer(transforms USES core kernels autodiff)
+lamina_group_folders(kernels codegen)
+lamina_group_folders(autodiff checks custom)
+lamina_group_folders(transforms batching compiler control graph staging tracing)
 include(cmake/CpuKernels.cmake)
 include(cmake/Cuda.cmake)
 

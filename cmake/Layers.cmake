@@ -24,6 +24,18 @@ function(lamina_add_layer layer)
   set(LAMINA_LAYERS ${LAMINA_LAYERS} ${layer} PARENT_SCOPE)
 endfunction()
 
+# Most of a small file's cost, to the compiler and to clang-tidy, is in the headers that all of them
+# include. So the files of each of these folders are compiled as one, and their names must not clash.
+function(lamina_group_folders layer)
+  set_target_properties(lamina_${layer} PROPERTIES
+    UNITY_BUILD ON UNITY_BUILD_MODE GROUP
+    UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
+  foreach(folder IN LISTS ARGN)
+    file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${layer}/src/${folder}/*.cpp)
+    set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${folder})
+  endforeach()
+endfunction()
+
 # GCC would make one of two equal operators call the other, which would then name it as the caller.
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   set_source_files_properties(${PROJECT_SOURCE_DIR}/core/src/operators/elementwise.cpp
