@@ -8,7 +8,8 @@ function(lamina_add_benchmark target)
 endfunction()
 
 file(GLOB evals CONFIGURE_DEPENDS gradbench/evals/*.cpp)
-lamina_add_benchmark(lamina-gradbench gradbench/main.cpp gradbench/protocol.cpp ${evals})
+lamina_add_benchmark(lamina-gradbench
+  gradbench/descent.cpp gradbench/main.cpp gradbench/protocol.cpp ${evals})
 target_link_libraries(lamina-gradbench PRIVATE nlohmann_json::nlohmann_json)
 
 lamina_add_benchmark(lamina-worker comparison/worker.cpp)
@@ -27,9 +28,8 @@ worker=$<TARGET_FILE:lamina-worker>
 
 if(LAMINA_BUILD_TESTS AND LAMINA_REFERENCE_DIR)
   find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
-  list(TRANSFORM evals REPLACE "^.*/(.*)\\.cpp$" "\\1")
-  list(JOIN evals "," evals)
-  add_test(NAME gradbench.eager
-           COMMAND Python3::Interpreter ${LAMINA_REFERENCE_DIR}/gradbench/replay.py check
-                   --evals ${evals} "'$<TARGET_FILE:lamina-gradbench>' --mode eager")
+  set(replay Python3::Interpreter ${LAMINA_REFERENCE_DIR}/gradbench/replay.py check)
+  set(tool "'$<TARGET_FILE:lamina-gradbench>'")
+  add_test(NAME gradbench.jit COMMAND ${replay} "${tool} --mode jit")
+  add_test(NAME gradbench.eager COMMAND ${replay} "${tool} --mode eager")
 endif()

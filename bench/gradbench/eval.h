@@ -10,6 +10,8 @@
 #include <string>
 #include <vector>
 
+#include "gradbench/protocol.h"
+
 namespace gradbench {
 
 namespace lm = lamina;
@@ -21,10 +23,15 @@ class Input {
   Input(const nlohmann::json& value, std::string path) : value_(&value), path_(std::move(path)) {}
 
   Input operator[](const std::string& field) const;
+  bool boolean() const;
   double real() const;
   std::int64_t integer(std::int64_t least = 0) const;
   // A number or nested lists of numbers, as float64.
   Tensor tensor() const;
+  // The same, where it must have this shape.
+  Tensor tensor(const lm::Shape& shape) const;
+  // Nested lists of integers from `least` up to but not including `end`, as int64.
+  Tensor indices(std::int64_t least, std::int64_t end) const;
 
  private:
   const nlohmann::json* value_;
@@ -48,13 +55,27 @@ struct Timing {
 // how f is run (the tool's mode) is decided here and in no eval.
 class Timer {
  public:
-  Timer(std::int64_t min_runs, std::chrono::duration<double> min_time)
-      : min_runs_(min_runs), min_time_(min_time) {}
+  Timer(Mode mode, std::int64_t min_runs, std::chrono::duration<double> min_time)
+      : mode_(mode), min_runs_(min_runs), min_time_(min_time) {}
 
   // Runs f(arguments...) as often as the message asks, and returns the last result.
   template <class F, class... Arguments>
   auto run(const F& f, const Arguments&... arguments) {
-    using Clock = std::chrono::steady_clock;
+    if (mode_ == Mode::eager) return repeat(f, arguments...);
+    const auto start = Clock::now();
+    const auto compiled = lm::jit(f);
+    compiled(arguments...);  // the first call traces and compiles
+    timings_.push_back({"prepare", Clock::now() - start});
+    return repeat(compiled, arguments...);
+  }
+
+  const std::vector<Timing>& timings() const { return timings_; }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  template <class F, class... Arguments>
+  auto repeat(const F& f, const Arguments&... arguments) {
     std::chrono::nanoseconds total{};
     for (std::int64_t runs = 1;; ++runs) {
       const auto start = Clock::now();
@@ -66,9 +87,7 @@ class Timer {
     }
   }
 
-  const std::vector<Timing>& timings() const { return timings_; }
-
- private:
+  Mode mode_;
   std::int64_t min_runs_;
   std::chrono::duration<double> min_time_;
   std::vector<Timing> timings_;
@@ -79,15 +98,31 @@ using Function = std::function<Output(const Input&, Timer&)>;
 using Eval = std::map<std::string, Function>;
 
 Eval ba_eval();
+Eval det_eval();
 Eval gmm_eval();
 Eval hello_eval();
+Eval ht_eval();
 Eval kmeans_eval();
 Eval llsq_eval();
 Eval lse_eval();
+Eval lstm_eval();
+Eval ode_eval();
+Eval particle_eval();
+Eval saddle_eval();
 
 inline std::map<std::string, Eval> all_evals() {
-  return {{"ba", ba_eval()},         {"gmm", gmm_eval()},   {"hello", hello_eval()},
-          {"kmeans", kmeans_eval()}, {"llsq", llsq_eval()}, {"lse", lse_eval()}};
+  return {{"ba", ba_eval()},
+          {"det", det_eval()},
+          {"gmm", gmm_eval()},
+          {"hello", hello_eval()},
+          {"ht", ht_eval()},
+          {"kmeans", kmeans_eval()},
+          {"llsq", llsq_eval()},
+          {"lse", lse_eval()},
+          {"lstm", lstm_eval()},
+          {"ode", ode_eval()},
+          {"particle", particle_eval()},
+          {"saddle", saddle_eval()}};
 }
 
 }  // namespace gradbench

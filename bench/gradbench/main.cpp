@@ -9,13 +9,14 @@
 int main(int argc, char** argv) {
   using Arguments = std::vector<std::string_view>;
   const Arguments arguments(argv + 1, argv + argc);
-  if (!arguments.empty() && arguments != Arguments{"--mode", "eager"}) {
-    std::cerr << "usage: lamina-gradbench [--mode eager]\n";
+  const bool jit = arguments == Arguments{"--mode", "jit"};
+  if (!jit && !arguments.empty() && arguments != Arguments{"--mode", "eager"}) {
+    std::cerr << "usage: lamina-gradbench [--mode eager|jit]\n";
     return 2;
   }
   try {
     std::ios::sync_with_stdio(false);
-    gradbench::serve(std::cin, std::cout);
+    gradbench::serve(std::cin, std::cout, jit ? gradbench::Mode::jit : gradbench::Mode::eager);
     return 0;
   } catch (const std::exception& error) {
     std::cerr << "lamina-gradbench: " << error.what() << '\n';

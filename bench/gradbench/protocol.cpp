@@ -3,6 +3,7 @@
 #include <istream>
 #include <nlohmann/json.hpp>
 #include <ostream>
+#include <sstream>
 #include <stdexcept>
 
 #include "gradbench/eval.h"
@@ -42,9 +43,9 @@ Json to_json(const Tensor& tensor) {
   return nested_lists(next, {shape.begin(), shape.end()});
 }
 
-Timer timer_for(const Json& input) {
-  if (!input.is_object()) return {1, {}};
-  return {input.value("min_runs", std::int64_t{1}),
+Timer timer_for(const Json& input, Mode mode) {
+  if (!input.is_object()) return {mode, 1, {}};
+  return {mode, input.value("min_runs", std::int64_t{1}),
           std::chrono::duration<double>(input.value("min_seconds", 0.0))};
 }
 
@@ -56,18 +57,18 @@ const T& find(const std::map<std::string, T>& choices, const Json& message, cons
   return choices.at(name);
 }
 
-Json evaluate(const Function& function, const Json& input) {
-  Timer timer = timer_for(input);
+Json evaluate(const Function& function, const Json& input, Mode mode) {
+  Timer timer = timer_for(input, mode);
   Json output, timings = Json::array();
   for (const auto& [pointer, part] : function(Input(input, "input"), timer).parts)
     output[Json::json_pointer(pointer)] =
-        part.dtype() == lm::int64 ? to_json<std::int64_t>(part) : to_json<double>(part);
+        part.dtype() == lm::float64 ? to_json<double>(part) : to_json<std::int64_t>(part);
   for (const Timing& timing : timer.timings())
     timings.push_back({{"name", timing.name}, {"nanoseconds", timing.duration.count()}});
   return {{"success", true}, {"output", std::move(output)}, {"timings", std::move(timings)}};
 }
 
-Json answer(const Json& message) {
+Json answer(const Json& message, Mode mode) {
   static const std::map<std::string, Eval> evals = all_evals();
   const std::string kind = message.value("kind", "");
   if (kind == "start") return {{"tool", "lamina"}};
@@ -75,7 +76,7 @@ Json answer(const Json& message) {
   try {
     const Eval& eval = find(evals, message, "module");
     if (kind == "define") return {{"success", true}};
-    return evaluate(find(eval, message, "function"), message.at("input"));
+    return evaluate(find(eval, message, "function"), message.at("input"), mode);
   } catch (const std::exception& error) {
     return {{"success", false}, {"error", error.what()}};
   }
@@ -86,6 +87,11 @@ Json answer(const Json& message) {
 Input Input::operator[](const std::string& field) const {
   if (!value_->contains(field)) throw std::invalid_argument(path_ + " has no field " + field);
   return {value_->at(field), path_ + "." + field};
+}
+
+bool Input::boolean() const {
+  if (!value_->is_boolean()) throw std::invalid_argument(path_ + " must be true or false");
+  return value_->get<bool>();
 }
 
 double Input::real() const {
@@ -111,11 +117,27 @@ Tensor Input::tensor() const {
   return lm::tensor(numbers, lm::Shape(shape));
 }
 
-void serve(std::istream& messages, std::ostream& replies) {
+Tensor Input::tensor(const lm::Shape& shape) const {
+  Tensor numbers = tensor();
+  if (numbers.shape() == shape) return numbers;
+  std::ostringstream message;
+  message << path_ << " must have shape " << shape << ", not " << numbers.shape();
+  throw std::invalid_argument(message.str());
+}
+
+Tensor Input::indices(std::int64_t least, std::int64_t end) const {
+  const Tensor numbers = tensor();
+  if (!all(numbers == floor(numbers) && numbers >= least && numbers < end).item<bool>())
+    throw std::invalid_argument(path_ + " must hold integers from " + std::to_string(least) +
+                                " to " + std::to_string(end - 1));
+  return numbers.to(lm::int64);
+}
+
+void serve(std::istream& messages, std::ostream& replies, Mode mode) {
   for (std::string line; std::getline(messages, line);) {
     const Json message = Json::parse(line);
     if (!message.contains("id")) throw std::invalid_argument("a message has no id");
-    Json reply = answer(message);
+    Json reply = answer(message, mode);
     reply["id"] = message["id"];
     replies << reply << std::endl;
   }

@@ -5,8 +5,11 @@
 
 namespace gradbench {
 
+// How the timed functions are run.
+enum class Mode { eager, jit };
+
 // Answers messages until they end. An evaluation that fails is a reply that says why; a line that
 // is no message throws, as there is no id to reply to.
-void serve(std::istream& messages, std::ostream& replies);
+void serve(std::istream& messages, std::ostream& replies, Mode mode);
 
 }  // namespace gradbench

@@ -12,6 +12,8 @@ namespace bench::gmm {
 struct Prior {
   std::int64_t m;  // degrees of freedom beyond d + 1
   double gamma;    // the inverse scale
+
+  bool operator==(const Prior&) const = default;
 };
 
 // [k, d, d] lower-triangular matrices, from [k, d] diagonals and what lies below them by column.

@@ -1,5 +1,9 @@
 // Bundle adjustment: reprojection errors and their sparse Jacobian. The maths is written for one
 // observation; jacrev gives its block of the Jacobian, and vmap gives all of them.
+#include <algorithm>
+#include <limits>
+#include <stdexcept>
+
 #include "gradbench/eval.h"
 
 namespace gradbench {
@@ -7,7 +11,6 @@ namespace {
 
 constexpr std::int64_t camera_size = 11, point_size = 3;
 constexpr std::int64_t row_size = camera_size + point_size + 1;  // the last is the weight
-constexpr std::int64_t observations_in_cache = 4096;
 constexpr std::int64_t entries_reported = 30;
 
 struct Scene {
@@ -15,7 +18,7 @@ struct Scene {
   LAMINA_PYTREE(Scene, cameras, points, weights, features);
 };
 
-// In compressed-row form.
+// In compressed-row form, with 32-bit indices.
 struct SparseMatrix {
   Tensor row_starts, columns, values;
   LAMINA_PYTREE(SparseMatrix, row_starts, columns, values);
@@ -46,17 +49,19 @@ Tensor reprojection_error(const Tensor& camera, const Tensor& point, const Tenso
 
 Tensor weight_error(const Tensor& weight) { return 1.0 - square(weight); }
 
+Tensor indices_below(std::int64_t end) { return lm::arange(end, lm::int32); }
+
 // Which row of the table each observation uses.
 Tensor used_rows(const Tensor& table, const Scene& scene) {
-  return lm::arange(scene.weights.size(0)) % table.size(0);
+  return indices_below(scene.weights.size(0)) % table.size(0);
 }
 
 // f(camera, point, weight, feature) for every observation.
 template <class F>
 Tensor map_observations(const F& f, const Scene& scene, const Tensor& camera_ids,
                         const Tensor& point_ids) {
-  return lm::vmap(f, {.chunk_size = observations_in_cache})(
-      scene.cameras[camera_ids], scene.points[point_ids], scene.weights, scene.features);
+  return lm::vmap(f)(scene.cameras[camera_ids], scene.points[point_ids], scene.weights,
+                     scene.features);
 }
 
 std::pair<Tensor, Tensor> all_errors(const Scene& scene) {
@@ -75,22 +80,25 @@ Tensor reprojection_rows(const Tensor& camera, const Tensor& point, const Tensor
 
 // For each id, the columns of its block of that size.
 Tensor block_columns(const Tensor& ids, std::int64_t size, std::int64_t first_column) {
-  return unsqueeze(ids * size + first_column, 1) + lm::arange(size);
+  return unsqueeze(ids * size + first_column, 1) + indices_below(size);
 }
 
 SparseMatrix sparse_jacobian(const Scene& scene) {
   const std::int64_t count = scene.weights.size(0), reprojection_entries = 2 * count * row_size;
   const std::int64_t first_point = scene.cameras.numel();
+  if (std::max(reprojection_entries + count, first_point + scene.points.numel() + count) >
+      std::numeric_limits<std::int32_t>::max())
+    throw std::invalid_argument("the Jacobian is too large for 32-bit indices");
   const Tensor camera_ids = used_rows(scene.cameras, scene);
   const Tensor point_ids = used_rows(scene.points, scene);
-  const Tensor weight_columns = lm::arange(count) + (first_point + scene.points.numel());
+  const Tensor weight_columns = indices_below(count) + (first_point + scene.points.numel());
   const Tensor columns =
       lm::cat({block_columns(camera_ids, camera_size, 0),
                block_columns(point_ids, point_size, first_point), unsqueeze(weight_columns, 1)},
               1);
   const Tensor values = map_observations(reprojection_rows, scene, camera_ids, point_ids);
-  return {.row_starts = lm::cat(
-              {lm::arange(2 * count) * row_size, lm::arange(count + 1) + reprojection_entries}),
+  return {.row_starts = lm::cat({indices_below(2 * count) * row_size,
+                                 indices_below(count + 1) + reprojection_entries}),
           .columns = lm::cat({flatten(tile(columns, {1, 2})), weight_columns}),
           .values = lm::cat({flatten(values), lm::vmap(lm::grad(weight_error))(scene.weights)})};
 }

@@ -1,9 +1,37 @@
-// A polynomial's least-squares error, and its gradient in the coefficients.
-#include "objectives/llsq.h"
-
+// The squared error of a polynomial against sign(t) across [-1, 1], and its gradient in the
+// coefficients.
 #include "gradbench/eval.h"
 
 namespace gradbench {
+namespace {
+
+constexpr std::int64_t block_size = 16;
+
+// The rows 1, t, ..., t^(count - 1). Halving the exponent keeps the chains of products short.
+Tensor powers(const Tensor& t, std::int64_t count) {
+  std::vector<Tensor> rows = {ones_like(t), t};
+  rows.resize(count);
+  for (std::int64_t j = 2; j < count; ++j) rows[j] = rows[j / 2] * rows[j - j / 2];
+  return lm::stack(rows);
+}
+
+// Horner's rule is one long chain. Blocks of coefficients are independent, and share their powers.
+Tensor polynomial(const Tensor& coefficients, const Tensor& t) {
+  const std::int64_t count = coefficients.size(0), blocks = (count + block_size - 1) / block_size;
+  const Tensor table =
+      reshape(lm::nn::pad(coefficients, {0, blocks * block_size - count}), {blocks, block_size});
+  const Tensor within_block = powers(t, block_size);
+  return sum(matmul(table, within_block) * powers(within_block[-1] * t, blocks), 0);
+}
+
+Tensor objective(const Tensor& coefficients, std::int64_t points) {
+  // Dividing last keeps the middle point at exactly 0, where the sign jumps.
+  const auto intervals = static_cast<double>(points - 1);
+  const Tensor t = (lm::arange(points, lm::float64) * 2.0 - intervals) / intervals;
+  return 0.5 * sum(square(sign(t) - polynomial(coefficients, t)));
+}
+
+}  // namespace
 
 Eval llsq_eval() {
   const auto timed = [](auto f) {
@@ -11,7 +39,6 @@ Eval llsq_eval() {
       return timer.run(f, input["x"].tensor(), input["n"].integer(2));
     };
   };
-  using bench::llsq::objective;
   return {{"primal", timed(objective)}, {"gradient", timed(lm::grad(objective))}};
 }
 
