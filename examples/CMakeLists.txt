@@ -25,3 +25,39 @@ if(LAMINA_BUILD_TESTS)
                          PASS_REGULAR_EXPRESSION "\n54 of 54 fits agree to 6 digits")
   endif()
 endif()
+
+add_executable(bundle_adjust
+  bundle_adjust/bal_file.cpp
+  bundle_adjust/levenberg_marquardt.cpp
+  bundle_adjust/main.cpp
+  bundle_adjust/normal_equations.cpp
+  bundle_adjust/reprojection.cpp)
+target_link_libraries(bundle_adjust PRIVATE lamina::lamina Eigen3::Eigen)
+
+if(LAMINA_BUILD_TESTS)
+  function(add_bundle_adjust_test name file expected)
+    add_test(NAME bundle_adjust.${name} COMMAND bundle_adjust ${file}
+             WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/bundle_adjust/problems)
+    set_tests_properties(bundle_adjust.${name} PROPERTIES PASS_REGULAR_EXPRESSION "${expected}")
+  endfunction()
+
+  # Generated, with pixels exact to 6 decimals. One camera starts with no rotation, and one point is
+  # never seen.
+  add_bundle_adjust_test(small small.txt "final cost [0-9.]+e-1[0-9]\n$")
+  add_bundle_adjust_test(bad_index bad_index.txt "line 3: expected a point index from 0 to 1")
+  add_bundle_adjust_test(bad_number bad_number.txt "line 4: expected a camera parameter.*'-5x'")
+  add_bundle_adjust_test(truncated truncated.txt "line 2: .* found the end of the file")
+
+  if(LAMINA_REFERENCE_DIR)
+    find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
+    set(bal_problem ${CMAKE_CURRENT_BINARY_DIR}/problem-16-22106-pre.txt)
+    add_test(NAME bundle_adjust.decompress
+             COMMAND Python3::Interpreter -c
+                     "import lzma, sys\nopen(sys.argv[2], 'wb').write(lzma.open(sys.argv[1]).read())"
+                     ${LAMINA_REFERENCE_DIR}/data/bal/problem-16-22106-pre.txt.xz ${bal_problem})
+    add_bundle_adjust_test(bal ${bal_problem}
+                           "0: cost 4\\.185660e\\+06\n.*final cost 1\\.80[0-9]+e\\+04\n$")
+    set_tests_properties(bundle_adjust.decompress PROPERTIES FIXTURES_SETUP bal_problem)
+    set_tests_properties(bundle_adjust.bal PROPERTIES FIXTURES_REQUIRED bal_problem)
+  endif()
+endif()
