@@ -16,6 +16,17 @@ lamina_add_benchmark(lamina-worker comparison/worker.cpp)
 lamina_add_benchmark(lamina-one-grad comparison/one_grad.cpp)
 lamina_add_benchmark(lamina-gpu-worker gpu/worker.cpp)
 
+# Ceres differentiates in its headers, so these flags build it for this machine, as jit does Lamina.
+find_package(Ceres 2 QUIET)
+if(Ceres_FOUND)
+  set(examples ${PROJECT_SOURCE_DIR}/examples)
+  lamina_add_benchmark(lamina-ceres-race ceres/reprojection_race.cpp
+    ${examples}/bundle_adjust/bal_file.cpp ${examples}/bundle_adjust/reprojection.cpp)
+  target_include_directories(lamina-ceres-race PRIVATE ${examples})
+  target_compile_options(lamina-ceres-race PRIVATE -O3 -march=native)
+  target_link_libraries(lamina-ceres-race PRIVATE Ceres::ceres Eigen3::Eigen)
+endif()
+
 # What compare.py needs to compile a program as this build does.
 string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
 file(GENERATE OUTPUT toolchain-$<CONFIG>.txt CONTENT
