@@ -8,12 +8,24 @@ function(lamina_add_benchmark target)
 endfunction()
 
 file(GLOB evals CONFIGURE_DEPENDS gradbench/evals/*.cpp)
-lamina_add_benchmark(lamina-gradbench gradbench/main.cpp gradbench/protocol.cpp ${evals})
+lamina_add_benchmark(lamina-gradbench
+  gradbench/descent.cpp gradbench/main.cpp gradbench/protocol.cpp ${evals})
 target_link_libraries(lamina-gradbench PRIVATE nlohmann_json::nlohmann_json)
 
 lamina_add_benchmark(lamina-worker comparison/worker.cpp)
 lamina_add_benchmark(lamina-one-grad comparison/one_grad.cpp)
 lamina_add_benchmark(lamina-gpu-worker gpu/worker.cpp)
+
+# Ceres differentiates in its headers, so these flags build it for this machine, as jit does Lamina.
+find_package(Ceres 2 QUIET)
+if(Ceres_FOUND)
+  set(examples ${PROJECT_SOURCE_DIR}/examples)
+  lamina_add_benchmark(lamina-ceres-race ceres/reprojection_race.cpp
+    ${examples}/bundle_adjust/bal_file.cpp ${examples}/bundle_adjust/reprojection.cpp)
+  target_include_directories(lamina-ceres-race PRIVATE ${examples})
+  target_compile_options(lamina-ceres-race PRIVATE -O3 -march=native)
+  target_link_libraries(lamina-ceres-race PRIVATE Ceres::ceres Eigen3::Eigen)
+endif()
 
 # What compare.py needs to compile a program as this build does.
 string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
@@ -27,9 +39,8 @@ worker=$<TARGET_FILE:lamina-worker>
 
 if(LAMINA_BUILD_TESTS AND LAMINA_REFERENCE_DIR)
   find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
-  list(TRANSFORM evals REPLACE "^.*/(.*)\\.cpp$" "\\1")
-  list(JOIN evals "," evals)
-  add_test(NAME gradbench.eager
-           COMMAND Python3::Interpreter ${LAMINA_REFERENCE_DIR}/gradbench/replay.py check
-                   --evals ${evals} "'$<TARGET_FILE:lamina-gradbench>' --mode eager")
+  set(replay Python3::Interpreter ${LAMINA_REFERENCE_DIR}/gradbench/replay.py check)
+  set(tool "'$<TARGET_FILE:lamina-gradbench>'")
+  add_test(NAME gradbench.jit COMMAND ${replay} "${tool} --mode jit")
+  add_test(NAME gradbench.eager COMMAND ${replay} "${tool} --mode eager")
 endif()
