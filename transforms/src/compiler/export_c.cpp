@@ -52,7 +52,7 @@ static int run_alone(runtime *host, kernel work, void *arguments, i64 count, i64
 
 void require_identifier(const std::string& name) {
   const bool is_word =
-      !name.empty() && !(name[0] >= '0' && name[0] <= '9') &&
+      !name.empty() && (name[0] < '0' || name[0] > '9') &&
       name.find_first_not_of("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") ==
           std::string::npos;
   const std::string_view keywords =
