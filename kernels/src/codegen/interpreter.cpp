@@ -5,26 +5,30 @@
 namespace lamina::detail::codegen {
 namespace {
 
-// Beyond this many statements in one function, GCC takes several seconds.
-constexpr double most_compiled_statements = 12000;
+// In one function, GCC takes seconds over the first of these and a minute over the second.
+constexpr double many_statements = 12000, too_many_statements = 100000;
 
 struct Census {
-  double written = 0, run = 0;  // outside kernels; and everywhere, as often as they run
+  double written = 0, run = 0;  // outside kernels
+  double run_in_kernels = 0;
 };
 
 Census census_of(const Module& module, std::int64_t block) {
   constexpr double unknown_count = 1000;
-  Census census;
+  const auto size = static_cast<double>(module.blocks[block].size());
+  Census census{size, size};
   for (const Reg reg : module.blocks[block]) {
     const Statement& s = module[reg];
-    census = {census.written + 1, census.run + 1};
     for (int i = 0; holds_block(s.op) && i < (s.op == Op::branch ? 2 : 1); ++i) {
       const Census inner = census_of(module, s.number + i);
       const bool is_counted = s.op != Op::repeat && module[s.a].op == Op::constant;
-      if (s.op != Op::kernel) census.written += inner.written;
-      census.run += inner.run * (s.op >= Op::branch ? 1
-                                 : is_counted       ? static_cast<double>(module[s.a].number)
-                                                    : unknown_count);
+      const double times = s.op >= Op::branch ? 1
+                           : is_counted       ? static_cast<double>(module[s.a].number)
+                                              : unknown_count;
+      census.run_in_kernels += s.op == Op::kernel ? inner.run : times * inner.run_in_kernels;
+      if (s.op == Op::kernel) continue;
+      census.written += inner.written;
+      census.run += times * inner.run;
     }
   }
   return census;
@@ -125,7 +129,9 @@ class Interpreter {
 
 bool is_better_interpreted(const Module& module) {
   const Census census = census_of(module, 0);
-  return census.written > most_compiled_statements && census.run < 10 * census.written;
+  const bool loops_little = census.run < 10 * census.written;
+  return census.written > (loops_little ? many_statements : too_many_statements) &&
+         census.run_in_kernels < 10 * census.run;
 }
 
 int interpret(const Module& module, std::int64_t* registers, Runtime* host, void* const* pointers,

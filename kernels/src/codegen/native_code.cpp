@@ -16,8 +16,11 @@ namespace lamina::detail::codegen {
 namespace {
 
 constexpr std::chrono::seconds patience{300};
-// Beyond this much source, -O2 takes far longer than -O1 and gains little.
-constexpr std::size_t most_fully_optimised_bytes = 300'000;
+
+// The optimiser's time grows faster than the source does.
+const char* optimisation_for(const std::string& source) {
+  return source.size() < 300'000 ? "-O2" : source.size() < 5'000'000 ? "-O1" : "-O0";
+}
 
 void warn_of_compiler(const std::string& problem) {
   static constinit std::atomic_flag has_warned;
@@ -69,10 +72,9 @@ std::string identity_of(const fs::path& compiler) {
 std::vector<std::string> flags_for(const std::string& source, bool is_strict) {
   std::vector<std::string> flags = host_target().flags;
   flags.insert(flags.end(),
-               {source.size() > most_fully_optimised_bytes ? "-O1" : "-O2",
-                is_strict ? "-ffp-contract=off" : "-ffp-contract=fast", "-fno-math-errno",
-                "-fno-trapping-math", "-fwrapv", "-fno-strict-aliasing", "-fno-tree-vectorize",
-                "-w", "-pipe", "-fPIC", "-shared"});
+               {optimisation_for(source), is_strict ? "-ffp-contract=off" : "-ffp-contract=fast",
+                "-fno-math-errno", "-fno-trapping-math", "-fwrapv", "-fno-strict-aliasing",
+                "-fno-tree-vectorize", "-w", "-pipe", "-fPIC", "-shared"});
   return flags;
 }
 
