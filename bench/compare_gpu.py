@@ -2,8 +2,9 @@
 """Compares Lamina with PyTorch and JAX on one GPU, and prints one table.
 
 The answers must agree. A time is the median of 7 rounds, each of 10 runs and one wait for the
-device. TF32 is off in all three. "of copy" is Lamina's bandwidth, counting each input and result
-once, as a share of that of a device-to-device copy. "of torch" is PyTorch's time over Lamina's.
+device. TF32 is off in all three. In the jit rows PyTorch is still eager. "of copy" is Lamina's
+bandwidth, counting each input and result once, as a share of that of a device-to-device copy. "of
+torch" is PyTorch's time over Lamina's.
 
 The exit status is 1 if answers disagree, or with --check if a target is missed.
 """
@@ -51,13 +52,15 @@ def all_rows(shrink: int) -> Iterator[Row]:
     for dtype in ELEMENT_BYTES:
         yield Row("add", dtype, (matrix, matrix), "copy", 0.85)
         yield Row("mul", dtype, (matrix, matrix[1:]), "copy", 0.85)
+        yield Row("jit_chain", dtype, (matrix, matrix), "copy", 0.85)
         for work in ("exp", "amax", "sum", "sum_columns", "sum_rows"):
             yield Row(work, dtype, (matrix,), "copy", 0.85)
         yield Row("matmul", dtype, (square, square), target=0.95)
         yield Row("matmul", dtype, ((1_000_000 // shrink**2, 3, 3),) * 2)
     samples = 512 // shrink
     layers = ((64, 32), (64,), (64, 64), (64,), (8, 64), (8,))
-    yield Row("per_sample", "float32", ((samples, 32), (samples, 8), *layers), target=3)
+    for work in ("per_sample", "jit_per_sample"):
+        yield Row(work, "float32", ((samples, 32), (samples, 8), *layers), target=3)
 
 
 def time_peer(peer: PyTorch | Jax, row: Row) -> Timing:

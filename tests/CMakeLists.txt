@@ -14,7 +14,8 @@ target_link_libraries(lamina_test_device PUBLIC lamina_test_settings ${CMAKE_DL_
 if(LAMINA_USES_CUDA)
   add_subdirectory(emulated_gpu)
   target_compile_definitions(lamina_test_device PRIVATE
-                             LAMINA_EMULATOR="$<TARGET_FILE:lamina_emulated_cublas>")
+                             LAMINA_EMULATOR="$<TARGET_FILE:lamina_emulated_cublas>"
+                             LAMINA_EMULATED_NVRTC="$<TARGET_FILE:lamina_emulated_nvrtc>")
 endif()
 
 # Most of the cost of a test file, to the compiler and to clang-tidy, is in the headers that all of
@@ -85,7 +86,7 @@ if(LAMINA_USES_CUDA)
   target_include_directories(lamina-test-cuda SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
   lamina_group_sources(lamina-test-cuda)
   foreach(program test-cuda test-catalogue oracle)
-    add_dependencies(lamina-${program} lamina_emulated_cublas)
+    add_dependencies(lamina-${program} lamina_emulated_cublas lamina_emulated_nvrtc)
   endforeach()
   foreach(device emulated cuda)
     add_test(NAME backend.${device} COMMAND lamina-test-cuda --device ${device})

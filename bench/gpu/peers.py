@@ -19,7 +19,7 @@ def works_in(lib: Any, transforms: Any) -> dict[str, Work]:
         return lib.sum(lib.square(h - target))
 
     per_sample = transforms.vmap(transforms.grad(loss), (None, 0, 0))
-    return {
+    works: dict[str, Work] = {
         "add": lambda a, b: [a + b],
         "mul": lambda a, b: [a * b],
         "exp": lambda a: [lib.exp(a)],
@@ -29,7 +29,9 @@ def works_in(lib: Any, transforms: Any) -> dict[str, Work]:
         "sum_rows": lambda a: [lib.sum(a, 1)],
         "matmul": lambda a, b: [a @ b],
         "per_sample": lambda samples, targets, *rest: per_sample(list(rest), samples, targets),
+        "jit_chain": lambda a, b: [lib.tanh(a * b + 1) * a - b],
     }
+    return works | {"jit_per_sample": works["per_sample"]}
 
 
 def wave(lib: Any, steps: Array, shape: Sequence[int], number: int) -> Array:

@@ -43,6 +43,8 @@ Tensors per_sample_gradients(const Tensors& x) {
                                                                  x[0], x[1]);
 }
 
+Tensors gated(const Tensors& x) { return {tanh(x[0] * x[1] + 1) * x[0] - x[1]}; }
+
 const std::map<std::string, Work> works = {
     {"add", [](const Tensors& x) { return Tensors{x[0] + x[1]}; }},
     {"mul", [](const Tensors& x) { return Tensors{x[0] * x[1]}; }},
@@ -53,6 +55,8 @@ const std::map<std::string, Work> works = {
     {"sum_rows", [](const Tensors& x) { return Tensors{sum(x[0], 1)}; }},
     {"matmul", [](const Tensors& x) { return Tensors{matmul(x[0], x[1])}; }},
     {"per_sample", per_sample_gradients},
+    {"jit_chain", lm::jit(gated)},
+    {"jit_per_sample", lm::jit(per_sample_gradients)},
 };
 
 double median_seconds(const Work& work, const Tensors& inputs) {

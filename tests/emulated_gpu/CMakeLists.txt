@@ -1,4 +1,4 @@
-# Stand-ins for libcuda.so.1 and libcublas.so, which run on the CPU. Never installed.
+# Stand-ins for libcuda.so.1, libcublas.so and libnvrtc.so, which run on the CPU. Never installed.
 add_library(lamina_emulated_driver SHARED driver.cpp kernels.cpp memory.cpp streams.cpp)
 set_target_properties(lamina_emulated_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
 target_include_directories(lamina_emulated_driver PUBLIC ${PROJECT_SOURCE_DIR}/tests PRIVATE
@@ -13,3 +13,13 @@ add_library(lamina_emulated_cublas SHARED cublas.cpp)
 set_target_properties(lamina_emulated_cublas PROPERTIES
                       OUTPUT_NAME cublas SOVERSION ${CUDAToolkit_VERSION_MAJOR})
 target_link_libraries(lamina_emulated_cublas PRIVATE lamina_emulated_driver)
+
+add_library(lamina_emulated_nvrtc SHARED nvrtc.cpp ${PROJECT_SOURCE_DIR}/core/src/support/process.cpp)
+set_target_properties(lamina_emulated_nvrtc PROPERTIES
+                      OUTPUT_NAME nvrtc SOVERSION ${CUDAToolkit_VERSION_MAJOR})
+target_include_directories(lamina_emulated_nvrtc PRIVATE
+  ${PROJECT_SOURCE_DIR}/core/include ${PROJECT_SOURCE_DIR}/core/src ${PROJECT_SOURCE_DIR}/tests)
+target_include_directories(lamina_emulated_nvrtc SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+target_compile_definitions(lamina_emulated_nvrtc PRIVATE
+  LAMINA_REAL_NVRTC="${CUDA_nvrtc_LIBRARY}" LAMINA_HOST_COMPILER="${CMAKE_CXX_COMPILER}")
+target_link_libraries(lamina_emulated_nvrtc PRIVATE ${CMAKE_DL_LIBS})

@@ -1,8 +1,11 @@
 // The part of the driver's API that Lamina and its tests call.
 #include <dlfcn.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <cstddef>
 #include <cstring>
+#include <string>
 #include <vector>
 
 #include "emulated_gpu/emulator.h"
@@ -50,6 +53,21 @@ CUresult later(CUstream stream, const std::function<void()>& task) {
   return answer([&] { enqueue(local_stream(stream), task); });
 }
 
+// The file stays open, so that no later library has its name.
+void* load_generated(const void* image) {
+  HostImage header{};
+  std::memcpy(&header, image, sizeof header);
+  require(header.magic == HostImage::expected_magic, "not an image", CUDA_ERROR_INVALID_IMAGE);
+  const int file = memfd_create("kernels", MFD_CLOEXEC);
+  require(
+      write(file, static_cast<const char*>(image) + sizeof header, header.bytes) == header.bytes,
+      "the image could not be copied", CUDA_ERROR_INVALID_IMAGE);
+  void* library = dlopen(("/proc/self/fd/" + std::to_string(file)).c_str(), RTLD_NOW);
+  require(library != nullptr, "the image could not be loaded", CUDA_ERROR_INVALID_IMAGE);
+  *static_cast<decltype(&reach)*>(dlsym(library, "reach")) = reach;
+  return library;
+}
+
 }  // namespace
 
 CUresult answer(const std::function<void()>& call) {
@@ -76,6 +94,8 @@ using namespace emulated_gpu;
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 extern "C" {
+
+std::int64_t emulated_gpu_launches = 0;
 
 void emulated_gpu_recover() { fault = CUDA_SUCCESS; }
 
@@ -106,10 +126,13 @@ CUresult cuDeviceGet(CUdevice* device, int ordinal) {
 CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice device) {
   return answer([&] {
     require_device(device);
-    require(attribute == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT ||
-                attribute == CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED,
-            "this attribute is not emulated");
-    *value = 1;
+    switch (attribute) {
+      case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT:
+      case CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED: *value = 1; break;
+      case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: *value = 9; break;
+      case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: *value = 0; break;
+      default: require(false, "this attribute is not emulated");
+    }
   });
 }
 
@@ -237,14 +260,14 @@ CUresult cuPointerGetAttribute(void* value, CUpointer_attribute attribute, CUdev
   });
 }
 
-// ---- kernels. A module is this library, whose symbols have the names of the image's kernels.
+// ---- kernels. A module is this library or a generated one, whose symbols are named as kernels.
 
 CUresult cuModuleLoadData(CUmodule* module, const void* image) {
   return answer([&] {
     current_device();
-    require(std::memcmp(image, &fatbin_magic, sizeof fatbin_magic) == 0, "not a fatbin",
-            CUDA_ERROR_INVALID_IMAGE);
-    *module = static_cast<CUmodule>(dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD));
+    const bool is_fatbin = std::memcmp(image, &fatbin_magic, sizeof fatbin_magic) == 0;
+    *module = static_cast<CUmodule>(is_fatbin ? dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD)
+                                              : load_generated(image));
   });
 }
 
@@ -267,6 +290,7 @@ CUresult cuLaunchKernel(CUfunction function, unsigned blocks, unsigned blocks_y,
     require(threads <= most_threads, "a block beyond the kernel's launch bounds");
     require(blocks_y == 1 && blocks_z == 1 && threads_y == 1 && threads_z == 1 && shared_bytes == 0,
             "the kernels are 1-D, with static shared memory");
+    ++emulated_gpu_launches;
     const Kernel kernel = *reinterpret_cast<const Kernel*>(function);
     require(kernel.argument_bytes <= most_argument_bytes, "too many bytes of arguments");
     std::vector<std::max_align_t> arguments(kernel.argument_bytes / sizeof(std::max_align_t) + 1);

@@ -1,5 +1,5 @@
-// A stand-in for a GPU's driver and cuBLAS, for tests only. It is built as libcuda.so.1 and
-// libcublas.so, so the library under test is the one that ships. It runs the real kernel bodies on
+// A stand-in for a GPU's driver, cuBLAS and NVRTC, for tests only. It is built under the names of
+// their files, so the library under test is the one that ships. It runs the real kernel bodies on
 // the CPU, and is stricter than a GPU:
 //
 // - A device address cannot be dereferenced by the host, and each access by a kernel is checked.
@@ -84,6 +84,12 @@ struct Grid {
 struct Kernel {
   std::size_t argument_bytes;
   void (*run_block)(const Grid&, const void* arguments);
+};
+
+// What the stand-in for NVRTC gives for a cubin: this, and then a shared library for the CPU.
+struct HostImage {
+  static constexpr std::uint32_t expected_magic = 0x74736f68;
+  std::uint32_t magic, bytes;
 };
 
 }  // namespace emulated_gpu

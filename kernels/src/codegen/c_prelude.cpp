@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "codegen/scalar_text.h"
 #include "support/messages.h"
 
 namespace lamina::detail::codegen {
@@ -75,19 +76,10 @@ Prelude::Prelude(const Target& target) : target_(target), text_(scalar_declarati
 
 std::string Prelude::scalar_helper(const Statement& statement) {
   const std::string type = c_type(statement.dtype);
-  const bool divides = statement.op == Op::div;
-  std::string name =
-      is_integer(statement.dtype)
-          ? concat(divides ? "quotient_" : "remainder_", type)
-          : concat(statement.op == Op::mod ? "fmod" : functions()[statement.number].name,
-                   statement.dtype == float32 ? "f" : "");
+  std::string name = helper_name(statement);
   if (!defined_.insert(name).second) return name;
   if (!is_integer(statement.dtype)) text_ += signature(type, name, arity_of(statement)) + ";\n";
-  else
-    text_ += concat(
-        "static inline ", signature(type, name, 2),
-        divides ? concat(" { return y == 0 ? 0 : y == -1 ? (", type, ")(0ULL - x) : x / y; }\n")
-                : " { return y == 0 || y == -1 ? 0 : x % y; }\n");
+  else text_ += concat("static inline ", signature(type, name, 2), integer_helper_body(statement));
   return name;
 }
 

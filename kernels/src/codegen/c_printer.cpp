@@ -4,30 +4,12 @@
 // scalar tail.
 #include "codegen/c_printer.h"
 
-#include <charconv>
-#include <cmath>
-
 #include "codegen/c_prelude.h"
+#include "codegen/scalar_text.h"
 #include "support/messages.h"
 
 namespace lamina::detail::codegen {
 namespace {
-
-// Exact, and to_chars ignores the locale.
-std::string c_literal(DType dtype, std::int64_t bits) {
-  if (!is_floating(dtype)) {
-    const char* suffix = dtype == int64 ? "LL" : "";
-    return bits < 0 ? concat("(", bits + 1, suffix, " - 1)") : concat(bits, suffix);
-  }
-  const auto value = std::bit_cast<double>(bits);
-  if (!std::isfinite(value))
-    return concat("(", c_type(dtype), ")with_bits(", static_cast<std::uint64_t>(bits), "ULL)");
-  char digits[32];
-  const std::string hex(
-      digits, std::to_chars(digits, std::end(digits), std::abs(value), std::chars_format::hex).ptr);
-  const std::string magnitude = concat("0x", hex, dtype == float32 ? "f" : "");
-  return std::signbit(value) ? concat("(-", magnitude, ")") : magnitude;
-}
 
 class Printer {
  public:
@@ -50,10 +32,7 @@ class Printer {
   std::string type(Reg reg) const {
     return module_[reg].is_pointer ? "char *" : c_type(module_[reg].dtype, is_vector(reg));
   }
-  std::string name(Reg reg) const {
-    const Statement& s = module_[reg];
-    return s.op == Op::constant ? c_literal(s.dtype, s.number) : concat("r", reg);
-  }
+  std::string name(Reg reg) const { return name_of(module_, reg); }
   std::string vector(Reg reg) const {
     if (is_vector(reg)) return name(reg);
     if (varies(reg)) return concat("(", name(reg), " + lane_numbers * ", steps_[reg], "LL)");
@@ -97,12 +76,6 @@ class Printer {
     }
   }
 
-  static const char* token_of(Op op) {
-    constexpr const char* tokens[] = {" + ",  " - ",  " * ", "-",    " / ", "",
-                                      " == ", " != ", " < ", " <= ", " & ", " | "};
-    return tokens[static_cast<int>(op) - static_cast<int>(Op::add)];
-  }
-
   std::string loaded_vector(const Statement& s) const {
     if (steps_[s.b] == 1)
       return s.dtype == boolean ? concat("-as(vi64, ", whole_vector(s), ")") : whole_vector(s);
@@ -113,21 +86,19 @@ class Printer {
   std::string expression(const Statement& s, bool wide) {
     const auto in = [&](Reg reg) { return wide ? vector(reg) : name(reg); };
     const DType operands = module_[s.a].dtype;
-    if (s.op == Op::function || s.op == Op::mod || (s.op == Op::div && is_integer(s.dtype)))
+    if (calls_helper(s))
       return concat(prelude_.helper_for(s, wide), "(", in(s.a), s.b != 0 ? ", " + in(s.b) : "",
                     ")");
+    if (!wide && s.op >= Op::address && s.op < Op::load) return scalar_expression(module_, s);
     switch (s.op) {
       case Op::pointer: return concat("(char *)pointers[", s.number, "]");
       case Op::size: return concat("sizes[", s.number, "]");
-      case Op::address: return concat(name(s.a), " + ", name(s.b));
       case Op::neg: return "-" + in(s.a);
-      case Op::invert: return (wide ? "~" : "!") + in(s.a);
+      case Op::invert: return "~" + in(s.a);
       case Op::select:
         return varies(s.a) ? blended(s.dtype, in(s.a), in(s.b), in(s.c))
                            : concat(name(s.a), " ? ", in(s.b), " : ", in(s.c));
-      case Op::convert:
-        return wide ? concat("as(", c_type(s.dtype, true), ", ", in(s.a), ")")
-                    : concat("(", c_type(s.dtype), ")", in(s.a));
+      case Op::convert: return concat("as(", c_type(s.dtype, true), ", ", in(s.a), ")");
       case Op::load: return wide ? loaded_vector(s) : element(s, name(s.b));
       case Op::variable:
       case Op::read: return in(s.a);
@@ -137,8 +108,7 @@ class Printer {
       default: break;
     }
     std::string plain = concat(in(s.a), token_of(s.op), in(s.b));
-    return wide && s.dtype == boolean && operands != boolean ? concat("as(vi64, ", plain, ")")
-                                                             : plain;
+    return s.dtype == boolean && operands != boolean ? concat("as(vi64, ", plain, ")") : plain;
   }
 
   // The lanes are combined pairwise.

@@ -4,12 +4,15 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <charconv>
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
 #include <sstream>
 #include <vector>
+
+#include "support/messages.h"
 
 namespace lamina::detail::codegen {
 namespace {
@@ -27,12 +30,6 @@ std::uintmax_t most_bytes() {
   std::uint32_t megabytes = 256;
   std::from_chars(text.data(), text.data() + text.size(), megabytes);
   return std::uintmax_t{megabytes} << 20;
-}
-
-std::string contents_of(const fs::path& path) {
-  std::ostringstream text;
-  text << std::ifstream(path, std::ios::binary).rdbuf();
-  return std::move(text).str();
 }
 
 // The folder may hold other files of the user's, which are never touched.
@@ -65,6 +62,20 @@ std::string digest_of(std::string_view text) {
   for (std::size_t i = 0; i < digest_size; ++i)
     digits += "0123456789abcdef"[halves[i / 16] >> (i % 16 * 4) & 15];
   return digits;
+}
+
+std::string contents_of(const fs::path& path) {
+  std::ostringstream text;
+  text << std::ifstream(path, std::ios::binary).rdbuf();
+  return std::move(text).str();
+}
+
+void warn_of_cache(const std::string& problem) {
+  static constinit std::atomic_flag has_warned;
+  if (!has_warned.test_and_set())
+    warn("jit", problem,
+         ", so compiled code is not kept for the next run. Set LAMINA_CACHE_DIR to a folder of "
+         "your own.");
 }
 
 bool write_file(const fs::path& path, std::string_view text, bool appends) {

@@ -46,6 +46,11 @@ class WorkFolder {
   fs::path path_;
 };
 
+// Only the first call warns.
+void warn_of_cache(const std::string& problem);
+
+// Empty if it cannot be read.
+std::string contents_of(const fs::path& path);
 // Whether all of it was written.
 bool write_file(const fs::path& path, std::string_view text, bool appends = false);
 

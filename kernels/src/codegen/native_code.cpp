@@ -27,14 +27,6 @@ void warn_of_compiler(const std::string& problem) {
          "Clang.");
 }
 
-void warn_of_cache(const std::string& problem) {
-  static constinit std::atomic_flag has_warned;
-  if (!has_warned.test_and_set())
-    warn("jit", problem,
-         ", so compiled code is not kept for the next run. Set LAMINA_CACHE_DIR to a folder of "
-         "your own.");
-}
-
 // Empty if there is no such program.
 fs::path located(const std::string& program) {
   const auto runs = [](const fs::path& path) {

@@ -5,12 +5,13 @@
 
 #include "backends.h"
 #include "cuda/launches.h"
+#include "cuda/runtime/nvrtc.h"
 
 namespace lamina {
 namespace detail::cuda {
 namespace {
 
-class CudaBackend final : public Backend {
+class CudaBackend final : public codegen::GpuBackend {
  public:
   explicit CudaBackend(Device device = {}) : device_(device) {}
 
@@ -63,6 +64,19 @@ class CudaBackend final : public Backend {
     const Turn turn(gpu());
     turn.wait();
     turn.report_bad_indices();
+  }
+
+  codegen::GpuCode compile(const std::string& source, std::size_t kernel_count,
+                           bool is_strict) override {
+    return compile_with_nvrtc(gpu(), source, kernel_count, is_strict);
+  }
+
+  void start(const codegen::GpuCode& code, std::span<const std::int64_t> items,
+             std::span<std::int64_t> words, bool checks_indices) override {
+    const Turn turn(gpu());
+    if (checks_indices) words[0] = reinterpret_cast<std::intptr_t>(turn.index_check(0).fault);
+    for (std::size_t i = 0; i < items.size(); ++i)
+      turn.launch(static_cast<CUfunction>(code.kernels[i]), items[i], words.data());
   }
 
  private:

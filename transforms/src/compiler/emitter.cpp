@@ -100,7 +100,7 @@ Array Emitter::allocate(const TensorType& type, Order order) {
     memory = {new Memory{address(arena, integer(start)), true},
               [this, start, bytes](const Memory* done) {
                 const std::unique_ptr<const Memory> owned(done);
-                return_to_arena(start, bytes.value());
+                if (reuse_ == Reuse::freely) return_to_arena(start, bytes.value());
               }};
   }
   Array array = array_at(memory->pointer, type, order, true);

@@ -36,7 +36,7 @@ enum class Order : std::uint8_t {
 
 class Emitter : public codegen::Builder {
  public:
-  explicit Emitter(bool is_strict) : Builder(is_strict) {}
+  Emitter(bool is_strict, Reuse reuse) : Builder(is_strict), reuse_(reuse) {}
 
   void define_symbol(int symbol, Reg value) { symbols_[symbol] = value; }
   Reg extent(Dim size);
@@ -64,6 +64,7 @@ class Emitter : public codegen::Builder {
   std::int64_t take_from_arena(std::int64_t bytes);
   void return_to_arena(std::int64_t start, std::int64_t bytes);
 
+  Reuse reuse_;
   Lowered lowered_;
   std::map<int, Reg> symbols_;
   std::map<Reg, Reg> bounds_;

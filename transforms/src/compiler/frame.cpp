@@ -291,8 +291,8 @@ std::vector<Held> Frame::run(std::vector<Held> inputs,
   return write_outputs(destinations);
 }
 
-Lowered lower(const Program& program, bool is_strict) {
-  Emitter out(is_strict);
+Lowered lower(const Program& program, bool is_strict, Reuse reuse) {
+  Emitter out(is_strict, reuse);
   std::set<int> symbols;
   for (const TensorType& type : program.types(program.inputs))
     for (const Dim extent : type.shape)

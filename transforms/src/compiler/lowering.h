@@ -31,6 +31,9 @@ struct Lowered {
 
 inline constexpr std::int64_t arena_alignment = 64;
 
-Lowered lower(const Program& program, bool is_strict);
+// Of the arena's memory, once a value is dead.
+enum class Reuse : std::uint8_t { freely, never };
+
+Lowered lower(const Program& program, bool is_strict, Reuse reuse = Reuse::freely);
 
 }  // namespace lamina::detail::compiler

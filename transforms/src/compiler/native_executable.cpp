@@ -4,6 +4,7 @@
 
 #include "codegen/c_printer.h"
 #include "codegen/interpreter.h"
+#include "compiler/gpu_fusion.h"
 #include "compiler/host.h"
 #include "compiler/simplify.h"
 #include "cpu/runtime/buffers.h"
@@ -85,7 +86,8 @@ NativeExecutable::NativeExecutable(ProgramPtr program, bool is_strict)
   if (code_.entry) return;
   lowered_ = {};
   can_fail_ = true;
-  simplified_ = simplify(*program_, Expansion::none);
+  simplified_ = is_on_cpu(*program_) ? simplify(*program_, Expansion::none)
+                                     : compile_for_gpu(*program_, is_strict, code_.ran_compiler);
   // Its symbols are bound as the original's are.
   for (std::size_t i = 0; i < program_->inputs.size(); ++i)
     simplified_.set_type(simplified_.inputs[i], program_->type(program_->inputs[i]));

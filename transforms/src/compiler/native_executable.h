@@ -1,5 +1,5 @@
 // A program as jit runs it: as machine code if it can, and otherwise simplified, on the ordinary
-// kernels.
+// kernels. On a GPU, generated kernels run between those.
 #pragma once
 
 #include <mutex>
@@ -43,7 +43,7 @@ class NativeExecutable final : public Executable {
   mutable std::vector<void*> idle_workspaces_;
 };
 
-// Generated code is for the CPU.
+// Whether all of it can be generated C.
 bool is_on_cpu(const Program& program);
 
 }  // namespace lamina::detail::compiler

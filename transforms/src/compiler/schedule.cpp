@@ -40,7 +40,8 @@ bool cuts_short_axes(const Shape& shape, DimSpan ranges) {
   return true;
 }
 
-// `inlined` stands for whatever can be computed an element at a time.
+}  // namespace
+
 Role role_of(const Program& program, const Instruction& call) {
   if (call.operation)
     return as_graph_operation(program.operation(call)) ? Role::control : Role::library;
@@ -104,6 +105,8 @@ Role role_of(const Program& program, const Instruction& call) {
     default: return Role::library;
   }
 }
+
+namespace {
 
 class Scheduler {
  public:

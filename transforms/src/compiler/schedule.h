@@ -37,6 +37,8 @@ struct Schedule {
   static constexpr Step none = UINT32_MAX;
 };
 
+// Before scheduling, `inlined` stands for whatever can be computed an element at a time.
+Role role_of(const Program& program, const Instruction& call);
 // Whether its result is its operand at other strides.
 bool is_strided_view(const Program& program, const Instruction& call);
 

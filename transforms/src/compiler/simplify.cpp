@@ -156,7 +156,7 @@ class Simplifier {
   ValueId summed(ValueId id, DimSpan axes, TensorType type) {
     const DType dtype = type.dtype;
     const Dim count = extents_at(target_.type(id).shape, axes_attribute(axes)).numel();
-    if (expansion_ != Expansion::none && dtype == float32 && !is_at_most(count, 64))
+    if (expansion_ >= Expansion::thin_products && dtype == float32 && !is_at_most(count, 64))
       id = converted(id, type.dtype = float64);
     return converted(add(Primitive::sum, {&id, 1}, axes, type), dtype);
   }
@@ -164,6 +164,10 @@ class Simplifier {
   bool expands_product(const TensorType& left, const TensorType& result) const {
     if (expansion_ == Expansion::none || !codegen::is_native(result.dtype)) return false;
     const Dim rows = result.shape[-2], depth = left.shape[-1], columns = result.shape[-1];
+    const int last = rank_of(result.shape) - 1;
+    if (expansion_ == Expansion::short_products &&
+        contains(long_axes(spliced(result.shape, last, last, {depth})), last))
+      return false;
     const int short_count = is_at_most(rows, 12) + is_at_most(depth, 12) + is_at_most(columns, 12);
     return expansion_ == Expansion::all_products || is_one(rows) || is_one(columns) ||
            is_at_most(depth, 4) || short_count >= 2;

@@ -6,8 +6,9 @@
 
 namespace lamina::detail::compiler {
 
-// Which products become a multiplication and a sum, so that they can fuse.
-enum class Expansion : std::uint8_t { none, thin_products, all_products };
+// Which products become a multiplication and a sum, so that they can fuse. Short ones are the
+// thin ones whose sum needs no loop.
+enum class Expansion : std::uint8_t { none, short_products, thin_products, all_products };
 
 // The result's inputs have the guarded types, so its symbols are those of the original's inputs.
 Program simplify(const Program& program, Expansion expansion);

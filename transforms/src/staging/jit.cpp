@@ -5,9 +5,9 @@
 
 #include "codegen/c_printer.h"
 #include "compiler/export_c.h"
+#include "compiler/gpu_fusion.h"
 #include "compiler/native_executable.h"
 #include "compiler/simplify.h"
-#include "graph/view.h"
 #include "operators/promotion.h"
 #include "staging/staged_function.h"
 #include "trees/structure.h"
@@ -122,8 +122,7 @@ std::string jit_source(const StagedFunction& function, const JitCall& given) {
   const VisibleLevels hidden(nullptr);
   const Program& program = prepared.entry->call->program();
   if (!compiler::is_on_cpu(program))
-    return GraphView::graph_of(shared(compiler::simplify(program, compiler::Expansion::none)))
-        .to_string();
+    return compiler::cuda_source(program, toolchain_of(function).is_strict);
   const compiler::Lowered lowered =
       compiler::lower(compiler::simplify(program, compiler::Expansion::thin_products),
                       toolchain_of(function).is_strict);

@@ -110,6 +110,8 @@ Gpu::Gpu(Device which) : device(which) {
   if (!attribute(CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED))
     fail<DeviceError>(device, " has no stream-ordered memory pools, which Lamina needs.");
   most_blocks = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) * blocks_per_multiprocessor;
+  architecture = 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+                 attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
 
   // The primary context is the one that the host's runtime API uses, so pointers are shared.
   api.check(api.cuDevicePrimaryCtxRetain(&context, handle), "open the device");
@@ -185,15 +187,14 @@ CUfunction Turn::kernel(std::string_view job, DType dtype) const {
 }
 
 // Grids are 1-D, since the other two axes stop at 65,535.
-void Turn::launch_kernel(std::string_view job, DType dtype, std::int64_t items,
-                         const void* arguments) const {
+void Turn::launch(CUfunction function, std::int64_t items, const void* arguments) const {
   if (items == 0) return;
   const auto threads = static_cast<unsigned>(
       std::min<std::int64_t>(divide_up(items, warp_size) * warp_size, block_size));
   const auto blocks = static_cast<unsigned>(std::min(divide_up(items, threads), gpu_.most_blocks));
   void* parameters[] = {const_cast<void*>(arguments)};
-  driver().check(driver().cuLaunchKernel(kernel(job, dtype), blocks, 1, 1, threads, 1, 1, 0,
-                                         stream_, parameters, nullptr),
+  driver().check(driver().cuLaunchKernel(function, blocks, 1, 1, threads, 1, 1, 0, stream_,
+                                         parameters, nullptr),
                  "start a kernel");
 }
 

@@ -24,6 +24,7 @@ struct Gpu {
 
   Device device;
   std::int64_t most_blocks = 0;
+  int architecture = 0;  // 90 for sm_90
   CUcontext context = nullptr;
   CUstream own_stream = nullptr;
   CUmemoryPool pool = nullptr;
@@ -34,6 +35,7 @@ struct Gpu {
   bool last_was_own = true;  // then `last_turn` is recorded only when another stream needs it
   CUmodule module = nullptr;
   std::unordered_map<std::string, CUfunction> kernels;
+  std::unordered_map<std::string, std::vector<void*>> generated;  // jit's kernels, by their text
   cublasContext* cublas = nullptr;
   std::set<std::uint64_t> indexing_threads;  // since `fault` was last read
   std::map<std::uint64_t, IndexFault> unreported;
@@ -78,8 +80,9 @@ class Turn {
   void launch(std::string_view job, DType dtype, std::int64_t items,
               const Arguments& arguments) const {
     static_assert(sizeof arguments <= 4096);
-    launch_kernel(job, dtype, items, &arguments);
+    if (items != 0) launch(kernel(job, dtype), items, &arguments);
   }
+  void launch(CUfunction function, std::int64_t items, const void* arguments) const;
 
   // For a kernel that follows indices into a dimension of that extent.
   IndexCheck index_check(std::int64_t extent) const;
@@ -88,8 +91,6 @@ class Turn {
   void report_bad_indices() const;
 
  private:
-  void launch_kernel(std::string_view job, DType dtype, std::int64_t items,
-                     const void* arguments) const;
   CUfunction kernel(std::string_view job, DType dtype) const;
 
   Gpu& gpu_;

@@ -1,0 +1,15 @@
+// For a GPU, jit fuses each run of calls that can be computed an element at a time into a segment
+// of generated kernels. Long reductions, scatters, products and control flow stay as they are.
+#pragma once
+
+#include "tracing/program.h"
+
+namespace lamina::detail::compiler {
+
+// The program simplified, with an operation for each segment that could be compiled.
+Program compile_for_gpu(const Program& program, bool is_strict, bool& ran_compiler);
+
+// That program as a comment, and then the text of each segment.
+std::string cuda_source(const Program& program, bool is_strict);
+
+}  // namespace lamina::detail::compiler
