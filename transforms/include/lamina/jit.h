@@ -74,7 +74,8 @@ auto with_jit_call(F& f, const Use& use, const Args&... args) {
     if constexpr ((std::same_as<std::tuple_element_t<I, Tuple>, Tensor> && ...)) {
       // Bare tensors always have the one structure, so such a call allocates nothing.
       static const TreeSpec& spec = *new TreeSpec(tree_flatten(Tuple()).spec);
-      return run(spec, std::array<Tensor, sizeof...(Args)>{Tensor(args)...});
+      return run(spec,
+                 std::array<Tensor, sizeof...(Args)>{std::tuple_element_t<I, Tuple>(args)...});
     } else {
       const FlatTree flat = tree_flatten(Tuple(std::tuple_element_t<I, Tuple>(args)...));
       return run(flat.spec, flat.leaves);
