@@ -193,6 +193,14 @@ TEST_CASE_FIXTURE(FreshJit, "jit on a GPU serves every size with dynamic shapes"
     CHECK(kernels_in(compiled.source(a)) >= 2);
   }
   CHECK(compiled.stats().traces == 1);
+
+  // Here the loop's body has no extent that is a symbol alone.
+  const auto outer =
+      jit([&](const Tensor& a) { return compiled(a(slice(1, none))); }, {.dynamic_shapes = true});
+  for (const Shape& shape : {Shape{6, 7}, Shape{30, 4}}) {
+    const Tensor a = on_gpu(draw.reals(shape));
+    CHECK(all_near(outer(a), f(a(slice(1, none))), 1e-10));
+  }
 }
 
 TEST_CASE_FIXTURE(FreshJit, "jit on a GPU fuses the bodies of loops and branches") {

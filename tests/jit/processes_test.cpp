@@ -29,6 +29,17 @@ TEST_CASE("child: many signatures" * doctest::skip()) {
   for (int i = 0; i < 200; ++i) CHECK(same(f(1.0, i), -1.0));
 }
 
+TEST_CASE("child: a loop of an inner function's size" * doctest::skip()) {
+  const auto f = [](const Tensor& x) {
+    return fori_loop(
+        2, [](const Tensor&, const Tensor& c) { return cos(c) * c.shape()[0]; }, x);
+  };
+  const auto inner = jit(f, {.dynamic_shapes = true});
+  const auto outer =
+      jit([&](const Tensor& x) { return inner(x[slice(1, none)]); }, {.dynamic_shapes = true});
+  for (const int count : {7, 9}) CHECK(near(outer(ones({count})), f(ones({count - 1}))));
+}
+
 struct CacheFixture {
   // What the child prints, with its failure if it has one.
   std::string run_child(const std::vector<std::string>& settings = {},
@@ -63,6 +74,10 @@ TEST_CASE_FIXTURE(CacheFixture, "a second process compiles nothing") {
   }
   CHECK(files().size() == 2);
   CHECK(fs::status(cache).permissions() == fs::perms::owner_all);
+}
+
+TEST_CASE_FIXTURE(CacheFixture, "without a compiler, a loop's body still finds its sizes") {
+  CHECK(mentions(run_child({"LAMINA_CC=false"}, "a loop of an inner*"), {"1 passed"}));
 }
 
 TEST_CASE_FIXTURE(CacheFixture, "a damaged entry is rebuilt") {

@@ -268,6 +268,12 @@ Program compile_for_gpu(const Program& program, bool is_strict, bool& ran_compil
                [&](GpuSegment& segment) { return segment.compile(ran_compiler); });
 }
 
+Program simplify_unfused(const Program& program) {
+  Program simplified = simplify(program, Expansion::none);
+  if (!simplified.is_symbolic()) return simplified;
+  return Fuser(simplified, false, [](const GpuSegment&) { return false; }).run({});
+}
+
 std::string cuda_source(const Program& program, bool is_strict) {
   std::string segments, text;
   Program around = fused(program, is_strict, [&](const GpuSegment& segment) {

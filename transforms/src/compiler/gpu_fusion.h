@@ -9,7 +9,10 @@ namespace lamina::detail::compiler {
 // The program simplified, with an operation for each segment that could be compiled.
 Program compile_for_gpu(const Program& program, bool is_strict, bool& ran_compiler);
 
-// That program as a comment, and then the text of each segment.
+// The same with no segment. Unlike simplify's, its bodies are closed, so it can be run.
+Program simplify_unfused(const Program& program);
+
+// The fused program as a comment, and then the text of each segment.
 std::string cuda_source(const Program& program, bool is_strict);
 
 }  // namespace lamina::detail::compiler

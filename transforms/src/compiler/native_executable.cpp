@@ -106,7 +106,7 @@ NativeExecutable::NativeExecutable(ProgramPtr program, bool is_strict)
   }
   if (code_.entry) return;
   lowered_ = {};
-  simplified_ = is_on_cpu(*program_) ? simplify(*program_, Expansion::none)
+  simplified_ = is_on_cpu(*program_) ? simplify_unfused(*program_)
                                      : compile_for_gpu(*program_, is_strict, code_.ran_compiler);
   // Its symbols are bound as the original's are.
   for (std::size_t i = 0; i < program_->inputs.size(); ++i)
