@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 CONFIG = Path(__file__).resolve().parent.parent / ".clang-tidy"
+GCC_ONLY = {"-Werror", "-fno-ipa-icf"}
 
 
 def output_of(command: list[str]) -> str:
@@ -39,7 +40,7 @@ def sources_of(build: Path) -> list[Source]:
     sources = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         compiler, *words = shlex.split(entry["command"])
-        flags = [word for word in words[: words.index("-o")] if word != "-Werror"]
+        flags = [word for word in words[: words.index("-o")] if word not in GCC_ONLY]
         sources[entry["file"]] = Source(entry["file"], compiler, flags)
     return list(sources.values())
 

@@ -29,6 +29,7 @@ target_compile_options(lamina_kernels PRIVATE ${lamina_arithmetic})
 
 file(GLOB lamina_loops CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/src/cpu/loops/*.cpp)
 set_source_files_properties(${PROJECT_SOURCE_DIR}/kernels/src/cpu/loops/blocked_products.cpp
+                            ${PROJECT_SOURCE_DIR}/kernels/src/cpu/loops/factorizations.cpp
                             PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
 foreach(set IN LISTS lamina_sets)
   if(NOT set IN_LIST lamina_known_sets)
@@ -55,4 +56,13 @@ if(LAMINA_OPENMP AND OpenMP_CXX_FOUND)
   list(APPEND LAMINA_PKGCONFIG_LIBS ${OpenMP_CXX_FLAGS})
 else()
   set(LAMINA_USES_OPENMP OFF)
+endif()
+
+if(LAMINA_BLAS)
+  set(BLA_SIZEOF_INTEGER 4)
+  find_package(BLAS REQUIRED)
+  target_link_libraries(lamina PRIVATE BLAS::BLAS)
+  set_source_files_properties(${PROJECT_SOURCE_DIR}/kernels/src/cpu/host_blas.cpp
+                              PROPERTIES COMPILE_DEFINITIONS LAMINA_USES_BLAS)
+  list(APPEND LAMINA_PKGCONFIG_LIBS ${BLAS_LINKER_FLAGS} ${BLAS_LIBRARIES})
 endif()

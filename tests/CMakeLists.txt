@@ -15,6 +15,7 @@ if(LAMINA_USES_CUDA)
   add_subdirectory(emulated_gpu)
   target_compile_definitions(lamina_test_device PRIVATE
                              LAMINA_EMULATOR="$<TARGET_FILE:lamina_emulated_cublas>"
+                             LAMINA_EMULATED_CUSOLVER="$<TARGET_FILE:lamina_emulated_cusolver>"
                              LAMINA_EMULATED_NVRTC="$<TARGET_FILE:lamina_emulated_nvrtc>")
 endif()
 
@@ -37,7 +38,7 @@ lamina_group_sources(lamina_test_support)
 set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # One doctest program for each folder: lamina-test-core, and so on.
-foreach(folder core kernels autodiff transforms jit catalogue allocations)
+foreach(folder core kernels autodiff transforms linalg jit catalogue allocations)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   if(NOT sources)
     continue()
@@ -89,14 +90,15 @@ if(LAMINA_USES_CUDA)
                              ${PROJECT_SOURCE_DIR}/core/src ${PROJECT_SOURCE_DIR}/kernels/src)
   target_include_directories(lamina-test-cuda SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
   lamina_group_sources(lamina-test-cuda)
-  foreach(program test-cuda test-catalogue oracle)
-    add_dependencies(lamina-${program} lamina_emulated_cublas lamina_emulated_nvrtc)
+  foreach(program test-cuda test-catalogue test-linalg oracle)
+    add_dependencies(lamina-${program} lamina_emulated_cublas lamina_emulated_cusolver lamina_emulated_nvrtc)
   endforeach()
   foreach(device emulated cuda)
     add_test(NAME backend.${device} COMMAND lamina-test-cuda --device ${device})
     add_test(NAME catalogue.${device} COMMAND lamina-test-catalogue --device ${device})
+    add_test(NAME linalg.${device} COMMAND lamina-test-linalg --device ${device})
   endforeach()
-  set_tests_properties(backend.cuda catalogue.cuda PROPERTIES SKIP_RETURN_CODE ${skipped_status})
+  set_tests_properties(backend.cuda linalg.cuda catalogue.cuda PROPERTIES SKIP_RETURN_CODE ${skipped_status})
 endif()
 
 if(LAMINA_REFERENCE_DIR)

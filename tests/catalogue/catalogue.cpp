@@ -39,6 +39,11 @@ Entry Entry::detached() && {
   return std::move(*this);
 }
 
+Entry Entry::refusing_nan() && {
+  refuses_nan = true;
+  return std::move(*this);
+}
+
 Tensors Entry::draw(Sampler& sampler) const {
   Tensors drawn;
   drawn.reserve(inputs.size());
@@ -55,7 +60,7 @@ Positions Entry::differentiable_inputs() const {
 
 void for_each_entry(void (*check)(const Entry&, Sampler&)) {
   for (const auto group : {elementwise_entries, complex_entries, reduce_entries, shape_entries,
-                           index_entries, product_entries}) {
+                           index_entries, product_entries, linalg_entries}) {
     for (const Entry& entry : group()) {
       const std::string description = described(entry);
       INFO(description);

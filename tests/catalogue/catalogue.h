@@ -43,6 +43,8 @@ struct Entry {
   Entry shaped_by(std::size_t input) &&;
   // Its derivative is zero by definition, whatever finite differences say.
   Entry detached() &&;
+  // A NaN in its first input is a ValueError.
+  Entry refusing_nan() &&;
 
   Tensors draw(Sampler& sampler) const;
   // The positions of the inputs that can be differentiated.
@@ -53,12 +55,14 @@ struct Entry {
   std::vector<Domain> inputs;
   std::optional<std::size_t> shaping_input = {};
   bool is_detached = false;
+  bool refuses_nan = false;
 };
 
 using Entries = std::vector<Entry>;
 Entries elementwise_entries();
 Entries complex_entries();
 Entries reduce_entries();
+Entries linalg_entries();
 Entries shape_entries();
 Entries index_entries();
 Entries product_entries();

@@ -53,9 +53,11 @@ Entries resized(const Entry& entry, Dim (*change)(Dim)) {
   return all;
 }
 
-// A GPU reports a bad index only when it is waited for.
+// A GPU reports a bad index only when it is waited for, and must not blame it on the next call.
 Verdict refuses(const Traceable& f, const Tensors& x) {
-  return fails<Error>([&] { f(x), synchronize(x[0].device()); }, {});
+  const Verdict at_once = fails<Error>([&] { f(x); }, {});
+  const Verdict later = fails<Error>([&] { synchronize(x[0].device()); }, {});
+  return at_once ? at_once : later;
 }
 
 struct Tally {

@@ -63,7 +63,9 @@ TEST_CASE("a lane of NaNs that is not chosen adds nothing to any gradient") {
         return tree_map([](const Tensor& lanes) { return sum(lanes, 0); },
                         vmap(lane)(Tensors{tensor({nan, 1.0, nan})}));
       };
-      CHECK(all_near(pulled_back(sum_of_chosen_lanes, x, w), pulled_back(f, x, w)));
+      if (entry.refuses_nan && spoiled[0] == 0)
+        CHECK_FAILS(ValueError, pulled_back(sum_of_chosen_lanes, x, w), "batch member");
+      else CHECK(all_near(pulled_back(sum_of_chosen_lanes, x, w), pulled_back(f, x, w)));
     }
   });
 }

@@ -14,6 +14,17 @@ set_target_properties(lamina_emulated_cublas PROPERTIES
                       OUTPUT_NAME cublas SOVERSION ${CUDAToolkit_VERSION_MAJOR})
 target_link_libraries(lamina_emulated_cublas PRIVATE lamina_emulated_driver)
 
+# cuSOLVER is numbered apart from the toolkit.
+list(GET CUDAToolkit_INCLUDE_DIRS 0 headers)
+file(STRINGS ${headers}/cusolver_common.h version REGEX "define +CUSOLVER_VER_MAJOR")
+string(REGEX MATCH "[0-9]+" version "${version}")
+add_library(lamina_emulated_cusolver SHARED cusolver.cpp)
+set_target_properties(lamina_emulated_cusolver PROPERTIES OUTPUT_NAME cusolver SOVERSION ${version})
+target_include_directories(lamina_emulated_cusolver PRIVATE
+  ${PROJECT_SOURCE_DIR}/core/include ${PROJECT_SOURCE_DIR}/core/src ${PROJECT_SOURCE_DIR}/kernels/src)
+target_compile_options(lamina_emulated_cusolver PRIVATE -O0)
+target_link_libraries(lamina_emulated_cusolver PRIVATE lamina_emulated_driver)
+
 add_library(lamina_emulated_nvrtc SHARED nvrtc.cpp ${PROJECT_SOURCE_DIR}/core/src/support/process.cpp)
 set_target_properties(lamina_emulated_nvrtc PROPERTIES
                       OUTPUT_NAME nvrtc SOVERSION ${CUDAToolkit_VERSION_MAJOR})

@@ -1,4 +1,5 @@
-// cuBLAS's batched product, as a plain column-major loop that checks its arguments as cuBLAS does.
+// cuBLAS's batched product and triangular solve, as plain column-major loops that check their
+// arguments as cuBLAS does.
 #include <cublas_v2.h>
 
 #include <algorithm>
@@ -81,6 +82,31 @@ cublasStatus_t status_of(const std::function<void()>& call) {
                                             : CUBLAS_STATUS_EXECUTION_FAILED;
 }
 
+// Solves x op(a) = b, for an m × n matrix b.
+template <class T>
+cublasStatus_t solve_on_right(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t fill,
+                              cublasDiagType_t diagonal, std::int64_t m, std::int64_t n,
+                              const void* alpha, const Matrices& a, const Matrices& b) {
+  return status_of([&] {
+    require(side == CUBLAS_SIDE_RIGHT && *static_cast<const T*>(alpha) == T(1),
+            "this side or factor is not emulated");
+    a.check(n, n);
+    b.check(m, n);
+    const bool is_upper = (fill == CUBLAS_FILL_MODE_UPPER) == (a.operation == CUBLAS_OP_N);
+    enqueue(stream_of(handle->stream), [=] {
+      const auto in_turn = [&](std::int64_t step) { return is_upper ? step : n - 1 - step; };
+      for (std::int64_t i = 0; i < m; ++i) {
+        for (std::int64_t step = 0; step < n; ++step) {
+          T& x = b.at<T>(0, i, in_turn(step));
+          for (std::int64_t done = 0; done < step; ++done)
+            x -= b.at<T>(0, i, in_turn(done)) * a.at<T>(0, in_turn(done), in_turn(step));
+          if (diagonal == CUBLAS_DIAG_NON_UNIT) x /= a.at<T>(0, in_turn(step), in_turn(step));
+        }
+      }
+    });
+  });
+}
+
 }  // namespace
 }  // namespace emulated_gpu
 
@@ -129,6 +155,16 @@ cublasStatus_t cublasGemmStridedBatchedEx_64(
     enqueue(stream_of(handle->stream), task_for(product, type, compute));
   });
 }
+
+#define TRSM(name, T, Host)                                                                        \
+  cublasStatus_t name(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t fill,         \
+                      cublasOperation_t operation, cublasDiagType_t diagonal, int64_t m,           \
+                      int64_t n, const T* alpha, const T* a, int64_t lda, T* b, int64_t ldb) {     \
+    return solve_on_right<Host>(handle, side, fill, diagonal, m, n, alpha, {a, operation, lda, 0}, \
+                                {b, CUBLAS_OP_N, ldb, 0});                                         \
+  }
+TRSM(cublasDtrsm_64, double, double)
+TRSM(cublasZtrsm_64, cuDoubleComplex, std::complex<double>)
 
 }  // extern "C"
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

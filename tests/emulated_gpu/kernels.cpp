@@ -57,6 +57,12 @@ void store(T* address, T value) {
 }
 
 template <class T>
+T* region(T* address, std::int64_t count) {
+  return count == 0 ? nullptr
+                    : static_cast<T*>(emulated_gpu::reach(address, count * sizeof(T), alignof(T)));
+}
+
+template <class T>
 T atomic_exchange(T* address, T value) {
   const T old = load(address);
   store(address, value);

@@ -13,6 +13,9 @@ class Arguments {
 
   bool has(const char* name) const { return case_.arguments.contains(name); }
   bool is_list(const char* name) const { return std::holds_alternative<Integers>(at(name)); }
+  bool is_text(const char* name) const {
+    return has(name) && std::holds_alternative<std::string>(at(name));
+  }
 
   // A tensor or a scalar.
   Tensor operator[](const char* name) const {

@@ -51,7 +51,8 @@ Tensor value_lanes(const Tensor& x) {
 
 // The same for the argument of that name. Positions must stay in range.
 Tensor argument_lanes(const std::string& name, const Tensor& x) {
-  if (name == "sorter") return stack({x, x, x});  // it sorts the other lanes too
+  if (name == "A") return stack({x * 0.5, x, x * 2});  // so that they stay regular or definite
+  if (name == "sorter") return stack({x, x, x});       // it sorts the other lanes too
   const bool holds_positions = name == "index" || name == "indices" || name == "tensor";
   if (holds_positions && is_integer(x.dtype())) return stack({div(x, 2, "trunc"), x, reversed(x)});
   return value_lanes(x);

@@ -200,6 +200,8 @@ const Entry table[] = {
 Operator operator_named(const std::string& name) {
   for (const Entry& entry : table)
     if (entry.name == name) return entry.call;
+  for (const auto& [each, call] : linalg_operators())
+    if (each == name) return call;
   throw std::invalid_argument("the runner has no operator " + name);
 }
 

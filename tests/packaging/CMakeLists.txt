@@ -27,9 +27,12 @@ lamina_add_host_test(add_subdirectory TARGET host_objects
                      OPTIONS ${source_options} -DLAMINA_CUDA_ARCHITECTURES=80)  # this one runs nvcc
 lamina_add_host_test(FetchContent TARGET host_objects OPTIONS ${source_options} -DLAMINA_CUDA=OFF)
 
-# A whole build with no toolkit to be found. It is unoptimised, to be quick.
+# A whole build with no toolkit to be found. It is unoptimised, to be quick. It tries the
+# host's BLAS too, if there is one.
+find_package(BLAS QUIET)
 lamina_add_host_test(without_cuda TARGET host
   OPTIONS ${source_options} -DLAMINA_CUDA=OFF -DCMAKE_DISABLE_FIND_PACKAGE_CUDAToolkit=ON
+          -DLAMINA_BLAS=${BLAS_FOUND}
           -DLAMINA_INSTRUCTION_SETS=baseline -DCMAKE_CXX_COMPILER_LAUNCHER=${CMAKE_CXX_COMPILER_LAUNCHER}
   RUN --test-command host)
 

@@ -30,7 +30,7 @@ void AnomalyCheck::before(const Cotangent& derivative) { note_nan(had_nan_, deri
 void AnomalyCheck::after(const Cotangent& derivative) { note_nan(has_nan_, derivative); }
 
 void AnomalyCheck::finish(const char* operator_name, const char* what) const {
-  raise_if(has_nan_ && !had_nan_, [operator_name, what] {
+  raise_if(has_nan_ && !had_nan_, [operator_name, what](const Shape&) {
     const Site site = here.site();
     const std::string line = source_lines({&site, 1})[0];
     fail_in<ValueError>(operator_name, "its derivative made a NaN ", what,

@@ -7,11 +7,14 @@
 
 namespace lamina::detail {
 
-// Its one input is boolean, and it throws if that is true anywhere, in any of vmap's lanes.
+// Its first input is boolean, and it throws if that is true anywhere, in any of vmap's lanes.
 class Check final : public Operation {
  public:
-  // `raise` throws. A guard's text says what the graph assumes; other checks have none.
-  explicit Check(std::function<void()> raise, std::string guard = {})
+  // It is given the index of the first true element, with vmap's lanes in front, and throws.
+  using Raise = std::function<void(const Shape& index)>;
+
+  // A guard's text says what the graph assumes; other checks have none.
+  explicit Check(Raise raise, std::string guard = {})
       : raise_(std::move(raise)), guard_(std::move(guard)) {}
 
   const std::string& guard() const { return guard_; }
@@ -24,11 +27,15 @@ class Check final : public Operation {
   std::optional<BatchedValues> batch(const BatchedValues& inputs) const override;
 
  private:
-  std::function<void()> raise_;
+  Raise raise_;
   std::string guard_;
 };
 
-inline void raise_if(Tensor is_wrong, std::function<void()> raise, std::string guard = {}) {
+inline bool is_check(const OperationPtr& operation) {
+  return dynamic_cast<const Check*>(operation.get()) != nullptr;
+}
+
+inline void raise_if(Tensor is_wrong, Check::Raise raise, std::string guard = {}) {
   call(std::make_shared<Check>(std::move(raise), std::move(guard)), {std::move(is_wrong)});
 }
 

@@ -41,10 +41,11 @@ Axes axes_of_first_only(const Shape& a, const Shape& b) {
 }
 
 // Many products with one `b` are one product with a tall `a`, and b's cotangent needs no sum.
-Tensor matmul_with_folded_rows(const Tensor& a, const Tensor& b) {
+Tensor with_folded_rows(const Tensor& a, const Tensor& b,
+                        FunctionRef<Tensor(const Tensor&, const Tensor&)> combine) {
   const Shape &left = shape_of(a), &right = shape_of(b);
   Axes rows = axes_of_first_only(left, right);
-  if (rows.empty()) return bind(Primitive::matmul, {a, b});
+  if (rows.empty()) return combine(a, b);
 
   const int rank = rank_of(left);
   const Axes batch = other_axes(rows, rank - 2);
@@ -52,13 +53,18 @@ Tensor matmul_with_folded_rows(const Tensor& a, const Tensor& b) {
   const Axes order = joined(joined(batch, rows), Axes{rank - 1});
   const Shape row_extents = extents_at(left, rows);
   const Tensor product =
-      bind(Primitive::matmul,
-           {reshape(permute(a, order),
-                    joined(extents_at(left, batch), Shape{row_extents.numel(), left[-1]})),
-            reshape(b, joined(extents_at(right, batch), Shape{right[-2], right[-1]}))});
+      combine(reshape(permute(a, order),
+                      joined(extents_at(left, batch), Shape{row_extents.numel(), left[-1]})),
+              reshape(b, joined(extents_at(right, batch), Shape{right[-2], right[-1]})));
   const int row_axis = product.dim() - 2;
   return permute(reshape(product, spliced(shape_of(product), row_axis, row_axis + 1, row_extents)),
                  inverse_order(order));
+}
+
+Tensor matmul_with_folded_rows(const Tensor& a, const Tensor& b) {
+  return with_folded_rows(a, b, [](const Tensor& x, const Tensor& y) {
+    return bind(Primitive::matmul, {x, y});
+  });
 }
 
 }  // namespace
@@ -203,6 +209,16 @@ Tensor scatter(Primitive primitive, const Operand& x, const Tensor& index, const
   Shape shape = shape_of(*x);
   shape[axis] = shape_of(index)[axis];
   return bind_on_axis(primitive, {x, index, expand(beside(values, x->device()), shape)}, axis);
+}
+
+Tensor combine_matrices(Primitive primitive, const Tensor& a, const Tensor& b, DimSpan attributes) {
+  if (primitive == Primitive::matmul) return matmul(a, b);
+  if (axes_of_first_only(shape_of(b), shape_of(a)).empty())
+    return bind(primitive, {a, b}, attributes);
+  return matrix_transpose(
+      with_folded_rows(matrix_transpose(b), a, [&](const Tensor& rows, const Tensor& shared) {
+        return matrix_transpose(bind(primitive, {shared, matrix_transpose(rows)}, attributes));
+      }));
 }
 
 Tensor matmul(const Tensor& a, const Tensor& b) {

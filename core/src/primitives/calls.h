@@ -65,6 +65,8 @@ Tensor scatter(Primitive primitive, const Operand& x, const Tensor& index, const
 
 // For operands of one dtype and rank. Batch axes that only one of them has join its matrix.
 Tensor matmul(const Tensor& a, const Tensor& b);
+// The same for either primitive that takes two matrices.
+Tensor combine_matrices(Primitive primitive, const Tensor& a, const Tensor& b, DimSpan attributes);
 
 }  // namespace lamina::detail::prim
 

@@ -37,8 +37,27 @@
   ROW(scatter_add,  indexed,     "axis") /* (x, index, values) */                                  \
   ROW(iota,         source,      "count device") /* (): int64 */                                   \
   ROW(size,         source,      "size") /* (): a weak integer */                                  \
-  ROW(matmul,       matrices,    "") /* (a, b) of one rank, with batch axes that broadcast */
+  ROW(matmul,       matrices,    "") /* (a, b) of one rank, with batch axes that broadcast */      \
+  ROW(substitute,   matrices,    "upper unit") /* (a, b) likewise: solves a triangular system */   \
+  ROW(lu,           matrices,    "") /* see Note [packed factors] */                               \
+  ROW(swap_order,   matrices,    "")                                                               \
+  ROW(cholesky,     matrices,    "")                                                               \
+  ROW(qr,           matrices,    "")                                                               \
+  ROW(eigh,         matrices,    "vectors")                                                        \
+  ROW(svd,          matrices,    "vectors")
 // clang-format on
+
+// Note [packed factors]. A primitive has one result, so a factorisation packs its factors. These
+// take float64 or complex128, never throw, and get their derivatives from their operators.
+//
+//   lu          m × n           m × (n + 1)       L and U, then the row that each was swapped with
+//   swap_order  m × 1           m × 1             from that column, each row's place in the input
+//   cholesky    n × n           n × n             U, with NaN from the pivot at which it failed
+//   qr          m × n, m >= n   n × (m + n)       row i is Q's column i, then R's row i
+//   eigh        n × n           n × (1 + n)       an eigenvalue, ascending, then its vector
+//   svd         m × n, m >= n   n × (1 + m + n)   a singular value, then U's column and Vh's row
+//
+// The last two are n × 1 without `vectors`, and all NaN if they fail.
 
 namespace lamina::detail {
 

@@ -40,10 +40,19 @@ void apply_layout_rule(const Call& call, Shape& shape) {
   }
 }
 
-Shape product_shape(const Shape& a, const Shape& b) {
+Shape matrix_shape(const Call& call) {
+  const Shape &a = shape_of(call.input(0)), &b = shape_of(*call.inputs.back());
   Shape batch = part(a, 0, rank_of(a) - 2);
   broadcast_into(batch, part(b, 0, rank_of(b) - 2));
-  return joined(std::move(batch), Shape{a[-2], b[-1]});
+  const Dim m = a[-2], n = b[-1];
+  const auto of = [&](Dim rows, Dim columns) { return joined(std::move(batch), {rows, columns}); };
+  switch (call.primitive) {
+    case Primitive::lu: return of(m, n + 1);
+    case Primitive::qr: return of(n, m + n);
+    case Primitive::eigh: return of(n, 1 + call.attributes[0] * n);
+    case Primitive::svd: return of(n, 1 + call.attributes[0] * (m + n));
+    default: return of(m, n);
+  }
 }
 
 }  // namespace
@@ -100,7 +109,7 @@ TensorType result_type(const Call& call) {
       if (primitive == Primitive::gather)
         type.shape[call.axis()] = shape_of(call.input(1))[call.axis()];
       break;
-    case Family::matrices: type.shape = product_shape(type.shape, shape_of(call.input(1))); break;
+    case Family::matrices: type.shape = matrix_shape(call); break;
     case Family::along_axis:
     case Family::source: break;
   }

@@ -26,8 +26,10 @@ void run_family(const Call& call, const PlainNode& result) {
     case Primitive::scatter_add: return scatter(call, result);
     case Primitive::iota: return iota(result);
     case Primitive::matmul: return matmul(call, result);
-    default: return elementwise(call, result);
+    default: break;
   }
+  if (info_of(call.primitive).family == Family::matrices) factorize(call, result);
+  else elementwise(call, result);
 }
 
 // Out of line, so that a scalar operator does not pay for this function's frame.

@@ -23,6 +23,8 @@ void scatter(const Call& call, const PlainNode& result);
 void wrap_index(const Call& call, const PlainNode& result);
 void iota(const PlainNode& result);
 void matmul(const Call& call, const PlainNode& result);
+// The rest of the matrices family.
+void factorize(const Call& call, const PlainNode& result);
 
 [[noreturn]] void fail_for_dtype(Primitive primitive, DType dtype);
 

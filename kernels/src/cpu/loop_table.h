@@ -7,7 +7,7 @@
 // leave std::complex to portable_loops.cpp. tests/kernels/private_symbols.cmake checks it.
 #pragma once
 
-#include "primitives/primitive.h"
+#include "matrices/job.h"
 #include "strides/axis.h"
 
 namespace lamina::detail::cpu {
@@ -40,6 +40,7 @@ struct Product {
   std::int64_t result_stride;
   Matrix a, b;
   std::int64_t rows, depth, columns;
+  bool subtracts = false;  // result -= a b, for the blocked loop alone
 };
 
 // The batch's strides are the result's, a's and b's.
@@ -56,6 +57,20 @@ struct ProductLoops {
   ProductLoop vector;
 };
 
+// A row-major matrix, or a block of one.
+struct Rows {
+  std::byte* data;
+  std::int64_t stride, count, length;
+};
+
+// For float64 and complex128. They are the functions of those names in matrices/.
+struct FactorLoops {
+  void (*factorize)(const MatrixJob& job, std::byte* result, std::byte* work);
+  void (*eliminate)(const Rows& a, std::int64_t first, std::int64_t last);
+  void (*factor_positive_definite)(const Rows& a);
+  void (*substitute)(const Matrix& a, bool is_upper, bool is_unit, const Rows& b);
+};
+
 // The loops whose operands have one dtype. Null where a primitive does not apply to it.
 struct Loops {
   ElementwiseLoop formulas[formula_count];
@@ -63,6 +78,7 @@ struct Loops {
   CopyLoop copy;
   ReduceLoops sum, prod, max, min, argmax, argmin;
   ProductLoops matmul;
+  FactorLoops factors;
 };
 
 struct LoopTable {

@@ -3,6 +3,7 @@
 
 #include <cstring>
 
+#include "cpu/host_blas.h"
 #include "cpu/kernels.h"
 #include "cpu/layout.h"
 #include "cpu/runtime/threads.h"
@@ -13,6 +14,8 @@ namespace {
 
 // Up to this many multiplications, a simple product is done before another is set up.
 constexpr std::int64_t largest_simple_product = 64;
+// Below this many, a call of BLAS costs more than it saves.
+constexpr std::int64_t smallest_blas_product = 4096;
 // A blocked product does this many multiplications in the time of an elementwise addition.
 constexpr std::int64_t blocked_speedup = 8;
 // A thread's part of a product is a multiple of this many rows or columns, to fill whole panels.
@@ -63,6 +66,13 @@ class Multiplication {
       return share_each_product(work);
     parallel_for(batch_.count(), grain_for(work),
                  [&](std::int64_t begin, std::int64_t end) { run_members(first_, begin, end); });
+  }
+
+  // The host's BLAS has threads of its own. Returns whether it took the products.
+  bool run_on_host_blas(DType dtype) {
+    loop_ = host_product(dtype, first_);
+    if (loop_) run_members(first_, 0, batch_.count());
+    return loop_ != nullptr;
   }
 
  private:
@@ -121,6 +131,9 @@ void matmul(const Call& call, const PlainNode& result) {
   const std::int64_t work = (Dim(rows * columns) * depth).value();
   if (loops.blocked && depth <= tiny_extent && columns <= tiny_extent)
     return Multiplication(a, b, result, loops.tiny[depth - 1][columns - 1]).run(work);
+  if (work >= smallest_blas_product &&
+      Multiplication(a, b, result, nullptr).run_on_host_blas(result.dtype))
+    return;
   if (!loops.blocked || work <= largest_simple_product)
     return Multiplication(a, b, result, loops.simple).run(work);
   if (rows == 1 || columns == 1) {

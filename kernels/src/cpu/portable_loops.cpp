@@ -1,5 +1,6 @@
 // The loops over complex numbers, which are compiled only once. See Note [Private copies].
 #include "cpu/loop_table.h"
+#include "cpu/math/factor_loops.h"
 #include "cpu/math/reductions.h"
 #include "cpu/math/simple_product.h"
 #include "math/conversions.h"
@@ -29,6 +30,7 @@ void install_portable_loops(LoopTable& table) {
     table[dtype].prod = reduce_loops<Reducer<Primitive::mul, dtype>>;
     table[dtype].matmul.simple = simple_product<dtype>;
   });
+  table[complex128].factors = factor_loops<Stored<complex128>, DirectRotations<Stored<complex128>>>;
 }
 
 }  // namespace lamina::detail::cpu

@@ -56,8 +56,10 @@ class CudaBackend final : public codegen::GpuBackend {
       case Primitive::scatter_add: return scatter(turn, call, result);
       case Primitive::iota: return iota(turn, result);
       case Primitive::matmul: return matmul(turn, call, result);
-      default: return elementwise(turn, call, result);
+      default: break;
     }
+    if (info_of(call.primitive).family == Family::matrices) factorize(turn, call, output);
+    else elementwise(turn, call, result);
   }
 
   void synchronize() override {

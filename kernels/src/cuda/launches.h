@@ -17,6 +17,8 @@ void wrap_index(const Turn& turn, const Call& call, const PlainNode& result);
 void gather(const Turn& turn, const Call& call, const PlainNode& result);
 void scatter(const Turn& turn, const Call& call, const PlainNode& result);
 void matmul(const Turn& turn, const Call& call, const PlainNode& result);
+// The rest of the matrices family.
+void factorize(const Turn& turn, const Call& call, const Tensor& result);
 
 // Within the device, or from one element on the CPU.
 void copy_on_device(const Turn& turn, const View& source, const View& target);

@@ -3,10 +3,30 @@
 
 #include <iostream>
 
+namespace {
+
+// Each pair of storage orders, in a batch, against a sum that no BLAS takes part in.
+bool multiplies(lamina::DType dtype) {
+  const auto drawn = [&](const lamina::Shape& shape, bool is_transposed) {
+    lamina::Tensor x = lamina::rand(shape);
+    if (dtype == lamina::complex128) x = complex(x, lamina::rand(shape));
+    x = x.to(dtype);
+    return is_transposed ? transpose(contiguous(transpose(x, 1, 2)), 1, 2) : x;
+  };
+  for (int orders = 0; orders < 4; ++orders) {
+    const lamina::Tensor a = drawn({2, 20, 30}, orders & 1), b = drawn({2, 30, 10}, orders & 2);
+    if (!allclose(matmul(a, b), sum(unsqueeze(a, 3) * unsqueeze(b, 1), 2))) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
 int main() try {
   const lamina::Tensor x = lamina::linspace(0, 1, 100'000);
   const auto slope = lamina::grad([](const lamina::Tensor& t) { return sin(t); });
-  const bool right = allclose(lamina::vmap(slope)(x), cos(x));
+  const bool right = allclose(lamina::vmap(slope)(x), cos(x)) && multiplies(lamina::float32) &&
+                     multiplies(lamina::float64) && multiplies(lamina::complex128);
   std::cout << lamina::instruction_set() << (right ? ": right\n" : ": wrong\n");
   return right ? 0 : 1;
 } catch (const std::exception& error) {

@@ -36,11 +36,11 @@ struct JitResult {
 };
 
 std::shared_ptr<const StagedFunction> stage_for_jit(const JitOptions& options);
-JitResult jit_call(const StagedFunction& function, const JitCall& call);
-void jit_call_into(const StagedFunction& function, const JitCall& call,
+JitResult jit_call(const StagedFunction& function, const JitCall& given);
+void jit_call_into(const StagedFunction& function, const JitCall& given,
                    std::span<const Output> outputs);
-std::string jit_source(const StagedFunction& function, const JitCall& call);
-void jit_export_c(const StagedFunction& function, const JitCall& call,
+std::string jit_source(const StagedFunction& function, const JitCall& given);
+void jit_export_c(const StagedFunction& function, const JitCall& given,
                   const std::filesystem::path& folder, const std::string& name);
 JitStats jit_stats(const StagedFunction& function);
 [[noreturn]] void throw_empty_jitted();

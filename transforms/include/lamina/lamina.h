@@ -18,6 +18,7 @@
 #include <lamina/indexing.h>
 #include <lamina/jacobians.h>
 #include <lamina/jit.h>
+#include <lamina/linalg.h>
 #include <lamina/make_graph.h>
 #include <lamina/memory.h>
 #include <lamina/name_scope.h>

@@ -118,7 +118,9 @@ Tensor run_batched(const BatchedCall& call) {
     case Family::along_axis: return rebind_all_batched(call, with_axes_shifted(attributes, 1));
     case Family::indexed: return batch_indexed(call);
     case Family::matrices:
-      return prim::matmul(with_batch_axis(call.inputs[0]), with_batch_axis(call.inputs[1]));
+      if (call.inputs.size() == 1) break;
+      return prim::combine_matrices(call.lane.primitive, with_batch_axis(call.inputs[0]),
+                                    with_batch_axis(call.inputs[1]), attributes);
     case Family::identity:
     case Family::source: break;
   }

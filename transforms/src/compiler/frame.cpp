@@ -4,6 +4,7 @@
 #include <set>
 
 #include "control/loop.h"
+#include "levels/check.h"
 #include "primitives/calls.h"
 
 namespace lamina::detail::compiler {
@@ -225,7 +226,11 @@ void Frame::lower_library_call(const Instruction& call) {
                                                 : out_.allocate(type(id), Order::row_major));
     at(id) = held(arrays.back());
   }
-  out_.call_host(std::move(host), arrays, program_.attributes(call));
+  if (!is_check(host.operation))
+    return out_.call_host(std::move(host), arrays, program_.attributes(call));
+  out_.nest(Op::branch, element(program_.operands(call).back(), {}), [&](Reg, bool fails) {
+    if (fails) out_.call_host(host, arrays, {});
+  });
 }
 
 void Frame::run_step(std::span<const Step> positions) {

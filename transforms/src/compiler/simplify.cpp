@@ -6,6 +6,7 @@
 #include "compiler/tiling.h"
 #include "control/cond.h"
 #include "control/loop.h"
+#include "levels/check.h"
 #include "primitives/calls.h"
 #include "tracing/extraction.h"
 
@@ -68,7 +69,7 @@ class Simplifier {
     return outputs;
   }
 
-  Ids copy_operation(const Program& source, const Instruction& call, const Ids& operands,
+  Ids copy_operation(const Program& source, const Instruction& call, Ids operands,
                      SizeBindings& sizes) {
     OperationPtr operation = source.operation(call);
     if (const GraphOperation* holder = as_graph_operation(operation)) {
@@ -93,6 +94,8 @@ class Simplifier {
             Simplifier(expansion_, next_symbol_).run(*body, inputs, bind_sizes(*body, inputs))));
       operation = holder->with_bodies(std::move(bodies));
     }
+    if (expansion_ != Expansion::none && is_check(operation) && operands.size() == 1)
+      operands.push_back(anywhere(operands[0]));
     Types types;
     for (ValueId id = call.first_result; id < call.first_result + call.result_count; ++id) {
       TensorType& type = types.emplace_back(source.type(id));
@@ -159,6 +162,16 @@ class Simplifier {
     if (expansion_ >= Expansion::thin_products && dtype == float32 && !is_at_most(count, 64))
       id = converted(id, type.dtype = float64);
     return converted(add(Primitive::sum, {&id, 1}, axes, type), dtype);
+  }
+
+  // With this as its last operand, generated code calls a check only when it fails.
+  ValueId anywhere(ValueId flags) {
+    TensorType type = target_.type(flags);
+    if (type.shape.empty()) return flags;
+    Attributes axes;
+    for (int axis = 0; axis < rank_of(type.shape); ++axis) axes.push_back(axis);
+    type.shape = all_ones(rank_of(type.shape));
+    return reshaped(add(Primitive::max, {&flags, 1}, axes, type), {});
   }
 
   bool expands_product(const TensorType& left, const TensorType& result) const {

@@ -31,9 +31,9 @@ Axes long_axes(const Shape& shape) {
   std::size_t unrolled = 0;
   for (std::int64_t count = 1; unrolled + 1 < order.size(); ++unrolled) {
     const Dim extent = shape[order[unrolled]];
-    if (!is_at_most(extent, longest_unrolled_axis) ||
-        (count *= std::max<std::int64_t>(extent.value(), 1)) > most_unrolled)
-      break;
+    if (!is_at_most(extent, longest_unrolled_axis)) break;
+    count *= std::max<std::int64_t>(extent.value(), 1);
+    if (count > most_unrolled) break;
   }
   Axes rest(order.begin() + unrolled, order.end());
   std::ranges::sort(rest);

@@ -16,20 +16,21 @@ using Table = std::map<std::string, Decomposition>;
 void require_outputs(const Node& node, const Tensors& results) {
   const std::string subject = concat("the decomposition of ", node.op());
   if (results.size() != node.outputs().size())
-    fail_in<TransformError>(caller, subject, " gives ", results.size(), " outputs, not ",
+    fail_in<TransformError>("make_graph", subject, " gives ", results.size(), " outputs, not ",
                             node.outputs().size(), ".");
   for (std::size_t i = 0; i < results.size(); ++i) {
     const Value& wanted = node.outputs()[i];
-    if (!results[i].defined()) throw_undefined_leaf(caller, concat("output ", i, " of ", subject));
+    if (!results[i].defined())
+      throw_undefined_leaf("make_graph", concat("output ", i, " of ", subject));
     if (results[i].shape() != wanted.shape)
-      fail_in<ShapeError>(caller, subject, " gives shape ", results[i].shape(), ", not ",
+      fail_in<ShapeError>("make_graph", subject, " gives shape ", results[i].shape(), ", not ",
                           wanted.shape, ".");
     if (results[i].dtype() != wanted.dtype)
-      fail_in<DTypeError>(caller, subject, " gives ", results[i].dtype(), ", not ", wanted.dtype,
-                          ".");
+      fail_in<DTypeError>("make_graph", subject, " gives ", results[i].dtype(), ", not ",
+                          wanted.dtype, ".");
     if (results[i].device() != wanted.device)
-      fail_in<DeviceError>(caller, subject, " gives a tensor on ", results[i].device(), ", not on ",
-                           wanted.device, ".");
+      fail_in<DeviceError>("make_graph", subject, " gives a tensor on ", results[i].device(),
+                           ", not on ", wanted.device, ".");
   }
 }
 

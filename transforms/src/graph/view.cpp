@@ -136,6 +136,7 @@ std::optional<Tensor> Graph::constant(const Value& value) const {
 std::vector<std::string> Graph::guards() const {
   const Program& program = view_->program();
   std::vector<std::string> texts;
+  texts.reserve(program.guards.size());
   for (const SizeCondition guard : program.guards) texts.push_back(lamina::to_string(guard));
   for (const Instruction& call : program.instructions())
     if (const auto* check = dynamic_cast<const Check*>(program.operation(call).get());

@@ -128,13 +128,12 @@ std::shared_ptr<const CompiledCall::Adjoint> CompiledCall::adjoint_for(
 Operation::Recorded CompiledCall::vjp(const WatchedValues& inputs) const {
   const auto adjoint = adjoint_for(inputs);
   const Tensors values = values_of(inputs);
-  const Tensors results = call(adjoint->split ? adjoint->forward : shared_from_this(), values);
+  const auto& split = adjoint->split;
+  const Tensors results = call(split ? adjoint->forward : shared_from_this(), values);
   const std::size_t count = program().outputs.size();
   const auto self = std::static_pointer_cast<const CompiledCall>(shared_from_this());
   return {watched(Leaves(results).first(count), adjoint->output_varies),
-          adjoint->split
-              ? chained(selected(values, adjoint->split->needs()), sublist(results, count))
-              : values,
+          split ? chained(selected(values, split->needs()), sublist(results, count)) : values,
           [self, adjoint](Leaves saved, const Cotangents& of_outputs) {
             return self->pull(*adjoint, saved, of_outputs);
           }};

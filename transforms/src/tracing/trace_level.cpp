@@ -209,7 +209,7 @@ void TraceLevel::guard_value(const Tensor& tensor) {
   const Tensor seen = prim::own(readable(unwrapped(tensor)));
   const std::string guard = concat("%", own_wrapper(tensor)->position, " == ", to_string(seen));
   const VisibleLevels shown(this);
-  const auto raise = [guard] {
+  const auto raise = [guard](const Shape&) {
     fail_in<TransformError>(
         "graph", "a value that was read while it was traced is different now: the guard ", guard,
         " fails. Trace it again, or branch with cond.");

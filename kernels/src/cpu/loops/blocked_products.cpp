@@ -2,7 +2,7 @@
 // in the second-level cache, and each band of a's rows sweeps across it, one tile of the result at
 // a time. Eigen 3.4's tile fills only 12 of AVX-512's 32 registers, and runs at two thirds of this.
 //
-// This is the one file in which the compiler may fuse multiplications and additions.
+// The compiler may fuse multiplications and additions here.
 #include "cpu/loops/install.h"
 #include "cpu/math/simple_product.h"
 #include "cpu/runtime/buffers.h"
@@ -165,10 +165,11 @@ class BlockedProduct {
             Lines<T>{b + k * p_.b.row_stride, p_.columns, p_.b.column_stride, p_.b.row_stride}.part(
                 j, block_columns);
         pack_b(columns, depth);
+        if (p_.subtracts) negate_b(round_up(columns.count, lanes_of<T>) * depth);
         for (std::int64_t i = 0; i < p_.rows; i += block_rows)
-          multiply_block(
-              {result + i * p_.result_stride + j, p_.result_stride, columns.count, k == 0},
-              rows.part(i, block_rows), depth);
+          multiply_block({result + i * p_.result_stride + j, p_.result_stride, columns.count,
+                          k == 0 && !p_.subtracts},
+                         rows.part(i, block_rows), depth);
       }
     }
   }
@@ -187,6 +188,10 @@ class BlockedProduct {
       if (rest.count == width) pack_full_panels<width>(last, rest, depth);
       else pack_panel<width>(last, rest, depth);
     });
+  }
+
+  void negate_b(std::int64_t count) const {
+    for (std::int64_t i = 0; i < count; ++i) packed_b_[i] = -packed_b_[i];
   }
 
   void pack_a(const Lines<T>& rows, std::int64_t depth) const {

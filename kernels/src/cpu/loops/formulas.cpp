@@ -59,6 +59,7 @@ void install_loops(LoopTable& table) {
   install_small_products(table);
   install_vector_products(table);
   install_blocked_products(table);
+  install_factorizations(table);
 }
 
 }  // namespace lamina::detail::cpu::LAMINA_SET

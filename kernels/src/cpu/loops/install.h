@@ -11,5 +11,6 @@ void install_reductions(LoopTable& table);
 void install_small_products(LoopTable& table);
 void install_vector_products(LoopTable& table);
 void install_blocked_products(LoopTable& table);
+void install_factorizations(LoopTable& table);
 
 }  // namespace lamina::detail::cpu::LAMINA_SET

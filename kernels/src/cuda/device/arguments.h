@@ -2,6 +2,7 @@
 #pragma once
 
 #include "math/portability.h"
+#include "matrices/job.h"
 #include "strides/axis.h"
 
 namespace lamina::detail::cuda {
@@ -182,6 +183,19 @@ struct ProductArguments {
   Axis<3> depth;
   const void *a, *b;
   void* result;
+};
+
+// ---- factorisations
+
+// Each member's input is in the place that input_place gives.
+struct FactorArguments {
+  MatrixJob job;
+  void *result, *work;
+  // The rest are for the kernels that run around cuSOLVER, and hold a part for each member.
+  int* statuses = nullptr;  // cuSOLVER's
+  int* not_finite = nullptr;
+  const std::int64_t* swaps = nullptr;
+  const double* values = nullptr;
 };
 
 }  // namespace lamina::detail::cuda

@@ -7,6 +7,7 @@
 #endif
 
 #include "cuda/device/elementwise.h"
+#include "cuda/device/factors.h"
 #include "cuda/device/indexed.h"
 #include "cuda/device/lines.h"
 #include "cuda/device/products.h"
@@ -19,6 +20,7 @@
 #define FOR_I(M, ...) M(__VA_ARGS__, int32) M(__VA_ARGS__, int64)
 #define FOR_F(M, ...) M(__VA_ARGS__, float32) M(__VA_ARGS__, float64)
 #define FOR_C(M, ...) M(__VA_ARGS__, complex64) M(__VA_ARGS__, complex128)
+#define FOR_WIDE(M, ...) M(__VA_ARGS__, float64) M(__VA_ARGS__, complex128)
 #define FOR_IF(...) FOR_I(__VA_ARGS__) FOR_F(__VA_ARGS__)
 #define FOR_FC(...) FOR_F(__VA_ARGS__) FOR_C(__VA_ARGS__)
 #define FOR_BIF(...) FOR_B(__VA_ARGS__) FOR_IF(__VA_ARGS__)
@@ -68,5 +70,9 @@ FOR_ALL(TYPED, scatter, IndexedArguments)
 FOR_BIFC(TYPED, scatter_add, IndexedArguments)
 
 FOR_BIFC(TYPED, product, ProductArguments)
+FOR_WIDE(TYPED, factorize, FactorArguments)
+FOR_WIDE(TYPED, substitute, FactorArguments)
+FOR_WIDE(TYPED, screen, FactorArguments)
+FOR_WIDE(TYPED, pack_factors, FactorArguments)
 
 }  // namespace lamina::detail::cuda

@@ -56,6 +56,12 @@ LAMINA_ON_DEVICE void store(T* address, T value) {
   *address = value;
 }
 
+// For a thread that works on so many elements in place.
+template <class T>
+LAMINA_ON_DEVICE T* region(T* address, std::int64_t /*count*/) {
+  return address;
+}
+
 template <class T>
 LAMINA_ON_DEVICE auto atomic(T* address) {
   return ::cuda::atomic_ref<T, ::cuda::thread_scope_device>(*address);

@@ -1,4 +1,4 @@
-// Products through cuBLAS.
+// Products and triangular solves through cuBLAS.
 #pragma once
 
 #include "cuda/runtime/gpu.h"
@@ -21,5 +21,16 @@ struct BlasProduct {
 };
 
 void multiply_with_cublas(const Turn& turn, const BlasProduct& product);
+
+// b = a⁻¹ b in float64 or complex128, where a is n × n and column-major, and b is row-major.
+struct BlasSystem {
+  DType dtype;
+  std::int64_t n, columns;
+  bool is_upper, is_unit;
+  const void* a;
+  void* b;
+};
+
+void substitute_with_cublas(const Turn& turn, const BlasSystem& system);
 
 }  // namespace lamina::detail::cuda

@@ -12,6 +12,8 @@
 #include "cuda/runtime/driver.h"
 
 struct cublasContext;
+struct cusolverDnContext;
+struct cusolverDnParams;
 
 namespace lamina::detail::cuda {
 
@@ -37,6 +39,8 @@ struct Gpu {
   std::unordered_map<std::string, CUfunction> kernels;
   std::unordered_map<std::string, std::vector<void*>> generated;  // jit's kernels, by their text
   cublasContext* cublas = nullptr;
+  cusolverDnContext* cusolver = nullptr;
+  cusolverDnParams* cusolver_settings = nullptr;
   std::set<std::uint64_t> indexing_threads;  // since `fault` was last read
   std::map<std::uint64_t, IndexFault> unreported;
 };
@@ -73,6 +77,12 @@ class Turn {
   // Null for 0 bytes.
   void* allocate(std::size_t bytes) const;
   void free(void* memory) const noexcept;
+  // For a library that is about to start: its memory is not from our pool, which may hold all that
+  // is free.
+  void release_idle_memory() const {
+    wait();
+    driver().cuMemPoolTrimTo(gpu_.pool, 0);
+  }
 
   // Starts the kernel for that job and dtype, with at least one thread for each of `items` if the
   // grid allows. No items start nothing.
