@@ -14,7 +14,9 @@ using Tensors = std::vector<Tensor>;
 struct Outputs : Tensors {
   Outputs(Tensor only) : Tensors{std::move(only)} {}
   Outputs(Tensors pieces) : Tensors(std::move(pieces)) {}
-  Outputs(const Sorted& sorted) : Tensors{sorted.values, sorted.indices} {}
+  template <class Named>
+    requires std::is_aggregate_v<Named>
+  Outputs(const Named& results) : Tensors(tree_flatten(results).leaves) {}
 };
 
 inline bool is_complex(DType dtype) { return dtype == complex64 || dtype == complex128; }
