@@ -22,12 +22,31 @@ bool is_short(const Shape& shape) {
   return count <= most_scalars;
 }
 
+// Whether all of these axes are unrolled, though they are more than `most_unrolled` elements. That
+// is for the derivatives of small matrices: a loop over any of their axes would keep the zeros of a
+// Jacobian's basis from folding away.
+bool is_small_block(const Shape& shape) {
+  constexpr std::int64_t tiny_extent = 4, most_in_tiny_axes = 512;
+  double count = 1;
+  int not_tiny = 0;
+  for (const Dim extent : shape) {
+    if (!is_at_most(extent, longest_scalar_axis)) return false;
+    count *= estimate(extent);
+    not_tiny += is_at_most(extent, tiny_extent) ? 0 : 1;
+  }
+  return count <= (not_tiny <= 1 ? most_in_tiny_axes : most_scalars);
+}
+
 }  // namespace
 
 Axes long_axes(const Shape& shape) {
   if (is_short(shape)) return {};
   Axes order = axis_range(0, rank_of(shape));
   std::ranges::sort(order, {}, [&](int axis) { return std::pair{estimate(shape[axis]), -axis}; });
+  const int longest = order.back();
+  if (!is_at_most(shape[longest], longest_unrolled_axis) &&
+      is_small_block(spliced(shape, longest, longest + 1, {})))
+    return {longest};
   std::size_t unrolled = 0;
   for (std::int64_t count = 1; unrolled + 1 < order.size(); ++unrolled) {
     const Dim extent = shape[order[unrolled]];
