@@ -16,9 +16,15 @@ target_link_libraries(curve_fit PRIVATE lamina::lamina Eigen3::Eigen)
 add_executable(heat_equation heat_equation/main.cpp)
 target_link_libraries(heat_equation PRIVATE lamina::lamina)
 
+if(TARGET lamina::mpi)
+  add_executable(heat_mpi heat_mpi/main.cpp)
+  target_link_libraries(heat_mpi PRIVATE lamina::mpi)
+endif()
+
 if(LAMINA_BUILD_TESTS)
   add_test(NAME curve_fit.generated COMMAND curve_fit)
   add_test(NAME heat_equation COMMAND heat_equation)
+  lamina_add_mpi_test(heat_mpi 3 heat_mpi)
   if(LAMINA_REFERENCE_DIR)
     add_test(NAME curve_fit.nist COMMAND curve_fit ${LAMINA_REFERENCE_DIR}/data/nist)
     set_tests_properties(curve_fit.nist PROPERTIES

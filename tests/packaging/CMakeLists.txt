@@ -51,6 +51,18 @@ if(LAMINA_INSTALL)
             -DACCEPTANCE=${acceptance} -Ddoctest_DIR=${doctest_DIR}
     RUN --test-command host)
 
+  if(TARGET lamina::mpi)
+    add_test(NAME packaging.mpi
+             COMMAND ${CMAKE_CTEST_COMMAND} --build-and-test ${here}/mpi_host ${scratch}/mpi
+                     --build-generator ${CMAKE_GENERATOR}
+                     --build-options -Dlamina_DIR=${prefix}/${CMAKE_INSTALL_LIBDIR}/cmake/lamina
+                                     -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER}
+                                     "-DCMAKE_CXX_FLAGS=${CMAKE_CXX_FLAGS}"
+                                     -DMPI_CXX_COMPILER=${MPI_CXX_COMPILER}
+                                     -DEXAMPLE=${PROJECT_SOURCE_DIR}/examples/heat_mpi/main.cpp)
+    set_tests_properties(packaging.mpi PROPERTIES FIXTURES_REQUIRED installed)
+  endif()
+
   find_package(PkgConfig REQUIRED)
   lamina_add_script_test(pkg_config -DPKG_CONFIG=${PKG_CONFIG_EXECUTABLE} -DPROGRAM=${scratch}/host
                          -DFOLDER=${prefix}/${CMAKE_INSTALL_LIBDIR}/pkgconfig)

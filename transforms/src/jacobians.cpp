@@ -63,7 +63,7 @@ FlatTree flat_jacrev(const Arguments& primals, FlatBody body, JacobianOptions op
           if (known(shape_of(output).numel() == 1))
             return run.tape.gradients({{run.outputs[i], {prim::constant(1, type_of(output))}}},
                                       run.inputs);
-          BatchLevel level(count);
+          BatchLevel level(count, LanesOf::derivatives);
           Tensors lanes = run.tape.gradients(
               {{run.outputs[i], {level.batch(unit_lanes(output, start, count))}}}, run.inputs);
           for (Tensor& each : lanes) each = level.lanes_of(each);
@@ -87,7 +87,7 @@ FlatTree flat_jacfwd(const Arguments& primals, FlatBody body, JacobianOptions op
   const Tensors columns =
       in_chunks(caller, offsets.back(), options.chunk_size, [&](Dim start, Dim count) {
         replay.rewind();
-        BatchLevel batch(count);
+        BatchLevel batch(count, LanesOf::derivatives);
         ForwardLevel forward;
         Tensors duals = admitted_primals(caller, forward, primals);
         for (std::size_t j = 0; j < duals.size(); ++j)

@@ -62,10 +62,13 @@ Position Recording::add_operation(const Operation::Traits& traits, Operation::Re
                                   Positions parents) {
   const auto position = static_cast<Position>(steps_.size());
   operations_.push_back({position, traits.operator_name(), recorded.outputs.size(),
-                         recorded.saved.size(), std::move(recorded.backward)});
-  add_step(StepKind::operation, recorded.outputs[0].value, parents).name = traits.name;
+                         recorded.saved.size(), traits.is_collective(),
+                         std::move(recorded.backward)});
+  const WatchedValues& outputs = recorded.outputs;
+  add_step(StepKind::operation, outputs.empty() ? Tensor(0.0) : outputs[0].value, parents).name =
+      traits.name;
   for (const Tensor& tensor : recorded.saved) saved_.push_back(prim::own(tensor));
-  for (const WatchedValue& output : std::span(recorded.outputs).subspan(1)) add_input(output.value);
+  for (std::size_t i = 1; i < outputs.size(); ++i) add_input(outputs[i].value);
   return position;
 }
 
@@ -94,7 +97,12 @@ class Recording::Sweep {
       accumulator(seed.position).add(std::move(seed.cotangent));
       last = std::max(last, seed.position);
     }
-    const Position first = wanted_.empty() ? last : std::ranges::min(wanted_);
+    Position first = wanted_.empty() ? last : std::ranges::min(wanted_);
+    for (const OperationStep& operation : tape_.operations_) {
+      if (!operation.is_collective) continue;  // see Note [collectives]
+      first = std::min(first, operation.position - 1);
+      last = std::max(last, operation.position);
+    }
     for (Position position = last; position > first; --position) {
       const Step& step = tape_.steps_[position];
       if (step.kind == StepKind::call && sums_[position].value.defined())
@@ -157,8 +165,9 @@ class Recording::Sweep {
         *std::ranges::lower_bound(tape_.operations_, position, {}, &OperationStep::position);
     Cotangents of_outputs;
     for (Position i = 0; i < operation.output_count; ++i) of_outputs.push_back(take(position + i));
-    if (std::ranges::none_of(of_outputs,
-                             [](const Cotangent& each) { return each.value.defined(); }))
+    if (!operation.is_collective && std::ranges::none_of(of_outputs, [](const Cotangent& each) {
+          return each.value.defined();
+        }))
       return;
 
     restore_provenance(operation.operator_name, step.site, position);

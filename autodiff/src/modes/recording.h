@@ -57,6 +57,7 @@ class Recording {
     Position position;
     const char* operator_name;
     std::size_t output_count, saved_count;
+    bool is_collective;
     decltype(Operation::Recorded::backward) backward;
   };
   // The NameScope of the steps from `first` on.

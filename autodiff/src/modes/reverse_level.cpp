@@ -72,7 +72,9 @@ Tensors ReverseLevel::process(const OperationPtr& operation, Tensors inputs) {
 
   Operation::Recorded recorded = operation->vjp(given);
   Tensors outputs = values_of(recorded.outputs);
-  if (std::ranges::none_of(recorded.outputs, &WatchedValue::varies)) return outputs;
+  const bool is_always_pulled = traits.is_collective() && recorded.backward;
+  if (!is_always_pulled && std::ranges::none_of(recorded.outputs, &WatchedValue::varies))
+    return outputs;
   const Position first = recording_.add_operation(traits, recorded, positions_of(inputs));
   for (Position i = 0; i < outputs.size(); ++i)
     if (recorded.outputs[i].varies) outputs[i] = wrap_at(first + i, prim::strong(outputs[i]));

@@ -88,9 +88,12 @@ Tensors call(const OperationPtr& operation, Tensors inputs) {
     ~Running() { --VisibleLevels::operation_depth; }
   } const running;
   const ProvenanceScope provenance;
-  provenance.set(operation->traits().operator_name(), here.site(), here.scope);
+  const Operation::Traits traits = operation->traits();
+  provenance.set(traits.operator_name(), here.site(), here.scope);
   for (Tensor& input : inputs) input = settled(input);
-  if (Level* level = taker_of(inputs, std::identity())) {
+  Level* level = taker_of(inputs, std::identity());
+  if (traits.is_collective()) level = VisibleLevels::innermost;  // see Note [collectives]
+  if (level) {
     const VisibleLevels hidden(level->below());
     return level->process(operation, std::move(inputs));
   }

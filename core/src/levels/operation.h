@@ -58,10 +58,16 @@ std::vector<Item> as_items(Leaves values, const auto&... rest) {
   return items;
 }
 
+// Note [collectives]. Every process must make the same exchanges in the same order, though each
+// differs in which of its tensors vary, are batched or are used. So nothing about an exchange may
+// depend on those. Every level takes a collective operation, whether or not it owns an input, and
+// every backward pass pulls it, whether or not it has a cotangent. It is run again only as part of
+// a whole body, which all the processes then run again.
 enum class Effects : std::uint8_t {
   none,
-  check,   // it may throw, so it is never removed
-  ordered  // it is never removed, reordered or recomputed
+  check,       // it may throw, so it is never removed
+  collective,  // it exchanges values with other processes, so it is never removed or reordered
+  ordered      // it is never removed, reordered or recomputed
 };
 
 class Operation;
@@ -89,6 +95,7 @@ class Operation : public std::enable_shared_from_this<Operation> {
     bool runs_users_code = false;
     Effects effects = Effects::none;
 
+    bool is_collective() const { return effects == Effects::collective; }
     // See OperatorScope.
     const char* operator_name() const { return runs_users_code ? nullptr : name; }
   };
@@ -96,6 +103,8 @@ class Operation : public std::enable_shared_from_this<Operation> {
   virtual ~Operation() = default;
 
   virtual Traits traits() const = 0;
+  // Whether another object is known to do the same, so that code compiled for one serves both.
+  virtual bool equals(const Operation& /*other*/) const { return false; }
   // It may overwrite an input that has no other owner.
   virtual Tensors evaluate(Tensors inputs) const = 0;
   // Tensors of the outputs' types, whose values mean nothing.

@@ -12,6 +12,7 @@
 #include <lamina/dtype.h>
 #include <lamina/errors.h>
 #include <lamina/factories.h>
+#include <lamina/files.h>
 #include <lamina/functionalize.h>
 #include <lamina/gradcheck.h>
 #include <lamina/graph.h>

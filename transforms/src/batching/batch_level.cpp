@@ -9,7 +9,9 @@
 
 namespace lamina::detail {
 
-BatchLevel::BatchLevel(Dim size) : Level(LevelKind::batch), size_(size) {
+constinit thread_local const BatchLevel* BatchLevel::running_ = nullptr;
+
+BatchLevel::BatchLevel(Dim size, LanesOf kind) : Level(LevelKind::batch), size_(size), kind_(kind) {
   read_refusal =
       "under vmap (or in a Jacobian's derivative rules) a tensor has a value for each lane, so it "
       "cannot be read, branched on, or give a shape. Use where or cond in place of `if`, and an "
@@ -28,8 +30,17 @@ Tensor BatchLevel::process(const Call& call) {
 }
 
 Tensors BatchLevel::process(const OperationPtr& operation, Tensors inputs) {
-  const BatchedValues given = leave(inputs);
+  struct Restore {
+    ~Restore() { running_ = previous; }
+    const BatchLevel* previous;
+  } const restore{std::exchange(running_, this)};
+  BatchedValues given = leave(inputs);
   if (const std::optional<BatchedValues> outputs = operation->batch(given)) return enter(*outputs);
+  if (std::ranges::none_of(given, &BatchedValue::is_batched)) {
+    // A custom function that holds a collective. The default rule takes its size from an input.
+    if (given.empty()) return look_through(*operation, {});
+    given[0] = {repeated(given[0].value, size_), true};
+  }
   Flags is_batched;
   for (const BatchedValue& input : given) is_batched.push_back(input.is_batched);
   return enter(as_items<BatchedValue>(
@@ -51,7 +62,8 @@ BatchedValues BatchLevel::leave(Leaves tensors) const {
 }
 
 Dim batch_size(const BatchedValues& values) {
-  return shape_of(std::ranges::find_if(values, &BatchedValue::is_batched)->value)[0];
+  const auto batched = std::ranges::find_if(values, &BatchedValue::is_batched);
+  return batched == values.end() ? BatchLevel::running_->size_ : shape_of(batched->value)[0];
 }
 
 Tensors in_chunks(const char* caller, Dim size, std::optional<std::int64_t> chunk_size,

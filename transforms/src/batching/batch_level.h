@@ -5,9 +5,16 @@
 
 namespace lamina::detail {
 
+// What may differ between the lanes. Whatever may is batched when it is exchanged, since another
+// process may have batched its part. See Note [collectives].
+enum class LanesOf : std::uint8_t { values, derivatives };
+
 class BatchLevel final : public Level {
  public:
-  explicit BatchLevel(Dim size);
+  explicit BatchLevel(Dim size, LanesOf kind = LanesOf::values);
+
+  // The kind of the level for which an operation's batching rule is running.
+  static LanesOf running_kind() { return running_ ? running_->kind_ : LanesOf::values; }
 
   // The tensor whose lanes are the indices of dim 0.
   Tensor batch(Tensor lanes) const { return wrap(std::move(lanes), 1); }
@@ -22,10 +29,14 @@ class BatchLevel final : public Level {
   Tensors process(const OperationPtr& operation, Tensors inputs) override;
 
  private:
+  friend Dim batch_size(const BatchedValues& values);
+
+  static constinit thread_local const BatchLevel* running_;
   Dim size_;
+  LanesOf kind_;
 };
 
-// At least one of the values must be batched.
+// For the inputs of a batching rule. Those of a collective may all be unbatched.
 Dim batch_size(const BatchedValues& values);
 
 // Calls `run(start, count)` on consecutive chunks of [0, size), and at least once. It returns

@@ -13,7 +13,7 @@ DualValues push_forward(TensorFunction function, const DualValues& inputs) {
 }
 
 BatchedValues over_lanes(TensorFunction function, Dim size, const BatchedValues& inputs) {
-  const BatchLevel level(size);
+  const BatchLevel level(size, BatchLevel::running_kind());
   return level.leave(function(level.enter(inputs)));
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "control/checkpoint.h"
+#include "control/loop.h"
 #include "control/min_cut.h"
 #include "support/messages.h"
 #include "tracing/extraction.h"
@@ -35,7 +37,7 @@ Flags lost_values(const Program& program, const std::vector<Supply>& supplies, S
     const bool differs = std::ranges::any_of(
         program.operands(call), [&](ValueId id) { return !is_constant(id) && changes[id]; });
     const bool is_ordered =
-        call.operation && program.operation(call)->traits().effects == Effects::ordered;
+        call.operation && program.operation(call)->traits().effects >= Effects::collective;
     for (ValueId id = call.first_result; id < call.first_result + call.result_count; ++id) {
       changes[id] = differs || is_ordered;
       const bool is_slow = (is_heavy(call) || is_transcendental(call.primitive)) &&
@@ -48,16 +50,58 @@ Flags lost_values(const Program& program, const std::vector<Supply>& supplies, S
   return lost;
 }
 
+bool any_holder(const Program& program, bool (*test)(const GraphOperation&)) {
+  return std::ranges::any_of(program.instructions(), [&](const Instruction& call) {
+    const GraphOperation* holder = as_graph_operation(program.operation(call));
+    return holder && test(*holder);
+  });
+}
+
+bool holds_while_loop(const GraphOperation& holder) {
+  const auto* loop = dynamic_cast<const Loop*>(&holder);
+  return (loop && loop->plan().is_conditional) ||
+         std::ranges::any_of(holder.bodies(), [](const ProgramPtr& body) {
+           return any_holder(*body, holds_while_loop);
+         });
+}
+
+// Runs a program that exchanges values. A while_loop on the tape would make the backward pass run
+// it all again, exchanges included, in just the processes that have that loop. In a checkpoint, the
+// loop stays off the tape.
+Tensors run_with_local_checkpoints(const Program& program, Tensors inputs) {
+  Execution execution(program, std::move(inputs));
+  for (const Instruction& call : program.instructions()) {
+    const OperationPtr& operation = program.operation(call);
+    const GraphOperation* holder = as_graph_operation(operation);
+    const auto* loop = dynamic_cast<const Loop*>(holder);
+    const bool has_run_time_size =
+        loop && loop->plan().is_conditional && call.result_count > loop->carry_count();
+    if (!holder || holder->traits().is_collective() || has_run_time_size ||
+        !holds_while_loop(*holder)) {
+      execution.run(call);
+      continue;
+    }
+    execution.run_as(call, [&](const Tensors& operands) {
+      return checkpointed<Tensor>([&] { return detail::call(operation, operands); });
+    });
+  }
+  return execution.outputs();
+}
+
 }  // namespace
 
 Linearization::Linearization(ProgramPtr program, const WatchedValues& inputs,
                              const std::vector<Supply>& supplies, Saving saving)
     : program_(std::move(program)), input_varies_(varies_of(inputs)) {
+  const bool is_collective = program_->effects() == Effects::collective;
+  const auto function = [&](Tensors given) {
+    return (is_collective ? run_with_local_checkpoints : run)(*program_, std::move(given));
+  };
   TraceLevel level({.closes = false});
   {
     WatchedValues outputs;
     Tensors saved;
-    pullback_.emplace(runner(*program_),
+    pullback_.emplace(function,
                       watched(level.add_inputs(types_of(values_of(inputs))), input_varies_),
                       outputs, saved);
     output_varies_ = varies_of(outputs);
@@ -69,7 +113,13 @@ Linearization::Linearization(ProgramPtr program, const WatchedValues& inputs,
 
   std::vector<ValueId> stored;
   for (const Supply supply : supplies) needs_.push_back(supply != Supply::lost);
-  if (level.has_run_time_sizes()) {
+  // What an inner loop with exchanges stacks cannot be recomputed piecemeal, so checkpoints would
+  // store all of it.
+  const bool would_store_steps =
+      saving == Saving::nothing && any_holder(*program_, [](const GraphOperation& holder) {
+        return holder.traits().is_collective();
+      });
+  if (level.has_run_time_sizes() || would_store_steps) {
     if (joint.effects() == Effects::ordered)
       fail<TransformError>(
           "its derivative runs a nested while_loop again, but that has effects. Use a fori_loop "

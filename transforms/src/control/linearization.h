@@ -40,8 +40,9 @@ class Linearization {
  private:
   ProgramPtr program_, forward_;
   Flags input_varies_, output_varies_, needs_;
-  // These are absent if the tape has run-time sizes, which differ from one run to the next. Then
-  // the lost inputs are stored, and the backward pass makes a new tape.
+  // These are absent if the tape has run-time sizes, which differ from one run to the next, or if
+  // exchanges must be made again. Then the lost inputs are stored, and the backward pass makes a
+  // new tape.
   std::optional<Pullback> pullback_;
   Program recomputation_;
 };

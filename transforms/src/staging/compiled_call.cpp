@@ -94,12 +94,16 @@ DualValues CompiledCall::jvp(const DualValues& inputs) const {
 }
 
 std::optional<BatchedValues> CompiledCall::batch(const BatchedValues& inputs) const {
-  return batched_(*this, pass_, inputs, [&](const BatchedValues& traced) {
+  BatchedValues sized = inputs;
+  const bool is_collective = traits().is_collective();
+  if (is_collective) sized.push_back({blank(batch_size(inputs)), true});
+  const auto& rule = batched_[is_collective && BatchLevel::running_kind() == LanesOf::derivatives];
+  return rule(*this, pass_, sized, [&](const BatchedValues& traced) {
     const Dim size = batch_size(traced);
     for (const auto& [value, is_batched] : traced)
       if (is_batched) equate({size}, {shape_of(value)[0]});
     return over_lanes([&](Tensors lanes) { return run_with_guards(std::move(lanes)); }, size,
-                      traced);
+                      sublist(traced, 0, inputs.size()));
   });
 }
 
@@ -128,13 +132,12 @@ std::shared_ptr<const CompiledCall::Adjoint> CompiledCall::adjoint_for(
 Operation::Recorded CompiledCall::vjp(const WatchedValues& inputs) const {
   const auto adjoint = adjoint_for(inputs);
   const Tensors values = values_of(inputs);
-  const Tensors results = call(adjoint->split ? adjoint->forward : shared_from_this(), values);
+  const std::optional<Linearization>& split = adjoint->split;
+  const Tensors results = call(split ? adjoint->forward : shared_from_this(), values);
   const std::size_t count = program().outputs.size();
   const auto self = std::static_pointer_cast<const CompiledCall>(shared_from_this());
   return {watched(Leaves(results).first(count), adjoint->output_varies),
-          adjoint->split
-              ? chained(selected(values, adjoint->split->needs()), sublist(results, count))
-              : values,
+          split ? chained(selected(values, split->needs()), sublist(results, count)) : values,
           [self, adjoint](Leaves saved, const Cotangents& of_outputs) {
             return self->pull(*adjoint, saved, of_outputs);
           }};

@@ -66,7 +66,7 @@ class CompiledCall final : public GraphOperation {
   mutable std::unique_ptr<const Executable> executable_;
   mutable std::atomic<bool> is_compiled_ = false;
   CompiledRule<DualValue> pushed_;
-  CompiledRule<BatchedValue> batched_;
+  CompiledRule<BatchedValue> batched_[2];  // for each LanesOf
   mutable std::vector<std::shared_ptr<const Adjoint>> adjoints_;
 };
 

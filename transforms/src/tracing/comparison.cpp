@@ -25,7 +25,7 @@ bool same_constant(const Tensor& a, const Tensor& b) {
 
 // The user's functions cannot be compared.
 bool same_operation(const OperationPtr& a, const OperationPtr& b) {
-  if (a == b) return true;
+  if (a == b || (a && b && a->equals(*b))) return true;
   const GraphOperation *x = as_graph_operation(a), *y = as_graph_operation(b);
   const auto same_attribute = [](const auto& p, const auto& q) {
     return p.first == q.first && same_sizes(p.second, q.second);

@@ -230,7 +230,7 @@ Tensor TraceLevel::from_constants(ValueId wanted) {
     }
     const Instruction* maker = program_.maker(pending.back());
     if (!maker ||
-        (maker->operation && program_.operation(*maker)->traits().effects == Effects::ordered))
+        (maker->operation && program_.operation(*maker)->traits().effects >= Effects::collective))
       throw_no_value();
     const ValueIds operands = program_.operands(*maker);
     if (!std::ranges::all_of(operands, is_ready)) {

@@ -1,7 +1,8 @@
 // How each kind of C++ type is taken apart and rebuilt. A specialisation of TreeTraits<T> has:
 //   flatten(value, leaves)   appends the value's tensors and returns its structure;
 //   With<Leaf>               T with each tensor replaced by a Leaf, as a Jacobian needs;
-//   build<Leaf>(spec, next)  makes a With<Leaf>, calling next() for each leaf.
+//   build<Leaf>(spec, next)  makes a With<Leaf>, calling next() for each leaf, and
+//                            next.replace(node, value), if there is one, for each static value.
 #pragma once
 
 #include <lamina/tree_spec.h>
@@ -146,8 +147,11 @@ struct TreeTraits<T> {
   template <class Leaf>
   using With = T;
   template <class Leaf, class Next>
-  static T build(const TreeSpec& spec, Next&) {
-    return static_cast<const Node&>(SpecNode::expect(spec, typeid(T))).value;
+  static T build(const TreeSpec& spec, [[maybe_unused]] Next& next) {
+    const auto& node = static_cast<const Node&>(SpecNode::expect(spec, typeid(T)));
+    if constexpr (requires { next.replace(node, node.value); })
+      return next.replace(node, node.value);
+    else return node.value;
   }
 };
 

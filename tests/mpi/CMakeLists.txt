@@ -1,0 +1,8 @@
+if(TARGET lamina::mpi)
+  add_executable(lamina-test-mpi exchanges_test.cpp)
+  target_link_libraries(lamina-test-mpi PRIVATE lamina::mpi lamina_test_support lamina_test_device)
+endif()
+foreach(ranks 2 3)
+  lamina_add_mpi_test(mpi.${ranks} ${ranks} lamina-test-mpi)
+endforeach()
+lamina_guard_jit_in_tests()
