@@ -112,6 +112,24 @@ TEST_CASE("copies follow any strides, for every width of element") {
   }
 }
 
+TEST_CASE("transposes are copied in squares, whatever is left over on either side") {
+  Sampler sampler(23);
+  for (const DType dtype : {boolean, float16, float32, float64}) {
+    for (const int rows : {2, 7, 8, 9, 33, 70}) {
+      for (const int columns : {4, 8, 13, 41}) {
+        const Tensor x = sampler.integers({2, rows, columns}, -1, 3).to(dtype);
+        const std::vector<double> elements = x.to_vector();
+        std::vector<double> expected;
+        for_each_position({2, columns, rows}, [&](const Position& at) {
+          expected.push_back(elements[flat_index({at[0], at[2], at[1]}, x.shape())]);
+        });
+        INFO(x.shape(), " of ", dtype);
+        CHECK(contiguous(transpose(x, 1, 2)).to_vector() == expected);
+      }
+    }
+  }
+}
+
 TEST_CASE("a copy into strided memory leaves the gaps alone") {
   std::vector<double> memory(40, -1.0);
   write_into(output(memory.data(), {3, 9}, {1, 4}), counting({3, 9}));

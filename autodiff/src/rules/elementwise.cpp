@@ -191,7 +191,16 @@ void pull_one(const Partial& partial, const Point& point, Cotangent term,
 void pull(const Point& point, Cotangent& cotangent, Accumulators inputs) {
   const std::array<Partial, 2>& both = partials_of(point.primitive);
   const std::size_t last = inputs.size() == 2 && inputs[1] ? 1 : 0;
-  if (last == 1 && inputs[0]) pull_one(both[0], point, cotangent, inputs[0]);
+  if (last == 1 && inputs[0]) {
+    // Summing for a broadcast term, such as a bias, zeroes the cotangent. The other term keeps
+    // that.
+    if (cotangent.mask.defined() && both[0].reads == 0 && both[1].reads == 0 &&
+        !known_equal(inputs[0].extents, inputs[1].extents)) {
+      cotangent.value = take_zeroed(cotangent);
+      cotangent.zeroed = true;
+    }
+    pull_one(both[0], point, cotangent, inputs[0]);
+  }
   pull_one(both[last], point, std::move(cotangent), inputs[last]);
 }
 

@@ -51,6 +51,8 @@ bool visit_block(const Access& access, const Offsets<3>& offsets, const Axis<3> 
   const auto extent = static_cast<std::uint64_t>(access.extent);
   const bool moves_whole_rows = columns.strides[in_index] == 0 && columns.strides[in_table] == 1 &&
                                 columns.strides[in_list] == 1;
+  const bool is_dense = stride == 1 && columns.strides[in_table] == 0 &&
+                        columns.strides[in_index] == 1 && columns.strides[in_list] == 1;
   for (std::int64_t i = 0; i < rows.extent; ++i) {
     T* table = reinterpret_cast<T*>(access.table) + offsets[in_table] + i * rows.strides[in_table];
     T* list = reinterpret_cast<T*>(access.list) + offsets[in_list] + i * rows.strides[in_list];
@@ -59,6 +61,14 @@ bool visit_block(const Access& access, const Offsets<3>& offsets, const Axis<3> 
       if (static_cast<std::uint64_t>(*index) >= extent) return false;
       table += *index * stride;
       for (std::int64_t j = 0; j < columns.extent; ++j) move(table[j], list[j]);
+      continue;
+    }
+    if (is_dense) {
+#pragma GCC unroll 4
+      for (std::int64_t j = 0; j < columns.extent; ++j) {
+        if (static_cast<std::uint64_t>(index[j]) >= extent) return false;
+        move(table[index[j]], list[j]);
+      }
       continue;
     }
     for (std::int64_t j = 0; j < columns.extent; ++j) {

@@ -5,6 +5,7 @@
 // This is the one file in which the compiler may fuse multiplications and additions.
 #include "cpu/loops/install.h"
 #include "cpu/math/simple_product.h"
+#include "cpu/math/transposition.h"
 #include "cpu/runtime/buffers.h"
 
 namespace lamina::detail::cpu::LAMINA_SET {
@@ -39,7 +40,12 @@ template <int width, class T>
 void pack_panel(T* __restrict packed, const Lines<T> lines, std::int64_t depth) {
   if (lines.count < width) std::memset(packed, 0, depth * width * sizeof(T));
   const T* from = lines.data;
-  for (std::int64_t k = 0; k < depth; ++k, packed += width, from += lines.depth_stride) {
+  std::int64_t k = 0;
+  if (constexpr int side = square_side<T>; lines.depth_stride == 1 && lines.count % side == 0)
+    for (; k + side <= depth; k += side, packed += side * width, from += side)
+      for (std::int64_t j = 0; j < lines.count; j += side)
+        transpose_square<side>(packed + j, width, from + j * lines.line_stride, lines.line_stride);
+  for (; k < depth; ++k, packed += width, from += lines.depth_stride) {
 #pragma GCC unroll 8
     for (std::int64_t j = 0; j < lines.count; ++j) packed[j] = from[j * lines.line_stride];
   }

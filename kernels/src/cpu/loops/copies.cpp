@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include "cpu/loops/install.h"
+#include "cpu/math/transposition.h"
 #include "math/conversions.h"
 
 namespace lamina::detail::cpu::LAMINA_SET {
@@ -43,11 +44,33 @@ void copy_in_tiles(T* target, const T* source, const Axis<2>& rows, const Axis<2
   }
 }
 
+// The source runs down the columns, and the target along the rows. The last squares overlap the
+// ones before them.
+template <class T>
+void copy_transposed(T* target, const T* source, const Axis<2> rows, const Axis<2> columns) {
+  constexpr int side = square_side<T>;
+  const std::int64_t down = rows.strides[0], along = columns.strides[1];
+  for (std::int64_t top = 0; top < rows.extent; top += tile_side) {
+    const std::int64_t bottom = top + part_of(rows, top, tile_side).extent;
+    for (std::int64_t left = 0; left < columns.extent; left += side) {
+      const std::int64_t j = left + side <= columns.extent ? left : columns.extent - side;
+      for (std::int64_t next = top; next < bottom; next += side) {
+        const std::int64_t i = next + side <= rows.extent ? next : rows.extent - side;
+        transpose_square<side>(target + i * down + j, down, source + j * along + i, along);
+      }
+    }
+  }
+}
+
 template <class T>
 void copy_loop(void* target, const void* source, const Axis<2>& rows, const Axis<2>& columns) {
   T* to = static_cast<T*>(target);
   const T* from = static_cast<const T*>(source);
   const std::int64_t width = columns.extent, step = columns.strides[1];
+  if constexpr (std::is_integral_v<T>)
+    if (columns.strides[0] == 1 && rows.strides[1] == 1 && step != 0 && width >= square_side<T> &&
+        rows.extent >= square_side<T>)
+      return copy_transposed(to, from, rows, columns);
   if (width < short_row || columns.strides[0] != 1 || (step != 0 && step != 1))
     return copy_in_tiles(to, from, rows, columns);
 
