@@ -37,7 +37,7 @@ lamina_group_sources(lamina_test_support)
 set_source_files_properties(support/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # One doctest program for each folder: lamina-test-core, and so on.
-foreach(folder core kernels autodiff transforms jit catalogue allocations)
+foreach(folder core kernels autodiff transforms jit nn catalogue allocations)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   if(NOT sources)
     continue()

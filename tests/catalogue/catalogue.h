@@ -59,6 +59,7 @@ using Entries = std::vector<Entry>;
 Entries elementwise_entries();
 Entries complex_entries();
 Entries reduce_entries();
+Entries nn_entries();
 Entries shape_entries();
 Entries index_entries();
 Entries product_entries();

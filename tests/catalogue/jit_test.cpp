@@ -52,7 +52,7 @@ void compare_catalogue(const Variation& how) {
   Sampler sampler(1);
   std::vector<Trial> trials;
   for (const auto group : {elementwise_entries, complex_entries, reduce_entries, shape_entries,
-                           index_entries, product_entries}) {
+                           index_entries, product_entries, nn_entries}) {
     for (const Entry& entry : group()) {
       if (entry.shaping_input) continue;
       Trial& trial = trials.emplace_back(Trial{entry.text, entry.call, entry.draw(sampler)});

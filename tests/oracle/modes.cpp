@@ -50,7 +50,9 @@ Tensor value_lanes(const Tensor& x) {
 }
 
 // The same for the argument of that name. Positions must stay in range.
-Tensor argument_lanes(const std::string& name, const Tensor& x) {
+Tensor argument_lanes(const std::string& op, const std::string& name, const Tensor& x) {
+  if (is_integer(x.dtype()) && (name == "target" || op == "embedding"))
+    return stack({zeros_like(x), x, reversed(x)});
   if (name == "sorter") return stack({x, x, x});  // it sorts the other lanes too
   const bool holds_positions = name == "index" || name == "indices" || name == "tensor";
   if (holds_positions && is_integer(x.dtype())) return stack({div(x, 2, "trunc"), x, reversed(x)});
@@ -62,7 +64,8 @@ Answer run_as_middle_lane(const Case& question) {
   for (const auto& [name, argument] : question.arguments)
     if (const auto* slots = std::get_if<Slots>(&argument))
       for (const std::size_t position : slots->positions)
-        lanes.arguments[position] = argument_lanes(name, question.operands.arguments[position]);
+        lanes.arguments[position] =
+            argument_lanes(question.op, name, question.operands.arguments[position]);
 
   // The lane numbers give vmap something to map in a case that has no tensor.
   const auto lane = [&](const std::pair<Operands, Tensor>& numbered) {

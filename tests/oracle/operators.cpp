@@ -3,6 +3,8 @@
 
 #include <lamina/lamina.h>
 
+#include "oracle/nn_operators.h"
+
 #define ENTRY(name, ...)                                             \
   {                                                                  \
     #name, [](const Arguments& a) -> Outputs { return __VA_ARGS__; } \
@@ -200,6 +202,7 @@ const Entry table[] = {
 Operator operator_named(const std::string& name) {
   for (const Entry& entry : table)
     if (entry.name == name) return entry.call;
+  if (const Operator call = nn_operator_named(name)) return call;
   throw std::invalid_argument("the runner has no operator " + name);
 }
 

@@ -63,6 +63,16 @@ void pull_complex(const Point&, Cotangent& cotangent, Accumulators inputs) {
 
 void pull_where(const Point& point, Cotangent& cotangent, Accumulators inputs) {
   const Tensor condition = prim::beside(point.x(), cotangent.value.device());
+  if (!point.attributes.empty()) {  // see Note [unguarded choices]
+    for (const std::size_t i : {1, 2}) {
+      if (!inputs[i]) continue;
+      Tensor value = i == 1 && inputs[2] ? cotangent.value : std::exchange(cotangent.value, {});
+      value =
+          i == 1 ? where(condition, std::move(value), 0) : where(condition, 0, std::move(value));
+      inputs[i].add(with_value(cotangent, std::move(value)));
+    }
+    return;
+  }
   const auto within_mask = [&](const Tensor& chosen) {
     return cotangent.mask.defined() ? chosen && cotangent.mask : chosen;
   };

@@ -11,7 +11,8 @@ namespace detail {
 void expect_same_structure(const char* caller, const TreeSpec& first, const TreeSpec& other);
 std::map<std::string, Tensor> name_leaves(const FlatTree& tree);
 FlatTree stack_trees(std::span<const FlatTree> trees);
-void replace_leaves(FlatTree& tree, const std::map<std::string, Tensor>& replacements);
+void replace_leaves(const char* caller, FlatTree& tree,
+                    const std::map<std::string, Tensor>& replacements);
 std::pair<Tensor, std::function<std::vector<Tensor>(const Tensor&)>> ravel_leaves(
     const FlatTree& tree);
 }  // namespace detail
@@ -55,12 +56,20 @@ std::pair<Tensor, std::function<Tree(Tensor)>> ravel(const Tree& tree) {
           }};
 }
 
+/// A copy of the tree in which the named leaves are replaced.
+template <class Tree>
+Tree with_leaves(const Tree& tree, const std::map<std::string, Tensor>& leaves) {
+  FlatTree flat = tree_flatten(tree);
+  detail::replace_leaves("with_leaves", flat, leaves);
+  return tree_unflatten<Tree>(flat.spec, flat.leaves);
+}
+
 /// Calls a copy of `model` in which the named leaves are replaced.
 template <class Model, class... Args>
 auto functional_call(const Model& model, const std::map<std::string, Tensor>& leaves,
                      Args&&... args) {
   FlatTree flat = tree_flatten(model);
-  detail::replace_leaves(flat, leaves);
+  detail::replace_leaves("functional_call", flat, leaves);
   return tree_unflatten<Model>(flat.spec, flat.leaves)(std::forward<Args>(args)...);
 }
 

@@ -29,8 +29,9 @@ std::map<std::string, Tensor> name_leaves(const FlatTree& tree) {
   return named;
 }
 
-void replace_leaves(FlatTree& tree, const std::map<std::string, Tensor>& replacements) {
-  const OperatorScope scope("functional_call");
+void replace_leaves(const char* caller, FlatTree& tree,
+                    const std::map<std::string, Tensor>& replacements) {
+  const OperatorScope scope(caller);
   const auto positions = positions_by_path(tree.spec);
   for (const auto& [path, leaf] : replacements) {
     const auto found = positions.find(path);

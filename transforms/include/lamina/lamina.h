@@ -18,11 +18,13 @@
 #include <lamina/indexing.h>
 #include <lamina/jacobians.h>
 #include <lamina/jit.h>
+#include <lamina/layers.h>
 #include <lamina/make_graph.h>
 #include <lamina/memory.h>
 #include <lamina/name_scope.h>
 #include <lamina/operators/elementwise.h>
 #include <lamina/operators/index.h>
+#include <lamina/operators/nn.h>
 #include <lamina/operators/product.h>
 #include <lamina/operators/reduce.h>
 #include <lamina/operators/shape.h>
