@@ -5,7 +5,7 @@ Each workload is one source, compiled against both libraries with the same compi
 answers must agree. The two programs then take turns, and each gets the median run of its best
 round. Everything is float64, on one thread unless the row says otherwise, and the elementwise,
 reduce and index rows have 10^7 elements. The ratio is LibTorch's figure over Lamina's. The trace
-and jit rows time Lamina alone.
+and jit rows time Lamina alone, and the torch.func rows run the same PyTorch from Python.
 
 The exit status is 1 if a row could not be measured, or with --check if a target is missed.
 """

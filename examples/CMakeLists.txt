@@ -26,6 +26,14 @@ if(LAMINA_BUILD_TESTS)
   endif()
 endif()
 
+foreach(example conv_net poisson hamiltonian_monte_carlo)
+  add_executable(${example} ${example}/main.cpp)
+  target_link_libraries(${example} PRIVATE lamina::lamina)
+  if(LAMINA_BUILD_TESTS)
+    add_test(NAME ${example} COMMAND ${example})
+  endif()
+endforeach()
+
 add_executable(bundle_adjust
   bundle_adjust/bal_file.cpp
   bundle_adjust/levenberg_marquardt.cpp

@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 BENCH = Path(__file__).resolve().parent.parent
@@ -64,6 +64,7 @@ class Library:
     binary: Path  # the library itself: a program is stale once this changes
     folder: Path  # where programs are kept between runs
     prebuilt_worker: Path | None = None
+    interpreter: tuple[Path, ...] = ()  # what runs the worker, if it is a script
 
     def build(self, source: Path) -> float:
         """Compiles and links the source, and returns the seconds that took."""
@@ -95,6 +96,15 @@ class Library:
         texts = [path.read_bytes() for path in [source, *headers]]
         recipe = repr((self.compile, self.link, self.binary.stat().st_mtime_ns, texts))
         return self.folder / f"{source.stem}-{hashlib.sha256(recipe.encode()).hexdigest()[:16]}"
+
+
+def torch_func(libtorch: Library) -> Library:
+    """The same PyTorch through Python, for the transforms that LibTorch lacks."""
+    python = libtorch.binary.parent.parent / "bin" / "python"
+    if not python.is_file():
+        raise BenchmarkError(f"{python} is missing, and torch.func needs it")
+    script = BENCH / "comparison" / "torch_func_worker.py"
+    return replace(libtorch, name="torch.func", prebuilt_worker=script, interpreter=(python,))
 
 
 def find_libraries(build: Path, torch: Path) -> tuple[Library, Library]:

@@ -33,7 +33,7 @@ class Worker:
     def __init__(self, library: Library, threads: int, workload: Sequence[str | int]) -> None:
         self.name = f"{library.name}'s `{' '.join(map(str, workload))}`"
         self.process = subprocess.Popen(
-            [library.program(WORKER), str(threads), *map(str, workload)],
+            [*library.interpreter, library.program(WORKER), str(threads), *map(str, workload)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,

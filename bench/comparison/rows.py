@@ -7,7 +7,14 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Literal
 
-from comparison.programs import ONE_GRAD, BenchmarkError, run, seconds_to_run, shipped_bytes
+from comparison.programs import (
+    ONE_GRAD,
+    BenchmarkError,
+    run,
+    seconds_to_run,
+    shipped_bytes,
+    torch_func,
+)
 from comparison.race import Outcome, Pair, Race
 from comparison.readiness import Readiness, measure_readiness, raced_workloads
 
@@ -90,6 +97,15 @@ def derivative_rows(race: Race) -> Iterator[Row]:
     for name in DERIVATIVES:
         yield Row(f"derivative: {name}", partial(seconds, name))
     yield Row("derivative: geometric mean", geometric_mean, ratio=1.5)
+
+
+def network_rows(race: Race) -> Iterator[Row]:
+    def seconds(threads: int) -> Pair:
+        against_python = Race(race.lamina, torch_func(race.libtorch), race.rounds)
+        return against_python.run(("per_sample_gradients", 64, 28), threads).seconds
+
+    yield Row("torch.func: per-sample grads, 1 thread", partial(seconds, 1), ratio=2)
+    yield Row("torch.func: per-sample grads, 2 threads", partial(seconds, 2), ratio=2)
 
 
 def program_rows(race: Race) -> Iterator[Row]:
@@ -181,6 +197,7 @@ def all_rows(race: Race) -> list[Row]:
         kernel_rows,
         product_rows,
         derivative_rows,
+        network_rows,
         program_rows,
         loop_rows,
         trace_rows,
