@@ -63,6 +63,7 @@ Entries elementwise_entries();
 Entries complex_entries();
 Entries reduce_entries();
 Entries linalg_entries();
+Entries nn_entries();
 Entries shape_entries();
 Entries index_entries();
 Entries product_entries();

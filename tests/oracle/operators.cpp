@@ -3,6 +3,8 @@
 
 #include <lamina/lamina.h>
 
+#include "oracle/nn_operators.h"
+
 #define ENTRY(name, ...)                                             \
   {                                                                  \
     #name, [](const Arguments& a) -> Outputs { return __VA_ARGS__; } \
@@ -202,6 +204,7 @@ Operator operator_named(const std::string& name) {
     if (entry.name == name) return entry.call;
   for (const auto& [each, call] : linalg_operators())
     if (each == name) return call;
+  if (const Operator call = nn_operator_named(name)) return call;
   throw std::invalid_argument("the runner has no operator " + name);
 }
 
