@@ -13,7 +13,8 @@ if(wanted STREQUAL "AUTO")
   if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
     find_package(CUDAToolkit ${lamina_oldest_toolkit} QUIET)
   endif()
-  if(CUDAToolkit_FOUND AND CUDAToolkit_NVCC_EXECUTABLE AND TARGET CUDA::cublas AND TARGET CUDA::nvrtc)
+  if(CUDAToolkit_FOUND AND CUDAToolkit_NVCC_EXECUTABLE AND TARGET CUDA::cublas AND TARGET CUDA::nvrtc
+     AND TARGET CUDA::cufft)
     set(LAMINA_USES_CUDA ON)
   endif()
 elseif(LAMINA_CUDA)
@@ -89,4 +90,5 @@ cmake_path(GET CUDA_cublas_LIBRARY PARENT_PATH cublas_folder)
 cmake_path(GET CUDA_nvrtc_LIBRARY PARENT_PATH nvrtc_folder)
 target_compile_definitions(lamina_cuda PRIVATE LAMINA_CUBLAS_FOLDER="${cublas_folder}"
   LAMINA_NVRTC_FOLDER="${nvrtc_folder}" LAMINA_TOOLKIT_MAJOR=${CUDAToolkit_VERSION_MAJOR})
-
+cmake_path(GET CUDA_cufft_LIBRARY PARENT_PATH cufft_folder)
+target_compile_definitions(lamina_cuda PRIVATE LAMINA_CUFFT_FOLDER="${cufft_folder}")

@@ -15,6 +15,7 @@ if(LAMINA_USES_CUDA)
   add_subdirectory(emulated_gpu)
   target_compile_definitions(lamina_test_device PRIVATE
                              LAMINA_EMULATOR="$<TARGET_FILE:lamina_emulated_cublas>"
+                             LAMINA_EMULATED_CUFFT="$<TARGET_FILE:lamina_emulated_cufft>"
                              LAMINA_EMULATED_NVRTC="$<TARGET_FILE:lamina_emulated_nvrtc>")
 endif()
 
@@ -91,6 +92,7 @@ if(LAMINA_USES_CUDA)
   lamina_group_sources(lamina-test-cuda)
   foreach(program test-cuda test-catalogue oracle)
     add_dependencies(lamina-${program} lamina_emulated_cublas lamina_emulated_nvrtc)
+    add_dependencies(lamina-${program} lamina_emulated_cufft)
   endforeach()
   foreach(device emulated cuda)
     add_test(NAME backend.${device} COMMAND lamina-test-cuda --device ${device})

@@ -78,6 +78,13 @@ def product_rows(race: Race) -> Iterator[Row]:
         yield timed(race, "matmul: 100000 of 3 x 3", ("matmul", 100_000, 3, 3), 3, threads)
 
 
+def fft_rows(race: Race) -> Iterator[Row]:
+    for threads in (1, 2):
+        yield timed(race, "fft: 2^20", ("fft", 2**20), 0.5, threads)
+    yield Row("fft: the prime 1000003", lambda: race.run(("fft", 1_000_003)).seconds)
+    yield Row("fft: 1000 of 1000", lambda: race.run(("fft", 1000, 1000)).seconds)
+
+
 def derivative_rows(race: Race) -> Iterator[Row]:
     @cache
     def seconds(name: str) -> Pair:
@@ -180,6 +187,7 @@ def all_rows(race: Race) -> list[Row]:
         scalar_rows,
         kernel_rows,
         product_rows,
+        fft_rows,
         derivative_rows,
         program_rows,
         loop_rows,

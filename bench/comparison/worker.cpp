@@ -31,7 +31,7 @@ double status_bytes(const std::string& field) {
 void print_fingerprint(const bench::Results& results) {
   bench::Generator random;
   for (const bench::Tensor& result : results) {
-    const std::vector<double> values = bench::to_vector(result);
+    const std::vector<double> values = bench::to_vector(bench::as_reals(result));
     double squares = 0;
     std::array<double, 2> projections = {};
     for (const double value : values) {

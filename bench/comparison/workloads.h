@@ -131,6 +131,16 @@ inline Workloads products() {
   return all;
 }
 
+// Sizes: the shape of the complex input, whose last dimension is transformed.
+inline Workloads spectra() {
+  Workloads all;
+  all["fft"] = [](const Extents& shape, Generator& random) {
+    const Tensor real_part = random.reals(shape), x = complex(real_part, random.reals(shape));
+    return plain([=] { return lib::fft::fft(x); });
+  };
+  return all;
+}
+
 // Sizes: n for lse; n, m for llsq; d, k, n for gmm; k, n, d for kmeans.
 inline Workloads derivatives() {
   Workloads all;
@@ -161,7 +171,8 @@ inline Workloads derivatives() {
 
 inline Workloads all_workloads() {
   Workloads all;
-  for (const auto group : {scalar_loops, elementwise, along_an_axis, products, derivatives})
+  for (const auto group :
+       {scalar_loops, elementwise, along_an_axis, products, spectra, derivatives})
     all.merge(group());
   return all;
 }

@@ -25,6 +25,12 @@ Tensor from_vector(const std::vector<T>& row_major, const std::vector<std::int64
 
 inline std::vector<double> to_vector(const Tensor& x) { return x.to_vector(); }
 
+// Complex numbers as pairs along a new last dimension.
+inline Tensor as_reals(const Tensor& x) {
+  const bool is_complex = x.dtype() == lib::complex64 || x.dtype() == lib::complex128;
+  return is_complex ? lib::stack({real(x), imag(x)}, -1) : x;
+}
+
 // The same value, safe to write to.
 inline Tensor writable(const Tensor& x) { return x; }
 

@@ -31,6 +31,9 @@ inline std::vector<double> to_vector(const Tensor& x) {
   return {dense.const_data_ptr<double>(), dense.const_data_ptr<double>() + dense.numel()};
 }
 
+// Complex numbers as pairs along a new last dimension.
+inline Tensor as_reals(const Tensor& x) { return x.is_complex() ? torch::view_as_real(x) : x; }
+
 // The same value, safe to write to.
 inline Tensor writable(const Tensor& x) { return x.clone(); }
 

@@ -54,8 +54,8 @@ Positions Entry::differentiable_inputs() const {
 }
 
 void for_each_entry(void (*check)(const Entry&, Sampler&)) {
-  for (const auto group : {elementwise_entries, complex_entries, reduce_entries, shape_entries,
-                           index_entries, product_entries}) {
+  for (const auto group : {elementwise_entries, complex_entries, special_entries, fft_entries,
+                           reduce_entries, shape_entries, index_entries, product_entries}) {
     for (const Entry& entry : group()) {
       const std::string description = described(entry);
       INFO(description);

@@ -58,6 +58,8 @@ struct Entry {
 using Entries = std::vector<Entry>;
 Entries elementwise_entries();
 Entries complex_entries();
+Entries special_entries();
+Entries fft_entries();
 Entries reduce_entries();
 Entries shape_entries();
 Entries index_entries();

@@ -51,8 +51,8 @@ void compare_catalogue(const Variation& how) {
   constexpr std::size_t batch = 24;
   Sampler sampler(1);
   std::vector<Trial> trials;
-  for (const auto group : {elementwise_entries, complex_entries, reduce_entries, shape_entries,
-                           index_entries, product_entries}) {
+  for (const auto group : {elementwise_entries, complex_entries, special_entries, fft_entries,
+                           reduce_entries, shape_entries, index_entries, product_entries}) {
     for (const Entry& entry : group()) {
       if (entry.shaping_input) continue;
       Trial& trial = trials.emplace_back(Trial{entry.text, entry.call, entry.draw(sampler)});

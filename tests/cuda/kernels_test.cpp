@@ -4,6 +4,7 @@
 
 #include "cuda/host_cuda.h"
 #include "support/sampler.h"
+#include "support/special_values.h"
 
 #define OF_X(...) [&](const Tensors& x) { return __VA_ARGS__; }
 
@@ -19,6 +20,32 @@ Verdict as_on_cpu(const std::function<Tensor(const Tensors&)>& f, const Tensors&
   if (result.device() != device()) return {"the result is not on the device"};
   return near(result, f(tree_map([](const Tensor& x) { return x.to(Device::cpu()); }, inputs)),
               tolerance);
+}
+
+TEST_CASE("special functions take each of their branches as on the CPU") {
+  for (const SpecialValues& table : special_values()) {
+    INFO(std::string(table.name));
+    for (const std::vector<double>& row : table.rows) {
+      const auto total = [&](const Tensor& x) { return sum(table.function(x)); };
+      CHECK(as_on_cpu(OF_X(table.function(x[0])), {full({3}, row[0])}, 1e-13));
+      CHECK(as_on_cpu(OF_X(jvp(grad(total), x[0], ones_like(x[0])).second), {full({3}, row[0])},
+                      1e-12));
+    }
+  }
+}
+
+TEST_CASE("fft handles each layout and scale, and more plans than are kept") {
+  const Tensors cube = {Sampler(1).complexes({3, 5, 4})};
+  for (const int dim : {0, 1, 2}) {
+    CHECK(as_on_cpu(OF_X(fft::ifft(x[0], {}, dim)), cube, 1e-13));
+    CHECK(as_on_cpu(OF_X(fft::fft(flip(x[0], 1).to(complex64), {}, dim, "ortho")), cube, 1e-5));
+  }
+  const auto at_many_lengths = [](const Tensors& x) {
+    Tensors spectra;
+    for (int n = 1; n <= 70; ++n) spectra.push_back(fft::fft(x[0][0], n));
+    return cat(spectra, 1);
+  };
+  CHECK(as_on_cpu(at_many_lengths, cube, 1e-13));
 }
 
 TEST_CASE("elementwise kernels handle every tail, alignment and stride") {

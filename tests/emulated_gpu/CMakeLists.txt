@@ -1,4 +1,4 @@
-# Stand-ins for libcuda.so.1, libcublas.so and libnvrtc.so, which run on the CPU. Never installed.
+# Stand-ins for libcuda.so.1 and the toolkit's libraries, which run on the CPU. Never installed.
 add_library(lamina_emulated_driver SHARED driver.cpp kernels.cpp memory.cpp streams.cpp)
 set_target_properties(lamina_emulated_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
 target_include_directories(lamina_emulated_driver PUBLIC ${PROJECT_SOURCE_DIR}/tests PRIVATE
@@ -13,6 +13,14 @@ add_library(lamina_emulated_cublas SHARED cublas.cpp)
 set_target_properties(lamina_emulated_cublas PROPERTIES
                       OUTPUT_NAME cublas SOVERSION ${CUDAToolkit_VERSION_MAJOR})
 target_link_libraries(lamina_emulated_cublas PRIVATE lamina_emulated_driver)
+
+# cuFFT's major version is not the toolkit's.
+find_file(LAMINA_CUFFT_HEADER cufft.h PATHS ${CUDAToolkit_INCLUDE_DIRS} NO_DEFAULT_PATH REQUIRED)
+file(STRINGS ${LAMINA_CUFFT_HEADER} cufft_major REGEX "define CUFFT_VER_MAJOR")
+string(REGEX MATCH "[0-9]+" cufft_major "${cufft_major}")
+add_library(lamina_emulated_cufft SHARED cufft.cpp)
+set_target_properties(lamina_emulated_cufft PROPERTIES OUTPUT_NAME cufft SOVERSION ${cufft_major})
+target_link_libraries(lamina_emulated_cufft PRIVATE lamina_emulated_driver)
 
 add_library(lamina_emulated_nvrtc SHARED nvrtc.cpp ${PROJECT_SOURCE_DIR}/core/src/support/process.cpp)
 set_target_properties(lamina_emulated_nvrtc PROPERTIES

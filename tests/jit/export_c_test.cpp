@@ -5,6 +5,7 @@
 #include "support/derivatives.h"
 #include "support/process.h"
 #include "support/sampler.h"
+#include "support/special_values.h"
 
 namespace lamina::test {
 namespace {
@@ -52,6 +53,30 @@ TEST_CASE_FIXTURE(ExportFixture, "exported C gives eager's answers, under any na
     CHECK(load<const double*, double*>(named.first)(input.data(), result.data()) == 0);
     CHECK(near(borrow(result.data(), expected.shape()), expected));
   }
+}
+
+// Exported code cannot call the library, so this also shows that jit fuses each of them.
+TEST_CASE_FIXTURE(ExportFixture, "special functions and interp are exported, and fft is refused") {
+  std::vector<double> input;
+  for (const SpecialValues& table : special_values())
+    for (const std::vector<double>& row : table.rows) input.push_back(row[0]);
+  input.insert(input.end(), {0.0, -1.0, inf, -inf, nan});
+  const Tensor at = tensor(input);
+  const auto f = [](const Tensor& x) {
+    Tensors all = {interp(x, arange(40), square(arange(40)))};
+    for (const SpecialValues& table : special_values()) {
+      all.push_back(table.function(x));
+      all.push_back(slope_of(slope_of(table.function))(x));
+    }
+    return stack(all);
+  };
+  jit(f).export_c(folder.path(), "specials", at);
+  std::vector<double> result(f(at).numel());
+  CHECK(load<const double*, double*>("specials")(input.data(), result.data()) == 0);
+  CHECK(near(borrow(result.data(), f(at).shape()), f(at)));
+  CHECK(near(jit(f)(at), f(at)));
+  CHECK_FAILS(TransformError, jit(OF_X(abs(fft::fft(x)))).export_c(folder.path(), "spectrum", at),
+              "uses fft");
 }
 
 TEST_CASE_FIXTURE(ExportFixture, "exported C reports bad indices, and sizes that fail a guard") {

@@ -200,6 +200,7 @@ const Entry table[] = {
 Operator operator_named(const std::string& name) {
   for (const Entry& entry : table)
     if (entry.name == name) return entry.call;
+  if (const Operator found = special_operator_named(name)) return found;
   throw std::invalid_argument("the runner has no operator " + name);
 }
 

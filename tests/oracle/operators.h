@@ -6,6 +6,9 @@ namespace lamina::test::oracle {
 
 using Operator = Outputs (*)(const Arguments&);
 
+// For the groups special and complex. Null if it is not one of theirs.
+Operator special_operator_named(const std::string& name);
+
 // Throws std::invalid_argument if the table has no such operator.
 Operator operator_named(const std::string& name);
 

@@ -15,7 +15,7 @@ bool emulated = false;
 // Once they are loaded, the library finds them under the names of NVIDIA's own.
 bool load_emulator() {
 #ifdef LAMINA_EMULATOR
-  for (const char* library : {LAMINA_EMULATOR, LAMINA_EMULATED_NVRTC})
+  for (const char* library : {LAMINA_EMULATOR, LAMINA_EMULATED_CUFFT, LAMINA_EMULATED_NVRTC})
     if (!dlopen(library, RTLD_NOW)) throw std::runtime_error(dlerror());
   return true;
 #else

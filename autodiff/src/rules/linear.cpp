@@ -139,6 +139,17 @@ void pull_cumsum(const Point& point, Cotangent& cotangent, Accumulators inputs) 
   inputs[0].add({sum_from_the_end(take_zeroed(cotangent), point.axis()), std::move(mask), true});
 }
 
+// The conjugate transpose of the transform is its inverse, at the same scale.
+void pull_fft(const Point& point, Cotangent& cotangent, Accumulators inputs) {
+  const int axis = point.axis();
+  Tensor mask = cotangent.mask.defined()
+                    ? prim::reduce(Primitive::max, full_mask(cotangent), {axis})
+                    : Tensor();
+  inputs[0].add({prim::fft(take_zeroed(cotangent), axis, point.attributes[1].value() == 0,
+                           static_cast<int>(point.attributes[2].value())),
+                 std::move(mask), true});
+}
+
 void pull_gather(const Point& point, Cotangent& cotangent, Accumulators inputs) {
   add_at(inputs[0], std::move(cotangent), point.y(), point.axis());
 }
@@ -222,6 +233,7 @@ Rule linear_rule(Primitive primitive) {
     case Primitive::unfold: return {push, pull_unfold};
     case Primitive::sum: return {push, pull_sum};
     case Primitive::cumsum: return {push, pull_cumsum};
+    case Primitive::fft: return {push, pull_fft};
     case Primitive::gather: return {push, pull_gather, {reads_y}};
     case Primitive::scatter: return {push, pull_scatter, {reads_y, 0, reads_y}};
     case Primitive::scatter_add: return {push, pull_scatter_add, {0, 0, reads_y}};

@@ -22,6 +22,7 @@ bool is_piecewise_constant(Primitive primitive) {
 
 Rule find_rule(Primitive primitive) {
   if (is_piecewise_constant(primitive)) return {};
+  if (is_special(primitive)) return special_rule(primitive);
   for (const auto family : {elementwise_rule, linear_rule, nonlinear_rule})
     if (const Rule rule = family(primitive)) return rule;
   return {[](const Point& point, Duals) -> Tensor { throw_no_rule(point); },

@@ -50,6 +50,8 @@ struct Rule {
   Reads reads_for(std::size_t input) const { return input < readable_inputs ? reads[input] : 0; }
 };
 
+// For a row of the special functions' table.
+Rule special_rule(Primitive primitive);
 // Each gives an empty rule for the primitives that are not its own.
 Rule elementwise_rule(Primitive primitive);
 Rule linear_rule(Primitive primitive);

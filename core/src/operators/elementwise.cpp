@@ -1,6 +1,7 @@
 #include <lamina/operators/elementwise.h>
 
 #include <cmath>
+#include <numbers>
 
 #include "operators/promotion.h"
 
@@ -52,6 +53,15 @@ Tensor simple_power(Tensor& base, double exponent) {
   return {};
 }
 
+void require_parts(const Tensor& a, const Tensor& b) {
+  const auto is_part = [](const Tensor& x) {
+    return is_weak(x) ? !is_complex(x.dtype()) : is_floating(x.dtype());
+  };
+  if (!is_part(a) || !is_part(b) || (!is_weak(a) && !is_weak(b) && a.dtype() != b.dtype()))
+    fail<DTypeError>("the operands must have one floating-point dtype, not ", a.dtype(), " and ",
+                     b.dtype(), ". Convert with .to(dtype).");
+}
+
 }  // namespace
 
 Tensor abs(Tensor input) {
@@ -81,8 +91,26 @@ Tensor conj(Tensor input) {
                                    : std::move(input);
 }
 
+Tensor angle(Tensor input) {
+  const OperatorScope scope("angle");
+  if (is_complex(input.dtype())) return atan2(imag(input), real(input));
+  const Inexact x(input);
+  return x.finish(where(x.value < 0, std::numbers::pi, where(isnan(x.value), x.value, 0)));
+}
+
 Tensor complex(Tensor real, Tensor imag) {
+  const OperatorScope scope("complex");
+  require_parts(real, imag);
+  if (is_weak(real) && !is_floating(real.dtype())) real = promoted(real, float64);
   return elementwise<Primitive::complex>(std::move(real), std::move(imag));
+}
+
+Tensor polar(Tensor abs, Tensor angle) {
+  const OperatorScope scope("polar");
+  require_parts(abs, angle);
+  const DType dtype = common_dtype({abs, angle});
+  const Inexact radius(abs, dtype), phase(angle, dtype);
+  return complex(radius.value * cos(phase.value), radius.value * sin(phase.value));
 }
 
 Tensor round(Tensor input, int decimals) {

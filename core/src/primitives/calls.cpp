@@ -182,6 +182,11 @@ Tensor argsort(const Tensor& x, int axis, bool descending) {
   return bind(Primitive::argsort, {widen(x)}, attributes);
 }
 
+Tensor fft(const Tensor& x, int axis, bool inverse, int halves) {
+  const Dim attributes[] = {axis, inverse ? 1 : 0, halves};
+  return bind(Primitive::fft, {x}, attributes);
+}
+
 Tensor wrap_index(const Tensor& index, Dim extent) {
   return bind(Primitive::wrap_index, {convert(index, int64)}, DimSpan(&extent, 1));
 }

@@ -56,6 +56,9 @@ Tensor cumulate(Primitive primitive, const Tensor& x, int axis);
 // s[0] = term[0], and s[i] = factor[i] s[i - 1] + term[i]. The operands have one shape.
 Tensor recur(const Tensor& factor, const Tensor& term, int axis);
 Tensor argsort(const Tensor& x, int axis, bool descending);
+// The discrete Fourier transform of complex numbers, or with `inverse` its conjugate, times
+// n^(-halves / 2).
+Tensor fft(const Tensor& x, int axis, bool inverse, int halves);
 
 Tensor wrap_index(const Tensor& index, Dim extent);
 Tensor gather(const Tensor& x, const Tensor& index, int axis);

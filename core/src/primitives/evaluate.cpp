@@ -116,7 +116,7 @@ Tensor buffer_for(const Call& call) {
   const TensorType type = result_type(call);
   if (call.primitive == Primitive::scatter || call.primitive == Primitive::scatter_add)
     return write_target(call, true);
-  if (has_formula(call.primitive)) {
+  if (has_formula(call.primitive) || is_special(call.primitive)) {
     for (const Operand& input : call.inputs) {
       const PlainNode& node = plain(*input);
       if (node.storage && node.contiguous && node.dtype == type.dtype &&

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "primitives/elementwise_table.h"
+#include "primitives/special_table.h"
 #include "tensor/nodes.h"
 
 // The primitives that are not rows of the elementwise table: ROW(name, family, attributes), then
@@ -32,6 +33,7 @@
   ROW(cumprod,      along_axis,  "axis")                                                           \
   ROW(recur,        along_axis,  "axis") /* (a, b) of one shape: s[i] = a[i] s[i - 1] + b[i] */    \
   ROW(argsort,      along_axis,  "axis descending")                                                \
+  ROW(fft,          along_axis,  "axis inverse halves") /* complex; times n^(-halves / 2) */       \
   ROW(gather,       indexed,     "axis") /* (x, index): it broadcasts on the other axes */         \
   ROW(scatter,      indexed,     "axis") /* (x, index, values as gather would give) */             \
   ROW(scatter_add,  indexed,     "axis") /* (x, index, values) */                                  \
@@ -43,14 +45,19 @@
 namespace lamina::detail {
 
 #define LAMINA_ENUMERATOR(name, ...) name,
+#define LAMINA_SPECIAL_ENUMERATOR(name) name,
 enum class Primitive : std::uint8_t {
   LAMINA_ELEMENTWISE_PRIMITIVES(LAMINA_ENUMERATOR) LAMINA_OTHER_PRIMITIVES(LAMINA_ENUMERATOR)
+      LAMINA_SPECIAL_PRIMITIVES(LAMINA_SPECIAL_ENUMERATOR)
 };
 #undef LAMINA_ENUMERATOR
+#undef LAMINA_SPECIAL_ENUMERATOR
 
 // The rows of the elementwise table come first.
 inline constexpr std::size_t formula_count = static_cast<std::size_t>(Primitive::convert);
 constexpr bool has_formula(Primitive primitive) { return primitive < Primitive::convert; }
+// Those of the special functions come last.
+constexpr bool is_special(Primitive primitive) { return primitive >= Primitive::lgamma; }
 
 // The members of a family share their shape and batching rules. Elementwise inputs broadcast.
 enum class Family : std::uint8_t {
@@ -94,10 +101,14 @@ struct PrimitiveInfo {
 #define LAMINA_FORMULA_INFO(name, arity, promotion, in, ...) \
   {#name, Family::elementwise, "", Promotion::promotion, kinds::in},
 #define LAMINA_OTHER_INFO(name, family, attributes) {#name, Family::family, attributes},
+#define LAMINA_SPECIAL_INFO(name) \
+  {#name, Family::elementwise, "order", Promotion::to_float, kinds::F},
 inline constexpr PrimitiveInfo primitive_table[] = {
-    LAMINA_ELEMENTWISE_PRIMITIVES(LAMINA_FORMULA_INFO) LAMINA_OTHER_PRIMITIVES(LAMINA_OTHER_INFO)};
+    LAMINA_ELEMENTWISE_PRIMITIVES(LAMINA_FORMULA_INFO) LAMINA_OTHER_PRIMITIVES(LAMINA_OTHER_INFO)
+        LAMINA_SPECIAL_PRIMITIVES(LAMINA_SPECIAL_INFO)};
 #undef LAMINA_FORMULA_INFO
 #undef LAMINA_OTHER_INFO
+#undef LAMINA_SPECIAL_INFO
 
 inline constexpr std::size_t primitive_count = std::size(primitive_table);
 constexpr const PrimitiveInfo& info_of(Primitive primitive) {
@@ -128,6 +139,7 @@ struct Call {
 
   const Tensor& input(std::size_t i) const { return *inputs[i]; }
   int axis() const { return static_cast<int>(attributes[0].value()); }
+  int order() const { return static_cast<int>(attributes[0].value()); }
 };
 
 // One axis of a slice: `count` positions from `start`. A step of 0 picks `start` and drops the

@@ -9,6 +9,7 @@ namespace lamina::detail::cpu {
 namespace {
 
 void run_family(const Call& call, const PlainNode& result) {
+  if (is_special(call.primitive)) return special_function(call, result);
   switch (call.primitive) {
     case Primitive::wrap_index: return wrap_index(call, result);
     case Primitive::sum:
@@ -21,6 +22,7 @@ void run_family(const Call& call, const PlainNode& result) {
     case Primitive::cumprod: return cumulate(call, result);
     case Primitive::recur: return recur(call, result);
     case Primitive::argsort: return argsort(call, result);
+    case Primitive::fft: return fourier_transform(call, result);
     case Primitive::gather: return gather(call, result);
     case Primitive::scatter:
     case Primitive::scatter_add: return scatter(call, result);

@@ -9,6 +9,7 @@ void copy(const View& source, const View& target);
 
 // The rows of the elementwise table, and convert.
 void elementwise(const Call& call, const PlainNode& result);
+void special_function(const Call& call, const PlainNode& result);
 // sum, prod, max and min.
 void reduce(const Call& call, const PlainNode& result);
 // argmax and argmin.
@@ -17,6 +18,7 @@ void find_extreme(const Call& call, const PlainNode& result);
 void cumulate(const Call& call, const PlainNode& result);
 void recur(const Call& call, const PlainNode& result);
 void argsort(const Call& call, const PlainNode& result);
+void fourier_transform(const Call& call, const PlainNode& result);
 void gather(const Call& call, const PlainNode& result);
 // scatter and scatter_add.
 void scatter(const Call& call, const PlainNode& result);

@@ -56,6 +56,17 @@ struct ProductLoops {
   ProductLoop vector;
 };
 
+// A row of the special functions' table, on contiguous elements. `result` may be `x`.
+using SpecialLoop = void (*)(Primitive, int order, double* result, const double* x,
+                             std::int64_t count);
+
+// Transforms as many lines at once as a vector has lanes. See cpu/fourier/lines.h.
+struct FourierLines;
+struct FourierLoop {
+  void (*run)(const FourierLines&);
+  int lanes;
+};
+
 // The loops whose operands have one dtype. Null where a primitive does not apply to it.
 struct Loops {
   ElementwiseLoop formulas[formula_count];
@@ -63,6 +74,8 @@ struct Loops {
   CopyLoop copy;
   ReduceLoops sum, prod, max, min, argmax, argmin;
   ProductLoops matmul;
+  SpecialLoop special;  // float64
+  FourierLoop fourier;  // under the dtype of the complex numbers' parts
 };
 
 struct LoopTable {

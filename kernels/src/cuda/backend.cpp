@@ -51,6 +51,7 @@ class CudaBackend final : public codegen::GpuBackend {
       case Primitive::cumprod: return cumulate(turn, call, view_of(output));
       case Primitive::recur: return recur(turn, call, result);
       case Primitive::argsort: return argsort(turn, call, view_of(output));
+      case Primitive::fft: return fourier_transform(turn, call, view_of(output));
       case Primitive::gather: return gather(turn, call, result);
       case Primitive::scatter:
       case Primitive::scatter_add: return scatter(turn, call, result);

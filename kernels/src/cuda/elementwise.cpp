@@ -16,6 +16,12 @@ Arguments::Input input_at(const std::byte* data, DType dtype, Device device) {
   return input;
 }
 
+Arguments::Input number_input(double number, DType dtype) {
+  const auto narrow = static_cast<float>(number);
+  const void* data = dtype == float32 ? static_cast<const void*>(&narrow) : &number;
+  return input_at(static_cast<const std::byte*>(data), dtype, Device::cpu());
+}
+
 // Cuts the innermost axis into packs, and starts the kernel.
 void launch_packs(const Turn& turn, std::string_view job, DType from, DType to,
                   const Layout<4>& layout, Arguments& arguments) {
@@ -46,6 +52,7 @@ void elementwise(const Turn& turn, const Call& call, const PlainNode& result) {
     const PlainNode& input = plain(call.input(i));
     arguments.inputs[i] = input_at(input.data, input.dtype, input.device);
   }
+  if (is_special(call.primitive)) arguments.inputs[1] = number_input(call.order(), float64);
   Layout<4> layout;
   for (int axis = 0; axis < rank_of(result); ++axis) {
     Axis<4> next{extent_of(result, axis)};
@@ -54,10 +61,20 @@ void elementwise(const Turn& turn, const Call& call, const PlainNode& result) {
     next.strides[Arguments::of_result] = result.strides[axis];
     layout.push(next);
   }
-  launch_packs(
-      turn,
-      has_formula(call.primitive) ? info_of(call.primitive).name : conversion_to(result.dtype),
-      call.inputs.back()->dtype(), result.dtype, layout, arguments);
+  launch_packs(turn,
+               call.primitive == Primitive::convert ? conversion_to(result.dtype)
+                                                    : info_of(call.primitive).name,
+               call.inputs.back()->dtype(), result.dtype, layout, arguments);
+}
+
+void scale(const Turn& turn, std::byte* data, DType dtype, std::int64_t count, double factor) {
+  Arguments arguments{};
+  arguments.result = data;
+  arguments.inputs[0] = input_at(data, dtype, turn.gpu().device);
+  arguments.inputs[1] = number_input(factor, dtype);
+  Layout<4> layout;
+  layout.push({count, {1, 0, 0, 1}});
+  launch_packs(turn, info_of(Primitive::mul).name, dtype, dtype, layout, arguments);
 }
 
 void copy_on_device(const Turn& turn, const View& source, const View& target) {

@@ -12,12 +12,15 @@ void reduce(const Turn& turn, const Call& call, const PlainNode& result);
 void cumulate(const Turn& turn, const Call& call, const View& result);
 void recur(const Turn& turn, const Call& call, const PlainNode& result);
 void argsort(const Turn& turn, const Call& call, const View& result);
+void fourier_transform(const Turn& turn, const Call& call, const View& result);
 void iota(const Turn& turn, const PlainNode& result);
 void wrap_index(const Turn& turn, const Call& call, const PlainNode& result);
 void gather(const Turn& turn, const Call& call, const PlainNode& result);
 void scatter(const Turn& turn, const Call& call, const PlainNode& result);
 void matmul(const Turn& turn, const Call& call, const PlainNode& result);
 
+// In place, on contiguous float32 or float64 numbers.
+void scale(const Turn& turn, std::byte* data, DType dtype, std::int64_t count, double factor);
 // Within the device, or from one element on the CPU.
 void copy_on_device(const Turn& turn, const View& source, const View& target);
 // Between any two devices, of which one at least is not the CPU.

@@ -22,10 +22,12 @@
 #include <lamina/memory.h>
 #include <lamina/name_scope.h>
 #include <lamina/operators/elementwise.h>
+#include <lamina/operators/fft.h>
 #include <lamina/operators/index.h>
 #include <lamina/operators/product.h>
 #include <lamina/operators/reduce.h>
 #include <lamina/operators/shape.h>
+#include <lamina/operators/special.h>
 #include <lamina/random.h>
 #include <lamina/scopes.h>
 #include <lamina/shape.h>

@@ -2,6 +2,7 @@
 // axis is usually a constant, and then all of the selects here fold away; but it need not be.
 #include <algorithm>
 
+#include "codegen/special_functions.h"
 #include "compiler/frame.h"
 
 namespace lamina::detail::compiler {
@@ -289,6 +290,9 @@ Reg Frame::compute(const Instruction& call, const Index& index) {
     for (const ValueId id : operands) inputs.push_back(broadcast_element(id, index));
     return emit_formula(out_, call.primitive, inputs);
   }
+  if (is_special(call.primitive))
+    return codegen::emit_special(out_, call.primitive, static_cast<int>(attributes[0].value()),
+                                 element(operands[0], index));
   switch (call.primitive) {
     case Primitive::convert:
       return out_.convert(element(operands[0], index), type(call.first_result).dtype);

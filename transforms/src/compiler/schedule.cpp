@@ -5,6 +5,7 @@
 #include <set>
 
 #include "codegen/formulas.h"
+#include "codegen/special_functions.h"
 #include "tracing/graph_operation.h"
 
 namespace lamina::detail::compiler {
@@ -56,6 +57,8 @@ Role role_of(const Program& program, const Instruction& call) {
     return codegen::has_statements(call.primitive, program.type(operands.back()).dtype)
                ? Role::inlined
                : Role::library;
+  if (is_special(call.primitive))
+    return attributes[0] <= codegen::highest_emitted_order ? Role::inlined : Role::library;
   const Family family = info_of(call.primitive).family;
   if (family == Family::source || family == Family::elementwise) return Role::inlined;
 
@@ -197,8 +200,8 @@ class Scheduler {
     const Shape &own = program_.type(operand).shape,
                 &whole = program_.type(call.first_result).shape;
     const Axes loops = long_axes(own);
-    return has_formula(call.primitive) && !loops.empty() && loops.back() == rank_of(own) - 1 &&
-           long_axes(whole).size() > loops.size();
+    return (has_formula(call.primitive) || is_special(call.primitive)) && !loops.empty() &&
+           loops.back() == rank_of(own) - 1 && long_axes(whole).size() > loops.size();
   }
 
   // The latest loop nest over that domain that comes before the uses, or else a new one.
@@ -215,9 +218,9 @@ class Scheduler {
 
   std::uint32_t unrolled_cost(const Instruction& call, Role role) const {
     const Shape& shape = iterated_shape(call, role);
-    return cost_of(call) == 0
-               ? 0
-               : extents_at(shape, other_axes(long_axes(shape), rank_of(shape))).numel().value();
+    if (cost_of(call) == 0) return 0;
+    return (is_special(call.primitive) ? codegen::usual_special_statements : 1) *
+           extents_at(shape, other_axes(long_axes(shape), rank_of(shape))).numel().value();
   }
 
   void place(Step position) {

@@ -87,6 +87,8 @@ Tensor real(Tensor input);
 Tensor imag(Tensor input);
 /// The complex conjugate; the input itself if it is not complex.
 Tensor conj(Tensor input);
+/// The argument, in [-π, π], with gradient 0 at the origin. For a real number it is π or 0.
+Tensor angle(Tensor input);
 /// Rounds to that many decimals; halves go to the even neighbour.
 Tensor round(Tensor input, int decimals = 0);
 /// log(x / (1 - x)), after clamping x to [eps, 1 - eps] if eps is given.
@@ -107,8 +109,10 @@ Tensor sub(Tensor input, Tensor other, Tensor alpha);
 Tensor div(Tensor input, Tensor other, std::optional<std::string_view> rounding_mode = {});
 /// input to the power exponent. 0 to the 0 is 1, with slope 0.
 Tensor pow(Tensor input, Tensor exponent);
-/// The complex tensor with these parts.
+/// The complex tensor with these parts: floating-point tensors of one dtype, or C++ numbers.
 Tensor complex(Tensor real, Tensor imag);
+/// abs * exp(i angle), from operands as `complex` takes them.
+Tensor polar(Tensor abs, Tensor angle);
 /// The product.
 Tensor mul(Tensor input, Tensor other);
 /// The quotient rounded down, as Python's `//`. An integer divided by 0 gives 0.

@@ -6,15 +6,6 @@
 namespace lamina::detail::cpu::LAMINA_SET {
 namespace {
 
-// The spare lanes repeat an element, so that they meet no slow case that the others do not.
-template <class T>
-Vector<T> load_padded(const T* source, std::int64_t count) {
-  Vector<T> vector = splat(source[0]);
-  for (int lane = 1; lane < lanes_of<T>; ++lane)
-    if (lane < count) vector[lane] = source[lane];
-  return vector;
-}
-
 // The last few elements take the vector form too: the scalar one rounds differently, and a value's
 // bits would then depend on its position and on the number of threads.
 template <Primitive primitive, class T>
@@ -54,6 +45,8 @@ void install_formulas(LoopTable& table) {
 
 void install_loops(LoopTable& table) {
   install_formulas(table);
+  install_special(table);
+  install_fourier(table);
   install_copies(table);
   install_reductions(table);
   install_small_products(table);

@@ -6,6 +6,8 @@
 namespace lamina::detail::cpu::LAMINA_SET {
 
 void install_formulas(LoopTable& table);
+void install_special(LoopTable& table);
+void install_fourier(LoopTable& table);
 void install_copies(LoopTable& table);
 void install_reductions(LoopTable& table);
 void install_small_products(LoopTable& table);

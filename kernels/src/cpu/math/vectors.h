@@ -60,6 +60,15 @@ Vector<T> splat(T value) {
   return value - Vector<T>{};
 }
 
+// The spare lanes repeat an element, so that they meet no slow case that the others do not.
+template <class T>
+Vector<T> load_padded(const T* source, std::int64_t count) {
+  Vector<T> vector = splat(source[0]);
+  for (int lane = 1; lane < lanes_of<T>; ++lane)
+    if (lane < count) vector[lane] = source[lane];
+  return vector;
+}
+
 // 0, 1, 2, ...
 template <class T>
 Vector<T> lane_numbers() {

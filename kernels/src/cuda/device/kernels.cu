@@ -11,6 +11,7 @@
 #include "cuda/device/lines.h"
 #include "cuda/device/products.h"
 #include "cuda/device/reduce.h"
+#include "cuda/device/special.h"
 
 // clang-format off
 
@@ -30,6 +31,8 @@
   LAMINA_KERNEL(name##_##dtype, ElementwiseArguments, \
                 run_elementwise<TypedFormula<Primitive::name, dtype>>)
 #define ROW(name, arity, promotion, kinds, ...) FOR_##kinds(FORMULA, name)
+#define SPECIAL(name) \
+  LAMINA_KERNEL(name##_float64, ElementwiseArguments, run_elementwise<Special<Primitive::name>>)
 #define CONVERT(to, dtype) \
   LAMINA_KERNEL(to_##to##_##dtype, ElementwiseArguments, run_elementwise<Conversion<to, dtype>>)
 #define REDUCE(name, Kind, row, dtype) \
@@ -41,6 +44,7 @@
 namespace lamina::detail::cuda {
 
 LAMINA_ELEMENTWISE_PRIMITIVES(ROW)
+LAMINA_SPECIAL_PRIMITIVES(SPECIAL)
 
 FOR_ALL(CONVERT, boolean)   FOR_ALL(CONVERT, int32)     FOR_ALL(CONVERT, int64)
 FOR_ALL(CONVERT, float16)   FOR_ALL(CONVERT, bfloat16)  FOR_ALL(CONVERT, float32)
