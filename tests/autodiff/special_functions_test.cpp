@@ -37,6 +37,7 @@ TEST_CASE("the rules of special functions neither cancel nor overflow in the tai
   CHECK(has_second_derivative(OF_X(special::log_ndtr(x)), 50.0, 0.0));
   CHECK(has_derivative(OF_X(angle(complex(1e-200, x))), 1e-200, 5e199));
   CHECK(has_derivative(OF_X(angle(complex(x, 0))), 0.0, 0.0));
+  CHECK(has_second_derivative(OF_X(abs(complex(x, 0)) + angle(complex(x, x))), 0.0, 0.0));
   CHECK(has_derivative(OF_X(real(polar(x, 1.0))), 0.0, std::cos(1.0)));
   CHECK(has_derivative(OF_X(where(x > 0, lgamma(x) + special::k0(x), 0)), -1.0, 0.0));
 }

@@ -1,6 +1,7 @@
 // The partial derivatives of the elementwise primitives, which serve both modes.
 #include <lamina/operators/elementwise.h>
 
+#include <cmath>
 #include <numbers>
 #include <string_view>
 
@@ -95,10 +96,10 @@ Tensor unless_beaten(const Tensor& t, Tensor beaten, Tensor tied) {
   return where(std::move(beaten), 0, where(std::move(tied), t * 0.5, t));
 }
 
-// The origin has the subgradient 0.
+// At the origin every derivative is 0, which dividing by infinity gives.
 Tensor nonzero_radius(Tensor radius) {
   Tensor vanishes = radius == 0;
-  return std::move(radius) + std::move(vanishes);
+  return where(std::move(vanishes), HUGE_VAL, std::move(radius));
 }
 Tensor over_squared_radius(const Tensor& a, const Tensor& b) {
   const Tensor radius = nonzero_radius(hypot(a, b));

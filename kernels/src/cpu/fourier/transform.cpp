@@ -23,7 +23,7 @@ namespace lamina::detail::cpu {
 namespace {
 
 // Longer lines are split: early if their terms are adjacent, and late if the lines themselves are.
-constexpr std::int64_t longest_whole_row = 256, longest_whole_column = 8192;
+constexpr std::int64_t longest_whole_row = 256, longest_whole_column = 65536;
 constexpr std::size_t most_plans = 16;
 
 // std::complex's product checks for NaN, which keeps loops from being vectorised.

@@ -173,10 +173,10 @@ LAMINA_ANYWHERE T i0_derivative(T x, int n) {
       },
       [&] {
         // In two factors, since exp overflows before the result does.
-        const T half = exp(a * 0.5);
+        const T growth = exp(a * 0.5);
         const T scaled = by_bessel_equation(
             a, n, 1, [&](int k) { return k == 0 ? far_scaled_i0(a, 0) : far_scaled_i1(a); });
-        return with_parity(x, n, half * scaled * half);
+        return with_parity(x, n, growth * scaled * growth);
       });
 }
 
