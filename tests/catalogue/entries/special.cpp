@@ -1,4 +1,4 @@
-// Special functions, over ranges that span their formulas, and Fourier transforms.
+// Special functions, interpolation and Fourier transforms.
 #include <lamina/lamina.h>
 
 #include "catalogue/catalogue.h"
@@ -10,28 +10,29 @@ Tensor ascending(const Tensor& gaps) { return cumsum(gaps, 0) - 2.5; }
 
 }  // namespace
 
+// Most are 0-d, because jit repeats a long formula for each element of a short axis.
 Entries special_entries() {
   return {
       ENTRY(lgamma(x[0]), reals({3}, 0.5, 12)),
-      ENTRY(special::gammaln(x[0]), reals({3}, -2.7, -2.3)),
-      ENTRY(digamma(x[0]), reals({3}, 0.5, 4)),
-      ENTRY(polygamma(2, x[0]), reals({3}, 1, 4)),
-      ENTRY(erfinv(x[0]), reals({3}, -0.8, 0.8)),
-      ENTRY(i0(x[0]), reals({3})),
-      ENTRY(sinc(x[0]), reals({3})),
-      ENTRY(special::erfcx(x[0]), reals({3}, -1, 5)),
-      ENTRY(special::ndtr(x[0]), reals({3})),
-      ENTRY(special::ndtri(x[0]), reals({3}, 0.1, 0.9)),
-      ENTRY(special::log_ndtr(x[0]), reals({3}, -4, 3)),
-      ENTRY(special::i1(x[0]), reals({3})),
-      ENTRY(special::i0e(x[0]), reals({3}, -40, 40)),
-      ENTRY(special::i1e(x[0]), reals({3}, -40, 40)),
-      ENTRY(special::j0(x[0]), reals({3}, -8, 8)),
-      ENTRY(special::j1(x[0]), reals({3}, -8, 8)),
-      ENTRY(special::y0(x[0]), reals({3}, 0.5, 8)),
-      ENTRY(special::y1(x[0]), reals({3}, 0.5, 8)),
-      ENTRY(special::k0(x[0]), positives({3})),
-      ENTRY(special::k1(x[0]), positives({3})),
+      ENTRY(special::gammaln(x[0]), reals({}, -2.7, -2.3)),
+      ENTRY(digamma(x[0]), reals({}, 0.5, 4)),
+      ENTRY(polygamma(2, x[0]), reals({}, 1, 4)),
+      ENTRY(erfinv(x[0]), reals({}, -0.8, 0.8)),
+      ENTRY(i0(x[0]), reals({})),
+      ENTRY(sinc(x[0]), reals({})),
+      ENTRY(special::erfcx(x[0]), reals({}, -1, 5)),
+      ENTRY(special::ndtr(x[0]), reals({})),
+      ENTRY(special::ndtri(x[0]), reals({}, 0.1, 0.9)),
+      ENTRY(special::log_ndtr(x[0]), reals({}, -4, 3)),
+      ENTRY(special::i1(x[0]), reals({})),
+      ENTRY(special::i0e(x[0]), reals({}, -40, 40)),
+      ENTRY(special::i1e(x[0]), reals({}, -40, 40)),
+      ENTRY(special::j0(x[0]), reals({}, -8, 8)),
+      ENTRY(special::j1(x[0]), reals({}, -8, 8)),
+      ENTRY(special::y0(x[0]), reals({}, 0.5, 8)),
+      ENTRY(special::y1(x[0]), reals({}, 0.5, 8)),
+      ENTRY(special::k0(x[0]), positives({})),
+      ENTRY(special::k1(x[0]), positives({})),
       ENTRY(interp(x[0], ascending(x[1]), x[2]), reals({2, 3}), positives({3}), reals({3})),
       ENTRY(interp(x[0], ascending(x[1]), x[1], {.left = x[2], .right = 3}), reals({4}),
             positives({2}), reals({})),

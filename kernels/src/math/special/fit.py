@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-import mpmath as mp  # type: ignore[import-not-found]
+import mpmath as mp
 
 Number = Any
 Function = Callable[[Number], Number]
@@ -83,7 +83,9 @@ def bessel_fits(n: int) -> Iterator[tuple[str, str, float, float, Function]]:
     def far_k(s: Number) -> Number:
         return mp.besselk(n, 1 / s) * mp.exp(1 / s) / mp.sqrt(s)
 
-    hankel = f"of 1 / x², where J{n} + i Y{n} = sqrt(2 / x) (P + i Q / x) exp(i (x - {2 * n + 1}π/4))"
+    hankel = (
+        f"of 1 / x², where J{n} + i Y{n} = sqrt(2 / x) (P + i Q / x) exp(i (x - {2 * n + 1}π/4))"
+    )
     yield f"j{n}", "J1(x) / x, of x²" if n else "(J0(x) - 1) / x², of x²", 0, 25, of_square(j)
     yield f"y{n}", f"(Y{n}(x){pole} less its logarithmic term){over}, of x²", 0, 25, of_square(y)
     yield f"p{n}", f"P, {hankel}", 0, 0.04, hankel_part(n, mp.re)
