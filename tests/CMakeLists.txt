@@ -15,7 +15,6 @@ if(LAMINA_USES_CUDA)
   add_subdirectory(emulated_gpu)
   target_compile_definitions(lamina_test_device PRIVATE
                              LAMINA_EMULATOR="$<TARGET_FILE:lamina_emulated_cublas>"
-                             LAMINA_EMULATED_CUSOLVER="$<TARGET_FILE:lamina_emulated_cusolver>"
                              LAMINA_EMULATED_NVRTC="$<TARGET_FILE:lamina_emulated_nvrtc>")
 endif()
 
@@ -91,7 +90,7 @@ if(LAMINA_USES_CUDA)
   target_include_directories(lamina-test-cuda SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
   lamina_group_sources(lamina-test-cuda)
   foreach(program test-cuda test-catalogue test-linalg oracle)
-    add_dependencies(lamina-${program} lamina_emulated_cublas lamina_emulated_cusolver lamina_emulated_nvrtc)
+    add_dependencies(lamina-${program} ${emulated_libraries})
   endforeach()
   foreach(device emulated cuda)
     add_test(NAME backend.${device} COMMAND lamina-test-cuda --device ${device})

@@ -1,4 +1,4 @@
-# Stand-ins for libcuda.so.1, libcublas.so and libnvrtc.so, which run on the CPU. Never installed.
+# Stand-ins for libcuda.so.1 and the toolkit's libraries, which run on the CPU. Never installed.
 add_library(lamina_emulated_driver SHARED driver.cpp kernels.cpp memory.cpp streams.cpp)
 set_target_properties(lamina_emulated_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
 target_include_directories(lamina_emulated_driver PUBLIC ${PROJECT_SOURCE_DIR}/tests PRIVATE
@@ -14,16 +14,6 @@ set_target_properties(lamina_emulated_cublas PROPERTIES
                       OUTPUT_NAME cublas SOVERSION ${CUDAToolkit_VERSION_MAJOR})
 target_link_libraries(lamina_emulated_cublas PRIVATE lamina_emulated_driver)
 
-# cuSOLVER is numbered apart from the toolkit.
-list(GET CUDAToolkit_INCLUDE_DIRS 0 headers)
-file(STRINGS ${headers}/cusolver_common.h version REGEX "define +CUSOLVER_VER_MAJOR")
-string(REGEX MATCH "[0-9]+" version "${version}")
-add_library(lamina_emulated_cusolver SHARED cusolver.cpp)
-set_target_properties(lamina_emulated_cusolver PROPERTIES OUTPUT_NAME cusolver SOVERSION ${version})
-target_include_directories(lamina_emulated_cusolver PRIVATE
-  ${PROJECT_SOURCE_DIR}/core/include ${PROJECT_SOURCE_DIR}/core/src ${PROJECT_SOURCE_DIR}/kernels/src)
-target_compile_options(lamina_emulated_cusolver PRIVATE -O0)
-target_link_libraries(lamina_emulated_cusolver PRIVATE lamina_emulated_driver)
 
 add_library(lamina_emulated_nvrtc SHARED nvrtc.cpp ${PROJECT_SOURCE_DIR}/core/src/support/process.cpp)
 set_target_properties(lamina_emulated_nvrtc PROPERTIES

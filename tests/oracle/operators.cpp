@@ -205,6 +205,7 @@ Operator operator_named(const std::string& name) {
   for (const auto& [each, call] : linalg_operators())
     if (each == name) return call;
   if (const Operator call = nn_operator_named(name)) return call;
+  if (const Operator found = special_operator_named(name)) return found;
   throw std::invalid_argument("the runner has no operator " + name);
 }
 

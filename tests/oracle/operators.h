@@ -9,6 +9,9 @@ using OperatorTable = std::vector<std::pair<std::string_view, Operator>>;
 
 OperatorTable linalg_operators();
 
+// For the groups special and complex. Null if it is not one of theirs.
+Operator special_operator_named(const std::string& name);
+
 // Throws std::invalid_argument if the table has no such operator.
 Operator operator_named(const std::string& name);
 
