@@ -43,6 +43,7 @@ lamina_add_layer(transforms USES core kernels autodiff)
 lamina_group_folders(kernels codegen)
 lamina_group_folders(autodiff checks custom)
 lamina_group_folders(transforms batching compiler control graph staging tracing)
+lamina_group_folders(transforms sparse)
 include(cmake/CpuKernels.cmake)
 include(cmake/Cuda.cmake)
 

@@ -29,6 +29,7 @@
 #include <lamina/random.h>
 #include <lamina/scopes.h>
 #include <lamina/shape.h>
+#include <lamina/sparse.h>
 #include <lamina/tensor.h>
 #include <lamina/tree.h>
 #include <lamina/tree_functions.h>
