@@ -44,6 +44,8 @@ lamina_group_folders(kernels codegen)
 lamina_group_folders(autodiff checks custom)
 lamina_group_folders(transforms batching compiler control graph staging tracing)
 lamina_group_folders(transforms sparse)
+lamina_group_folders(transforms branches)
+lamina_group_folders(core real)
 include(cmake/CpuKernels.cmake)
 include(cmake/Cuda.cmake)
 

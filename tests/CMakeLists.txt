@@ -49,6 +49,8 @@ foreach(folder core kernels autodiff transforms jit catalogue allocations)
     add_test(NAME ${folder} COMMAND lamina-test-${folder})
   endif()
 endforeach()
+target_link_libraries(lamina-test-transforms PRIVATE Eigen3::Eigen)
+set_source_files_properties(transforms/eigen_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_source_files_properties(transforms/sources_test.cpp PROPERTIES
                             COMPILE_OPTIONS -g1 SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(lamina-test-allocations PRIVATE ${PROJECT_SOURCE_DIR}/kernels/src)

@@ -53,8 +53,8 @@ class CustomFunction {
   /// Calls the function. Each argument is a tree, or a floating-point number.
   template <class... Args>
   auto operator()(const Args&... args) const {
-    using Output = detail::Lift<std::invoke_result_t<F&, detail::Lift<Args>...>>;
-    using Builder = detail::RuleBuilder<Output, detail::Lift<Args>...>;
+    using Returned = detail::Lift<std::invoke_result_t<F&, detail::Lift<Args>...>>;
+    using Builder = detail::RuleBuilder<Returned, detail::Lift<Args>...>;
     FlatTree inputs = tree_flatten(typename Builder::Input(detail::lift(args)...));
     const Builder builder(inputs.spec);
     detail::CustomRules rules;
@@ -63,7 +63,7 @@ class CustomFunction {
     rules.like = builder.function(like_);
     builder.add_jvp(rules, jvp_);
     builder.add_vjp(rules, vjp_);
-    return detail::rebuild<Output>(detail::call_custom(std::move(rules), std::move(inputs)));
+    return detail::rebuild<Returned>(detail::call_custom(std::move(rules), std::move(inputs)));
   }
 
  private:

@@ -39,7 +39,9 @@ std::vector<Tensor> flat_hvp(const Arguments& primals, const FlatTree& tangents,
 
 template <class Call>
 constexpr void require_tensor_output() {
-  static_assert(std::same_as<typename Call::Output, Tensor>,
+  // Only a lone leaf, a Tensor or a Real, is wholly replaced by what replaces its leaves.
+  static_assert(std::same_as<WithLeaves<typename Call::Output, int>, int> &&
+                    !std::same_as<typename Call::Output, int>,
                 "lamina: a gradient needs a function that returns one Tensor. To return more, use "
                 "has_aux; to differentiate several outputs, use vjp or jacrev.");
 }
@@ -50,7 +52,9 @@ auto gradient_function(F f) {
     const auto call = flat_call<with_aux>(held.function, select_arguments<Argnums...>(args...));
     require_tensor_output<decltype(call)>();
     FlatGradient flat = flat_grad(with_value ? "grad_and_value" : "grad", call.arguments(), call);
-    if constexpr (with_value) return call.finish(call.input(flat.gradients), std::move(flat.value));
+    using Output = typename decltype(call)::Output;
+    if constexpr (with_value)
+      return call.finish(call.input(flat.gradients), tree_unflatten<Output>({}, {&flat.value, 1}));
     else return call.finish(call.input(flat.gradients));
   };
 }

@@ -147,7 +147,12 @@ Tensor readable(const Tensor& tensor) {
   const Wrapper* wrapper = wrapper_of(current);
   if (!wrapper) return current;
   for (Level* level = VisibleLevels::innermost; level; level = level->below()) {
-    if (!level->own_wrapper(current)) continue;
+    if (!level->own_wrapper(current)) {
+      // A trace may be able to answer for a condition that it captures.
+      if (!level->is_trace() || current.dtype() != boolean) continue;
+      const VisibleLevels shown(level);
+      current = bind(Primitive::detach, {current});
+    }
     const VisibleLevels hidden(level->below());
     return readable(level->read(current));
   }

@@ -45,7 +45,9 @@ Tensor Tensor::to(Device device) const {
 
 void Tensor::read_item(void* target, DType dtype) const {
   const OperatorScope scope("item");
-  const Tensor source = readable(*this);
+  // A level is asked for no more than is read, so that `if (x)` is a condition like `if (x != 0)`.
+  const bool is_condition = dtype == boolean && wrapper_of(*this);
+  const Tensor source = readable(is_condition ? prim::convert(*this, boolean) : *this);
   if (numel() != 1)
     fail<ShapeError>("a tensor of shape ", shape(),
                      " is not one number. Index it, or reduce it with any(), all() or sum().");

@@ -15,8 +15,8 @@ template <class F>
 auto checkpoint(F f) {
   return [held = detail::Held<F>{std::move(f)}]<class... Args>(Args&&... args) {
     const detail::BodyArguments<std::remove_reference_t<Args>...> arguments(args...);
-    using Output = detail::Lift<decltype(arguments.call(held.function, {}))>;
-    return detail::rebuild<Output>(
+    using Returned = detail::Lift<decltype(arguments.call(held.function, {}))>;
+    return detail::rebuild<Returned>(
         detail::flat_checkpoint(arguments.flat(), [&](detail::Leaves leaves) {
           return detail::flatten_result(arguments.call(held.function, leaves));
         }));

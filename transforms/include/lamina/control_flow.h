@@ -79,14 +79,14 @@ template <class TrueFn, class FalseFn, class... Operands>
                             const Operands&... operands) {
   const detail::CallSite site;
   const detail::BodyArguments<const Operands...> arguments(operands...);
-  using Output = detail::Lift<decltype(arguments.call(true_fn, {}))>;
-  static_assert(std::same_as<Output, detail::Lift<decltype(arguments.call(false_fn, {}))>>,
+  using Returned = detail::Lift<decltype(arguments.call(true_fn, {}))>;
+  static_assert(std::same_as<Returned, detail::Lift<decltype(arguments.call(false_fn, {}))>>,
                 "lamina: cond's branches must return the same type.");
   if (const bool* holds = predicate.get_if<bool>()) {
-    if (*holds) return Output(arguments.call(true_fn, arguments.flat().leaves));
-    return Output(arguments.call(false_fn, arguments.flat().leaves));
+    if (*holds) return Returned(arguments.call(true_fn, arguments.flat().leaves));
+    return Returned(arguments.call(false_fn, arguments.flat().leaves));
   }
-  return detail::rebuild<Output>(detail::flat_cond(
+  return detail::rebuild<Returned>(detail::flat_cond(
       predicate, arguments.flat(),
       [&](detail::Leaves leaves) {
         return detail::flatten_result(arguments.call(true_fn, leaves));

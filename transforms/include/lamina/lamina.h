@@ -18,6 +18,7 @@
 #include <lamina/indexing.h>
 #include <lamina/jacobians.h>
 #include <lamina/jit.h>
+#include <lamina/lift_branches.h>
 #include <lamina/make_graph.h>
 #include <lamina/memory.h>
 #include <lamina/name_scope.h>
@@ -27,6 +28,7 @@
 #include <lamina/operators/reduce.h>
 #include <lamina/operators/shape.h>
 #include <lamina/random.h>
+#include <lamina/real.h>
 #include <lamina/scopes.h>
 #include <lamina/shape.h>
 #include <lamina/sparse.h>

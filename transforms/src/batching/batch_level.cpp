@@ -12,7 +12,8 @@ namespace lamina::detail {
 BatchLevel::BatchLevel(Dim size) : Level(LevelKind::batch), size_(size) {
   read_refusal =
       "under vmap (or in a Jacobian's derivative rules) a tensor has a value for each lane, so it "
-      "cannot be read, branched on, or give a shape. Use where or cond in place of `if`, and an "
+      "cannot be read, branched on, or give a shape. Use where or cond in place of `if`, "
+      "lift_branches around code whose `if` must stay, and an "
       "opaque custom_function for code that reads memory.";
 }
 

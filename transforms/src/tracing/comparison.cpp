@@ -12,17 +12,6 @@ bool same_sizes(DimSpan a, DimSpan b) {
   return std::ranges::equal(a, b, [](Dim x, Dim y) { return identical(x, y); });
 }
 
-bool same_constant(const Tensor& a, const Tensor& b) {
-  if (!identical(type_of(a), type_of(b)) || wrapper_of(a) || wrapper_of(b)) return false;
-  const PlainNode &x = plain(a), &y = plain(b);
-  if (x.data == y.data) return std::ranges::equal(x.strides, y.strides);
-  if (!x.device.is_cpu() || x.borrowed || y.borrowed) return false;
-  const VisibleLevels hidden(nullptr);
-  const Tensor left = bind(Primitive::contiguous, {a}), right = bind(Primitive::contiguous, {b});
-  return a.numel() == 0 ||
-         std::memcmp(plain(left).data, plain(right).data, a.numel() * size_of(x.dtype)) == 0;
-}
-
 // The user's functions cannot be compared.
 bool same_operation(const OperationPtr& a, const OperationPtr& b) {
   if (a == b) return true;
@@ -39,6 +28,17 @@ bool same_operation(const OperationPtr& a, const OperationPtr& b) {
 }
 
 }  // namespace
+
+bool same_constant(const Tensor& a, const Tensor& b) {
+  if (!identical(type_of(a), type_of(b)) || wrapper_of(a) || wrapper_of(b)) return false;
+  const PlainNode &x = plain(a), &y = plain(b);
+  if (x.data == y.data) return std::ranges::equal(x.strides, y.strides);
+  if (!x.device.is_cpu() || x.borrowed || y.borrowed) return false;
+  const VisibleLevels hidden(nullptr);
+  const Tensor left = bind(Primitive::contiguous, {a}), right = bind(Primitive::contiguous, {b});
+  return a.numel() == 0 ||
+         std::memcmp(plain(left).data, plain(right).data, a.numel() * size_of(x.dtype)) == 0;
+}
 
 bool same_program(const Program& a, const Program& b) {
   if (a.inputs != b.inputs || a.outputs != b.outputs || a.value_count() != b.value_count())

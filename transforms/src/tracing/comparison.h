@@ -7,5 +7,6 @@ namespace lamina::detail {
 
 // It may answer no for programs that are the same, but never yes for ones that are not.
 bool same_program(const Program& a, const Program& b);
+bool same_constant(const Tensor& a, const Tensor& b);
 
 }  // namespace lamina::detail

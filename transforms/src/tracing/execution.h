@@ -17,13 +17,14 @@ class Execution {
   void run_as(const Instruction& call, FunctionRef<Tensors(Tensors)> replacement);
   // The call's attributes, with this run's sizes.
   Attributes attributes(const Instruction& call) const;
+  // Undefined before it is computed, and after its last use.
+  const Tensor& value(ValueId id) const {
+    return is_constant(id) ? program_.constant(id) : values_[id];
+  }
   Tensors outputs() const;
   const SizeBindings& sizes() const { return sizes_; }
 
  private:
-  const Tensor& value(ValueId id) const {
-    return is_constant(id) ? program_.constant(id) : values_[id];
-  }
   void restore_provenance(const Instruction& call);
 
   const Program& program_;

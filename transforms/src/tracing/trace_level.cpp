@@ -31,9 +31,8 @@ Tensor with_new_node(const Tensor& tensor) {
 [[noreturn]] void throw_no_value() {
   fail<TransformError>(
       "a traced tensor has no value yet, so it cannot be read, branched on, or give a shape. Use "
-      "where, cond or while_loop in place of `if` and `while`, and an opaque custom_function for "
-      "code "
-      "that reads memory.");
+      "where, cond or while_loop in place of `if` and `while`, lift_branches around code whose "
+      "`if` must stay, and an opaque custom_function for code that reads memory.");
 }
 
 }  // namespace

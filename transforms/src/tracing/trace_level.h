@@ -15,7 +15,7 @@ struct TraceSettings {
   bool drops_dead_code = false;
 };
 
-class TraceLevel final : public Level {
+class TraceLevel : public Level {
  public:
   explicit TraceLevel(TraceSettings settings = {});
 
@@ -38,9 +38,12 @@ class TraceLevel final : public Level {
   Tensors process(const OperationPtr& operation, Tensors inputs) override;
   Tensor read(const Tensor& tensor) override;
 
- private:
+ protected:
+  const Program& program_so_far() const { return program_; }
   Tensor traced(ValueId id, Tensor value) const;
   ValueId id_of(const Operand& operand);
+
+ private:
   ValueId capture(const Tensor& tensor, bool is_temporary);
   ValueId add_constant(const Tensor& tensor);
   Program::Origin origin();
