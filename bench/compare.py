@@ -5,7 +5,7 @@ Each workload is one source, compiled against both libraries with the same compi
 answers must agree. The two programs then take turns, and each gets the median run of its best
 round. Everything is float64, on one thread unless the row says otherwise, and the elementwise,
 reduce and index rows have 10^7 elements. The ratio is LibTorch's figure over Lamina's. The trace
-and jit rows time Lamina alone.
+and jit rows time Lamina alone, and in the Ceres rows its Jets take LibTorch's place.
 
 The exit status is 1 if a row could not be measured, or with --check if a target is missed.
 """
@@ -15,6 +15,7 @@ import re
 import sys
 from pathlib import Path
 
+from comparison.ceres import ceres_rows
 from comparison.programs import BenchmarkError, find_libraries
 from comparison.race import Pair, Race
 from comparison.rows import Row, Unit, all_rows, readiness_rows
@@ -100,6 +101,7 @@ def main() -> int:
     rows = all_rows(race)
     if args.reference:
         rows += readiness_rows(args.build.resolve(), Path(args.reference))
+        rows += ceres_rows(args.build.resolve(), Path(args.reference))
     chosen = [row for row in rows if any(pattern.search(row.name) for pattern in patterns)]
     if not chosen:
         parser.error("no row matches. The rows are:\n" + "\n".join(row.name for row in rows))

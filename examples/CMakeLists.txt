@@ -26,13 +26,25 @@ if(LAMINA_BUILD_TESTS)
   endif()
 endif()
 
+add_library(bal_file OBJECT bundle_adjust/bal_file.cpp)
+target_link_libraries(bal_file PUBLIC Eigen3::Eigen)
+
 add_executable(bundle_adjust
-  bundle_adjust/bal_file.cpp
   bundle_adjust/levenberg_marquardt.cpp
   bundle_adjust/main.cpp
   bundle_adjust/normal_equations.cpp
   bundle_adjust/reprojection.cpp)
-target_link_libraries(bundle_adjust PRIVATE lamina::lamina Eigen3::Eigen)
+target_link_libraries(bundle_adjust PRIVATE lamina::lamina bal_file)
+
+find_package(Ceres 2 QUIET)
+if(Ceres_FOUND)
+  add_executable(ceres_functor ceres_functor/main.cpp)
+  target_link_libraries(ceres_functor PRIVATE lamina::lamina bal_file Ceres::ceres)
+  if(LAMINA_BUILD_TESTS)
+    add_test(NAME ceres_functor
+             COMMAND ceres_functor ${CMAKE_CURRENT_SOURCE_DIR}/bundle_adjust/problems/small.txt)
+  endif()
+endif()
 
 if(LAMINA_BUILD_TESTS)
   function(add_bundle_adjust_test name file expected)

@@ -2,6 +2,8 @@
 // and jit compiles the whole.
 #include "reprojection.h"
 
+#include "all_observations.h"
+
 namespace bundle_adjust {
 namespace {
 
@@ -33,32 +35,6 @@ std::pair<Tensor, Tensor> residual_twice(const Tensor& camera, const Tensor& poi
                                          const Tensor& pixel) {
   const Tensor value = residual(camera, point, pixel);
   return {value, value};
-}
-
-struct Arrays {
-  Tensor cameras, points, camera_indices, point_indices, pixels;
-  LAMINA_PYTREE(Arrays, cameras, points, camera_indices, point_indices, pixels);
-};
-
-// Nothing is copied: Eigen's columns are Lamina's rows.
-Arrays borrow_arrays(const Scene& scene, const Observations& observations) {
-  const auto rows = [](const auto& matrix) {
-    return lm::borrow(matrix.data(), {matrix.cols(), matrix.rows()});
-  };
-  return {.cameras = rows(scene.cameras),
-          .points = rows(scene.points),
-          .camera_indices = lm::borrow(observations.cameras.data(), {observations.size()}),
-          .point_indices = lm::borrow(observations.points.data(), {observations.size()}),
-          .pixels = rows(observations.pixels)};
-}
-
-// Compiles f(camera, point, pixel) for every observation. The gathers are inside, so they fuse.
-template <class F>
-auto compile_for_all(F f) {
-  return lm::jit([f](const Arrays& all) {
-    return lm::vmap(f)(index_select(all.cameras, 0, all.camera_indices),
-                       index_select(all.points, 0, all.point_indices), all.pixels);
-  });
 }
 
 }  // namespace
