@@ -54,9 +54,25 @@ class FloatClass;
 class Real {
  public:
   /// A constant. Like a C++ number, it takes the width and the device of what it meets.
-  Real(double value = 0) noexcept : constant_(value) {}
+  Real(double number = 0) noexcept : parts_{number, nullptr} {}
   /// The value of a 0-d real tensor. An integer or a boolean becomes float64.
   explicit Real(const Tensor& zero_dim);
+
+  /// @name Copies are O(1) and independent
+  /// @{
+  Real(const Real& other) noexcept : parts_(other.parts_) {
+    if (parts_.node) parts_.node->owners.fetch_add(1, std::memory_order_relaxed);
+  }
+  Real(Real&& other) noexcept : parts_(other.parts_) { other.parts_.node = nullptr; }
+  Real& operator=(Real other) noexcept {
+    parts_.constant = other.parts_.constant;
+    std::swap(parts_.node, other.parts_.node);
+    return *this;
+  }
+  [[gnu::always_inline]] ~Real() {
+    if (parts_.node) release(parts_.node);
+  }
+  /// @}
 
   /// The value as a tensor. It is 0-d, except in a Real that vmap or a Jacobian has returned, which
   /// holds the whole batch or block.
@@ -68,20 +84,20 @@ class Real {
     requires std::is_arithmetic_v<T>
   explicit operator T() const {
     if constexpr (std::same_as<T, bool>) return *this != 0;
-    else return static_cast<T>(is_constant() ? constant_ : read("Real", std::floating_point<T>));
+    else return static_cast<T>(value("Real", std::floating_point<T>));
   }
 
   /// @name Arithmetic and comparisons
   /// @{
-#define LAMINA_REAL_ARITHMETIC(symbol, name)                              \
-  friend Real operator symbol(const Real& x, const Real& y) {             \
-    if (are_constant(x, y)) return x.constant_ symbol y.constant_;        \
-    return Real(Computed(), apply(#name, lamina::operator symbol, x, y)); \
-  }                                                                       \
-  Real& operator symbol##=(const Real& y) {                               \
-    if (are_constant(*this, y)) constant_ symbol## = y.constant_;         \
-    else tensor_ = apply(#name, lamina::operator symbol, *this, y);       \
-    return *this;                                                         \
+#define LAMINA_REAL_ARITHMETIC(symbol, name)                                    \
+  friend Real operator symbol(const Real& x, const Real& y) {                   \
+    if (are_constant(x, y)) return x.parts_.constant symbol y.parts_.constant;  \
+    return Real(apply(#name, lamina::operator symbol, x.parts_, y.parts_));     \
+  }                                                                             \
+  Real& operator symbol##=(const Real& y) {                                     \
+    if (are_constant(*this, y)) parts_.constant symbol## = y.parts_.constant;   \
+    else *this = Real(apply(#name, lamina::operator symbol, parts_, y.parts_)); \
+    return *this;                                                               \
   }
   LAMINA_REAL_ARITHMETIC(+, add)
   LAMINA_REAL_ARITHMETIC(-, sub)
@@ -90,17 +106,17 @@ class Real {
 #undef LAMINA_REAL_ARITHMETIC
   friend Real operator+(const Real& x) { return x; }
   friend Real operator-(const Real& x) {
-    return x.is_constant() ? Real(-x.constant_) : Real(Computed(), apply("neg", neg, x));
+    return x.is_constant() ? Real(-x.parts_.constant) : Real(apply("neg", neg, x.parts_));
   }
   Real& operator++() { return *this += 1; }
   Real& operator--() { return *this -= 1; }
   Real operator++(int) { return std::exchange(*this, *this + 1); }
   Real operator--(int) { return std::exchange(*this, *this - 1); }
 
-#define LAMINA_REAL_COMPARISON(symbol, name)                           \
-  friend bool operator symbol(const Real& x, const Real& y) {          \
-    return are_constant(x, y) ? x.constant_ symbol y.constant_         \
-                              : holds("operator" #symbol, name, x, y); \
+#define LAMINA_REAL_COMPARISON(symbol, name)                                         \
+  friend bool operator symbol(const Real& x, const Real& y) {                        \
+    return are_constant(x, y) ? x.parts_.constant symbol y.parts_.constant           \
+                              : holds("operator" #symbol, name, x.parts_, y.parts_); \
   }
   LAMINA_REAL_COMPARISON(<, lt)
   LAMINA_REAL_COMPARISON(>, gt)
@@ -112,15 +128,15 @@ class Real {
 
   /// @name The functions of <cmath>, and `min` and `max`, with the standard's meanings
   /// @{
-#define LAMINA_REAL_1(name, on_tensors)                         \
-  friend Real name(const Real& x) {                             \
-    if (x.is_constant()) return std::name(x.constant_);         \
-    return Real(Computed(), apply(#name, on_tensors::name, x)); \
+#define LAMINA_REAL_1(name, on_tensors)                       \
+  friend Real name(const Real& x) {                           \
+    if (x.is_constant()) return std::name(x.parts_.constant); \
+    return Real(apply(#name, on_tensors::name, x.parts_));    \
   }
-#define LAMINA_REAL_2(name, on_tensors)                                 \
-  friend Real name(const Real& x, const Real& y) {                      \
-    if (are_constant(x, y)) return std::name(x.constant_, y.constant_); \
-    return Real(Computed(), apply(#name, on_tensors::name, x, y));      \
+#define LAMINA_REAL_2(name, on_tensors)                                             \
+  friend Real name(const Real& x, const Real& y) {                                  \
+    if (are_constant(x, y)) return std::name(x.parts_.constant, y.parts_.constant); \
+    return Real(apply(#name, on_tensors::name, x.parts_, y.parts_));                \
   }
 #define LAMINA_REAL_OPERATOR_1(name) LAMINA_REAL_1(name, lamina)
 #define LAMINA_REAL_OPERATOR_2(name) LAMINA_REAL_2(name, lamina)
@@ -143,27 +159,30 @@ class Real {
   friend Real rint(const Real& x) { return nearbyint(x); }
   friend Real nexttoward(const Real& x, const Real& y) { return nextafter(x, y); }
   friend Real hypot(const Real& x, const Real& y, const Real& z) {
-    if (are_constant(x, y, z)) return std::hypot(std::hypot(x.constant_, y.constant_), z.constant_);
-    return Real(Computed(), detail::cmath::hypot(x.operand(), y.operand(), z.operand()));
+    if (are_constant(x, y, z))
+      return std::hypot(std::hypot(x.parts_.constant, y.parts_.constant), z.parts_.constant);
+    return wrapping(detail::cmath::hypot(x.operand(), y.operand(), z.operand()));
   }
   friend Real fma(const Real& x, const Real& y, const Real& z) {
-    if (are_constant(x, y, z)) return std::fma(x.constant_, y.constant_, z.constant_);
+    if (are_constant(x, y, z))
+      return std::fma(x.parts_.constant, y.parts_.constant, z.parts_.constant);
     return x * y + z;
   }
   friend Real lerp(const Real& x, const Real& y, const Real& t) {
-    if (are_constant(x, y, t)) return std::lerp(x.constant_, y.constant_, t.constant_);
-    return Real(Computed(), lamina::lerp(x.operand(), y.operand(), t.operand()));
+    if (are_constant(x, y, t))
+      return std::lerp(x.parts_.constant, y.parts_.constant, t.parts_.constant);
+    return wrapping(lamina::lerp(x.operand(), y.operand(), t.operand()));
   }
   friend Real scalbln(const Real& x, long exponent) {
-    if (x.is_constant()) return std::scalbln(x.constant_, exponent);
-    return Real(Computed(), detail::cmath::ldexp(x.tensor_, exponent));
+    if (x.is_constant()) return std::scalbln(x.parts_.constant, exponent);
+    return wrapping(detail::cmath::ldexp(x.operand(), exponent));
   }
   friend Real scalbn(const Real& x, int exponent) { return scalbln(x, exponent); }
   friend Real ldexp(const Real& x, int exponent) { return scalbln(x, exponent); }
   friend Real modf(Real x, Real* whole) {
     *whole = trunc(x);
-    if (x.is_constant()) return std::modf(x.constant_, &x.constant_);
-    return Real(Computed(), apply("modf", detail::cmath::fraction, x));
+    if (x.is_constant()) return std::modf(x.parts_.constant, &x.parts_.constant);
+    return Real(apply("modf", detail::cmath::fraction, x.parts_));
   }
 
   friend Real frexp(const Real& x, int* exponent) {
@@ -180,9 +199,10 @@ class Real {
   friend long lrint(const Real& x) { return std::lrint(x.value("lrint")); }
   friend long long llrint(const Real& x) { return std::llrint(x.value("llrint")); }
 
-#define LAMINA_REAL_TEST(name, on_tensors)                                               \
-  friend bool name(const Real& x) {                                                      \
-    return x.is_constant() ? std::name(x.constant_) : holds(#name, on_tensors::name, x); \
+#define LAMINA_REAL_TEST(name, on_tensors)                             \
+  friend bool name(const Real& x) {                                    \
+    return x.is_constant() ? std::name(x.parts_.constant)              \
+                           : holds(#name, on_tensors::name, x.parts_); \
   }
   LAMINA_REAL_TEST(isnan, lamina)
   LAMINA_REAL_TEST(isinf, lamina)
@@ -195,12 +215,12 @@ class Real {
   friend bool isgreater(const Real& x, const Real& y) { return x > y; }
   friend bool isgreaterequal(const Real& x, const Real& y) { return x >= y; }
   friend bool islessgreater(const Real& x, const Real& y) {
-    if (are_constant(x, y)) return std::islessgreater(x.constant_, y.constant_);
-    return holds("islessgreater", detail::cmath::islessgreater, x, y);
+    if (are_constant(x, y)) return std::islessgreater(x.parts_.constant, y.parts_.constant);
+    return holds("islessgreater", detail::cmath::islessgreater, x.parts_, y.parts_);
   }
   friend bool isunordered(const Real& x, const Real& y) {
-    if (are_constant(x, y)) return std::isunordered(x.constant_, y.constant_);
-    return holds("isunordered", detail::cmath::isunordered, x, y);
+    if (are_constant(x, y)) return std::isunordered(x.parts_.constant, y.parts_.constant);
+    return holds("isunordered", detail::cmath::isunordered, x.parts_, y.parts_);
   }
   friend inline detail::FloatClass fpclassify(const Real& x);
   /// @}
@@ -215,27 +235,37 @@ class Real {
 
   using Unary = Tensor (*)(Tensor);
   using Binary = Tensor (*)(Tensor, Tensor);
-  struct Computed {};
+  // Compiled code takes these by value. So a Real's address never escapes, and the compiler keeps
+  // constants in registers.
+  struct Parts {
+    double constant;
+    detail::TensorNode* node;  // null for a constant
+  };
 
-  Real(Computed, Tensor value) noexcept : tensor_(std::move(value)) {}
-  // The tensor may have any shape.
+  // Takes over one count of the node's owners.
+  explicit Real(Parts computed) noexcept : parts_(computed) {}
+  // The tensor may have any shape. `holding` also checks it, and makes it a constant if it can.
+  static Real wrapping(const Tensor& tensor) { return Real(share(tensor)); }
   static Real holding(const Tensor& tensor);
 
-  bool is_constant() const { return !tensor_.defined(); }
+  bool is_constant() const { return !parts_.node; }
   static bool are_constant(const auto&... each) { return (each.is_constant() && ...); }
-  Tensor operand() const { return is_constant() ? Tensor(constant_) : tensor_; }
-  double value(const char* caller) const { return is_constant() ? constant_ : read(caller, false); }
-  double read(const char* caller, bool needs_derivative) const;
+  Tensor operand() const { return operand(parts_); }
+  double value(const char* caller, bool needs_derivative = false) const {
+    return is_constant() ? parts_.constant : read(caller, parts_, needs_derivative);
+  }
+
+  static Parts share(const Tensor& tensor);
+  [[gnu::cold]] static void release(detail::TensorNode* node) noexcept;
+  static Tensor operand(Parts x);
+  [[gnu::cold]] static Parts apply(const char* caller, Unary function, Parts x);
+  [[gnu::cold]] static Parts apply(const char* caller, Binary function, Parts x, Parts y);
+  [[gnu::cold]] static bool holds(const char* caller, Unary test, Parts x);
+  [[gnu::cold]] static bool holds(const char* caller, Binary test, Parts x, Parts y);
+  [[gnu::cold]] static double read(const char* caller, Parts x, bool needs_derivative);
   std::ostream& print(std::ostream& stream) const;
 
-  // Out of line, so that an operator costs its caller little more code than it does on constants.
-  static Tensor apply(const char* caller, Unary function, const Real& x);
-  static Tensor apply(const char* caller, Binary function, const Real& x, const Real& y);
-  static bool holds(const char* caller, Unary test, const Real& x);
-  static bool holds(const char* caller, Binary test, const Real& x, const Real& y);
-
-  double constant_ = 0;
-  Tensor tensor_;  // undefined for a constant
+  Parts parts_;
 };
 
 /// The elements of a real tensor, in row-major order.
@@ -261,7 +291,7 @@ class FloatClass {
     return FP_NAN;
   }
   bool operator==(int category) const {
-    return x_.is_constant() ? std::fpclassify(x_.constant_) == category : is_in(category);
+    return x_.is_constant() ? std::fpclassify(x_.parts_.constant) == category : is_in(category);
   }
   bool operator==(const FloatClass& other) const { return *this == static_cast<int>(other); }
 

@@ -44,51 +44,65 @@ Real Real::holding(const Tensor& tensor) {
   const OperatorScope scope("Real");
   Tensor value = as_floating(tensor);
   if (value.dim() == 0 && is_plain_data(value)) return value.item();
-  return {Computed(), std::move(value)};
+  return wrapping(value);
 }
 
-Tensor Real::tensor() const { return is_constant() ? lamina::tensor(constant_) : tensor_; }
-
-Tensor Real::apply(const char* caller, Unary function, const Real& x) {
-  const OperatorScope scope(caller);
-  return function(x.tensor_);
+Real::Parts Real::share(const Tensor& tensor) {
+  auto& node = const_cast<TensorNode&>(node_of(tensor));
+  node.owners.fetch_add(1, std::memory_order_relaxed);
+  return {0, &node};
 }
 
-Tensor Real::apply(const char* caller, Binary function, const Real& x, const Real& y) {
-  const OperatorScope scope(caller);
-  return function(x.operand(), y.operand());
+void Real::release(TensorNode* node) noexcept { detail::release(node); }
+
+Tensor Real::operand(Parts x) {
+  if (!x.node) return x.constant;
+  x.node->owners.fetch_add(1, std::memory_order_relaxed);
+  return TensorAccess::adopt(x.node);
 }
 
-bool Real::holds(const char* caller, Unary test, const Real& x) {
+Tensor Real::tensor() const { return is_constant() ? lamina::tensor(parts_.constant) : operand(); }
+
+Real::Parts Real::apply(const char* caller, Unary function, Parts x) {
   const OperatorScope scope(caller);
-  return test(x.tensor_).item<bool>();
+  return share(function(operand(x)));
 }
 
-bool Real::holds(const char* caller, Binary test, const Real& x, const Real& y) {
+Real::Parts Real::apply(const char* caller, Binary function, Parts x, Parts y) {
   const OperatorScope scope(caller);
-  return test(x.operand(), y.operand()).item<bool>();
+  return share(function(operand(x), operand(y)));
+}
+
+bool Real::holds(const char* caller, Unary test, Parts x) {
+  const OperatorScope scope(caller);
+  return test(operand(x)).item<bool>();
+}
+
+bool Real::holds(const char* caller, Binary test, Parts x, Parts y) {
+  const OperatorScope scope(caller);
+  return test(operand(x), operand(y)).item<bool>();
 }
 
 bool FloatClass::is_in(int category) const {
   const OperatorScope scope("fpclassify");
-  return cmath::is_in_class(x_.tensor_, category).item<bool>();
+  return cmath::is_in_class(x_.operand(), category).item<bool>();
 }
 
-double Real::read(const char* caller, bool needs_derivative) const {
+double Real::read(const char* caller, Parts x, bool needs_derivative) {
   const OperatorScope scope(caller);
-  if (const std::optional<double> number = known_number(tensor_)) return *number;
-  if (needs_derivative && is_differentiated(tensor_))
+  const Tensor held = operand(x);
+  if (needs_derivative && !known_number(held) && is_differentiated(held))
     fail<TransformError>(
         "a cast to a floating-point type would lose the derivative. Keep the value a Real, or "
         "write x.tensor().item() if that is meant.");
-  return tensor_.item();
+  return held.item();
 }
 
 std::ostream& Real::print(std::ostream& stream) const {
-  if (is_constant()) return stream << constant_;
-  const Tensor& value = innermost_value(tensor_);
-  if (value.defined() && value.dim() == 0) return stream << value.item();
-  return stream << tensor_;
+  const Tensor held = operand();
+  const Tensor& shown = innermost_value(held);
+  if (shown.defined() && shown.dim() == 0) return stream << shown.item();
+  return stream << held;
 }
 
 std::vector<Real> to_reals(const Tensor& tensor) {
@@ -109,7 +123,7 @@ Tensor from_reals(std::span<const Real> reals) {
   if (std::ranges::all_of(reals, &Real::is_constant)) {
     std::vector<double> constants;
     constants.reserve(reals.size());
-    for (const Real& each : reals) constants.push_back(each.constant_);
+    for (const Real& each : reals) constants.push_back(each.parts_.constant);
     return tensor(constants);
   }
   Tensors elements;
