@@ -58,6 +58,7 @@ TEST_CASE("lifted work before a fork is traced once, and a graph keeps every pat
   };
   const auto graph = make_graph(lift_branches(f), {.mode = TraceMode::symbolic})(ones({3}));
   const std::string text = graph.graph().to_string();
+  CHECK(mentions(text, {"tanh"}));
   CHECK(text.find("tanh") == text.rfind("tanh"));
   for (const double x : {-1.0, 0.0, 1.0, 5.0}) CHECK(near(graph(full({4}, x)), f(full({4}, x))));
 }
