@@ -93,6 +93,8 @@ TEST_CASE("Real has the values of <cmath>, at awkward numbers too") {
   CHECK_LIKE_DOUBLE(1e-13, pow(x, y));
   CHECK_LIKE_DOUBLE(1e-13, sqrt(x) + pow(y, 2));
   CHECK_LIKE_DOUBLE(1e-13, hypot(x, y));
+  CHECK_LIKE_DOUBLE(1e-13, lgamma(x) + 10);
+  CHECK_LIKE_DOUBLE(1e-12, tgamma(x));
   CHECK_LIKE_DOUBLE(1e-15, cbrt(x));
   CHECK_LIKE_DOUBLE(0, floor(x) + 3 * ceil(x) + 9 * trunc(x) + fabs(y));
   CHECK_LIKE_DOUBLE(0, round(x));
@@ -136,6 +138,7 @@ TEST_CASE("Real's own functions have the right derivatives") {
   CHECK(slope([](const Real& x) { return round(x) + logb(x) + nextafter(x, 9); }, 2.5) == 1);
   CHECK(slope([](Real x) { return modf(x, &x); }, -2) == 1);
   CHECK(slope([](const Real& x) { return lerp(x, 1, 0.25); }, 2) == 0.75);
+  CHECK(slope([](const Real& x) { return tgamma(x); }, -0.5) == doctest::Approx(-0.1293535898));
   int integer = 0;
   CHECK(slope([&](const Real& x) { return frexp(x, &integer); }, 12) == 1.0 / 16);
   CHECK(integer == 4);

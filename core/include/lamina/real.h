@@ -2,6 +2,7 @@
 #pragma once
 
 #include <lamina/operators/elementwise.h>
+#include <lamina/operators/special.h>
 #include <lamina/tree.h>
 
 #include <cmath>
@@ -13,9 +14,9 @@
 #define LAMINA_REAL_OPERATORS(ROW)                                                                 \
   ROW(abs) ROW(sqrt) ROW(exp) ROW(exp2) ROW(expm1) ROW(log) ROW(log2) ROW(log10) ROW(log1p)        \
   ROW(sin) ROW(cos) ROW(tan) ROW(asin) ROW(acos) ROW(atan) ROW(sinh) ROW(cosh) ROW(tanh)           \
-  ROW(asinh) ROW(acosh) ROW(atanh) ROW(erf) ROW(erfc) ROW(floor) ROW(ceil) ROW(trunc)
+  ROW(asinh) ROW(acosh) ROW(atanh) ROW(erf) ROW(erfc) ROW(lgamma) ROW(floor) ROW(ceil) ROW(trunc)
 #define LAMINA_REAL_BINARY_OPERATORS(ROW) ROW(pow) ROW(atan2) ROW(hypot) ROW(fmod) ROW(copysign)
-#define LAMINA_REAL_COMPOSITES(ROW) ROW(cbrt) ROW(round) ROW(nearbyint) ROW(logb)
+#define LAMINA_REAL_COMPOSITES(ROW) ROW(cbrt) ROW(round) ROW(nearbyint) ROW(logb) ROW(tgamma)
 #define LAMINA_REAL_BINARY_COMPOSITES(ROW)                                                         \
   ROW(fmin) ROW(fmax) ROW(fdim) ROW(remainder) ROW(nextafter)
 // clang-format on

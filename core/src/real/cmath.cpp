@@ -58,6 +58,14 @@ Tensor cbrt(Tensor x) {
   return (root + where(isfinite(step), step, 0.0)) * sign;
 }
 
+// Below zero, the sign changes at each integer, and the integers are poles with no sign.
+Tensor tgamma(Tensor x) {
+  const Tensor whole = floor(x), size = exp(lgamma(x));
+  const Tensor is_negative = x < 0 && fmod(whole, 2.0) != 0;
+  return where(x < 0 && x == whole, NAN,
+               where(x == 0, sign_of(x) * size, where(is_negative, -size, size)));
+}
+
 // hypot(hypot(x, y), z) would have the wrong second derivatives where x and y are 0. Scaling by a
 // power of two keeps the squares in range, and is exact.
 Tensor hypot(Tensor x, Tensor y, Tensor z) {
