@@ -15,6 +15,7 @@ import re
 import sys
 from pathlib import Path
 
+from comparison.ceres import ceres_rows
 from comparison.programs import BenchmarkError, find_libraries
 from comparison.race import Pair, Race
 from comparison.rows import Row, Unit, all_rows, readiness_rows
@@ -100,6 +101,7 @@ def main() -> int:
     rows = all_rows(race)
     if args.reference:
         rows += readiness_rows(args.build.resolve(), Path(args.reference))
+        rows += ceres_rows(args.build.resolve(), Path(args.reference))
     chosen = [row for row in rows if any(pattern.search(row.name) for pattern in patterns)]
     if not chosen:
         parser.error("no row matches. The rows are:\n" + "\n".join(row.name for row in rows))

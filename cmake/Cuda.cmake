@@ -85,6 +85,7 @@ set_target_properties(lamina_cuda_image PROPERTIES INTERPROCEDURAL_OPTIMIZATION 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
 list(REMOVE_ITEM sources ${folder}/absent.cpp ${folder}/runtime/image.cpp)
 lamina_add_objects(lamina_cuda SOURCES ${sources} SEES kernels core)
+lamina_group_by_folder(lamina_cuda)
 target_include_directories(lamina_cuda SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 cmake_path(GET CUDA_cublas_LIBRARY PARENT_PATH cublas_folder)
 cmake_path(GET CUDA_nvrtc_LIBRARY PARENT_PATH nvrtc_folder)

@@ -1,6 +1,21 @@
 # Each layer is an object library that sees only its own headers and those of the layers it USES.
 # All of them go into liblamina.a.
 
+# Most of a small file's cost, to the compiler and to clang-tidy, is in the headers that all of them
+# include. So the files of each folder are compiled as one, and their private names must differ.
+function(lamina_group_by_folder target)
+  set_target_properties(${target} PROPERTIES
+    UNITY_BUILD ON UNITY_BUILD_MODE GROUP
+    UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
+  get_target_property(sources ${target} SOURCES)
+  list(FILTER sources EXCLUDE REGEX "core/src/sizes/")  # GCC 12 crashes on these as one
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()
+
 function(lamina_add_objects target)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;SEES")
   add_library(${target} OBJECT ${arg_SOURCES})
@@ -20,20 +35,9 @@ function(lamina_add_layer layer)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${folder}/src/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/(loops|cuda)/")  # see CpuKernels.cmake and Cuda.cmake
   lamina_add_objects(lamina_${layer} SOURCES ${sources} SEES ${layer} ${arg_USES})
+  lamina_group_by_folder(lamina_${layer})
   target_include_directories(lamina INTERFACE $<BUILD_INTERFACE:${folder}/include>)
   set(LAMINA_LAYERS ${LAMINA_LAYERS} ${layer} PARENT_SCOPE)
-endfunction()
-
-# Most of a small file's cost, to the compiler and to clang-tidy, is in the headers that all of them
-# include. So the files of each of these folders are compiled as one, and their names must not clash.
-function(lamina_group_folders layer)
-  set_target_properties(lamina_${layer} PROPERTIES
-    UNITY_BUILD ON UNITY_BUILD_MODE GROUP
-    UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
-  foreach(folder IN LISTS ARGN)
-    file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${layer}/src/${folder}/*.cpp)
-    set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${folder})
-  endforeach()
 endfunction()
 
 # GCC would make one of two equal operators call the other, which would then name it as the caller.

@@ -13,9 +13,11 @@ add_library(lamina_test_device OBJECT support/device.cpp)
 target_link_libraries(lamina_test_device PUBLIC lamina_test_settings ${CMAKE_DL_LIBS})
 if(LAMINA_USES_CUDA)
   add_subdirectory(emulated_gpu)
-  target_compile_definitions(lamina_test_device PRIVATE
-                             LAMINA_EMULATOR="$<TARGET_FILE:lamina_emulated_cublas>"
-                             LAMINA_EMULATED_NVRTC="$<TARGET_FILE:lamina_emulated_nvrtc>")
+  set(emulated_libraries cublas cufft cusolver nvrtc)
+  list(TRANSFORM emulated_libraries PREPEND lamina_emulated_)
+  list(TRANSFORM emulated_libraries REPLACE ".+" "\"$<TARGET_FILE:\\0>\"" OUTPUT_VARIABLE files)
+  list(JOIN files "," files)
+  target_compile_definitions(lamina_test_device PRIVATE "LAMINA_EMULATED_LIBRARIES=${files}")
 endif()
 
 # Most of the cost of a test file, to the compiler and to clang-tidy, is in the headers that all of
@@ -49,6 +51,8 @@ foreach(folder core kernels autodiff transforms linalg nn jit catalogue allocati
     add_test(NAME ${folder} COMMAND lamina-test-${folder})
   endif()
 endforeach()
+target_link_libraries(lamina-test-transforms PRIVATE Eigen3::Eigen)
+set_source_files_properties(transforms/eigen_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_source_files_properties(transforms/sources_test.cpp PROPERTIES
                             COMPILE_OPTIONS -g1 SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(lamina-test-allocations PRIVATE ${PROJECT_SOURCE_DIR}/kernels/src)
@@ -106,19 +110,17 @@ if(LAMINA_REFERENCE_DIR)
     foreach(mode eager vmap)
       add_test(NAME oracle.${mode}.${device}
                COMMAND Python3::Interpreter ${LAMINA_REFERENCE_DIR}/oracle/check.py
-                       --groups elementwise,reduce,shape,index,product
                        --skip ${CMAKE_CURRENT_SOURCE_DIR}/oracle/skip.txt
                        "'$<TARGET_FILE:lamina-oracle>' --mode ${mode} --device ${device}")
       set_tests_properties(oracle.${mode}.${device} PROPERTIES
                            SKIP_REGULAR_EXPRESSION "there is no cuda device here")
     endforeach()
   endforeach()
-  # Each case is a compilation, so all of them would take five minutes.
+  # Each case is a compilation, so all of them would take ten minutes.
   add_test(NAME oracle.jit.cpu
            COMMAND Python3::Interpreter ${LAMINA_REFERENCE_DIR}/oracle/check.py
-                   --groups elementwise,reduce,shape,index,product
                    --skip ${CMAKE_CURRENT_SOURCE_DIR}/oracle/skip.txt
-                   "'$<TARGET_FILE:lamina-oracle>' --mode jit --every 7")
+                   "'$<TARGET_FILE:lamina-oracle>' --mode jit --every 16")
 endif()
 
 lamina_guard_jit_in_tests()

@@ -58,15 +58,21 @@ Positions Entry::differentiable_inputs() const {
   return found;
 }
 
+Entries all_entries() {
+  Entries all;
+  for (const auto group :
+       {elementwise_entries, complex_entries, special_entries, fft_entries, reduce_entries,
+        shape_entries, index_entries, product_entries, linalg_entries, nn_entries})
+    for (Entry& entry : group()) all.push_back(std::move(entry));
+  return all;
+}
+
 void for_each_entry(void (*check)(const Entry&, Sampler&)) {
-  for (const auto group : {elementwise_entries, complex_entries, reduce_entries, shape_entries,
-                           index_entries, product_entries, linalg_entries, nn_entries}) {
-    for (const Entry& entry : group()) {
-      const std::string description = described(entry);
-      INFO(description);
-      Sampler sampler(seed_of(description));
-      CHECK_NOTHROW(check(entry, sampler));
-    }
+  for (const Entry& entry : all_entries()) {
+    const std::string description = described(entry);
+    INFO(description);
+    Sampler sampler(seed_of(description));
+    CHECK_NOTHROW(check(entry, sampler));
   }
 }
 

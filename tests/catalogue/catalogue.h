@@ -70,6 +70,8 @@ Entries shape_entries();
 Entries index_entries();
 Entries product_entries();
 
+Entries all_entries();
+
 // Runs the check on each entry, with a sampler seeded from the entry's text. A failure names the
 // entry, and an exception does not hide the entries after it.
 void for_each_entry(void (*check)(const Entry&, Sampler&));

@@ -1,5 +1,6 @@
 // Compiled code gives eager's answers, for every entry that can be traced. Entries are compiled
 // many at a time, because starting the compiler costs more than any one of them.
+#include <cstdlib>
 #include <functional>
 
 #include "catalogue/catalogue.h"
@@ -14,7 +15,11 @@ struct Trial {
   Tensors inputs;
 };
 
+// To save time, so many variations take turns with the entries, unless LAMINA_TEST_ALL is set.
+constexpr int turns = 5;
+
 struct Variation {
+  int turn = 0;            // with none, it takes every entry
   int lanes = 0;           // with none, there is no vmap
   bool is_narrow = false;  // inputs of 32 bits
   bool is_dynamic = false, is_gradient = false;
@@ -51,24 +56,23 @@ void compare_catalogue(const Variation& how) {
   constexpr std::size_t batch = 24;
   Sampler sampler(1);
   std::vector<Trial> trials;
-  for (const auto group : {elementwise_entries, complex_entries, reduce_entries, shape_entries,
-                           index_entries, product_entries, nn_entries}) {
-    for (const Entry& entry : group()) {
-      if (entry.shaping_input) continue;
-      Trial& trial = trials.emplace_back(Trial{entry.text, entry.call, entry.draw(sampler)});
-      if (how.is_gradient) trial.call = std::bind_front(squares_gradient, entry);
-      if (how.lanes > 0 && !entry.inputs.empty()) {
-        trial.call = vmap(trial.call);
-        for (std::size_t i = 0; i < entry.inputs.size(); ++i) {
-          Tensors draws(how.lanes);
-          for (Tensor& draw : draws) draw = entry.inputs[i].draw(sampler);
-          trial.inputs[i] = stack(draws);
-        }
+  const int every = how.turn == 0 || std::getenv("LAMINA_TEST_ALL") ? 1 : turns;
+  int position = 0;
+  for (const Entry& entry : all_entries()) {
+    if (entry.shaping_input || ++position % every != how.turn % every) continue;
+    Trial& trial = trials.emplace_back(Trial{entry.text, entry.call, entry.draw(sampler)});
+    if (how.is_gradient) trial.call = std::bind_front(squares_gradient, entry);
+    if (how.lanes > 0 && !entry.inputs.empty()) {
+      trial.call = vmap(trial.call);
+      for (std::size_t i = 0; i < entry.inputs.size(); ++i) {
+        Tensors draws(how.lanes);
+        for (Tensor& draw : draws) draw = entry.inputs[i].draw(sampler);
+        trial.inputs[i] = stack(draws);
       }
-      for (Tensor& x : trial.inputs)
-        if (how.is_narrow && x.dtype() != boolean)
-          x = x.to(is_integer(x.dtype()) ? int32 : is_complex(x.dtype()) ? complex64 : float32);
     }
+    for (Tensor& x : trial.inputs)
+      if (how.is_narrow && x.dtype() != boolean)
+        x = x.to(is_integer(x.dtype()) ? int32 : is_complex(x.dtype()) ? complex64 : float32);
   }
   for (std::size_t first = 0; first < trials.size(); first += batch) {
     INFO("the batch from ", trials[first].text);
@@ -79,13 +83,15 @@ void compare_catalogue(const Variation& how) {
 
 // 19 lanes are whole vectors and a remainder, at every width.
 TEST_CASE("jit equals eager") { compare_catalogue({}); }
-TEST_CASE("jit equals eager in 32 bits") { compare_catalogue({.is_narrow = true}); }
-TEST_CASE("jit of vmap equals vmap") { compare_catalogue({.lanes = 19}); }
+TEST_CASE("jit equals eager in 32 bits") { compare_catalogue({.turn = 1, .is_narrow = true}); }
+TEST_CASE("jit of vmap equals vmap") { compare_catalogue({.turn = 2, .lanes = 19}); }
 TEST_CASE("jit of vmap equals vmap in 32 bits") {
-  compare_catalogue({.lanes = 19, .is_narrow = true});
+  compare_catalogue({.turn = 3, .lanes = 19, .is_narrow = true});
 }
-TEST_CASE("jit of grad equals grad") { compare_catalogue({.is_gradient = true}); }
-TEST_CASE("jit with dynamic shapes equals eager") { compare_catalogue({.is_dynamic = true}); }
+TEST_CASE("jit of grad equals grad") { compare_catalogue({.turn = 4, .is_gradient = true}); }
+TEST_CASE("jit with dynamic shapes equals eager") {
+  compare_catalogue({.turn = 5, .is_dynamic = true});
+}
 // This takes minutes. Run it with --no-skip.
 TEST_CASE("jit of vmap of grad equals vmap of grad" * doctest::skip()) {
   compare_catalogue({.lanes = 19, .is_gradient = true});

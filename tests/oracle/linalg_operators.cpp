@@ -1,12 +1,7 @@
 // The oracle's linalg group. Lamina fixes the factors' signs as the oracle does.
-#include <lamina/lamina.h>
-
 #include "oracle/operators.h"
 
-#define LINALG(name, ...)                                                          \
-  {                                                                                \
-    #name, [](const Arguments& a) -> Outputs { return linalg::name(__VA_ARGS__); } \
-  }
+#define LINALG(name, ...) ENTRY(name, linalg::name(__VA_ARGS__))
 
 namespace lamina::test::oracle {
 namespace {
@@ -32,10 +27,7 @@ OperatorTable linalg_operators() {
       LINALG(det, a["A"]),
       LINALG(slogdet, a["A"]),
       LINALG(cholesky, a["A"], a.flag("upper")),
-      {"cholesky_solve",
-       [](const Arguments& a) -> Outputs {
-         return cholesky_solve(a["B"], a["L"], a.flag("upper"));
-       }},
+      ENTRY(cholesky_solve, cholesky_solve(a["B"], a["L"], a.flag("upper"))),
       LINALG(qr, a["A"]),
       LINALG(eigh, symmetrised(a["A"]), a.optional_text("UPLO")),
       LINALG(eigvalsh, symmetrised(a["A"]), a.optional_text("UPLO")),

@@ -19,8 +19,9 @@
 #include <lamina/indexing.h>
 #include <lamina/jacobians.h>
 #include <lamina/jit.h>
-#include <lamina/linalg.h>
 #include <lamina/layers.h>
+#include <lamina/lift_branches.h>
+#include <lamina/linalg.h>
 #include <lamina/make_graph.h>
 #include <lamina/memory.h>
 #include <lamina/name_scope.h>
@@ -33,8 +34,10 @@
 #include <lamina/operators/shape.h>
 #include <lamina/operators/special.h>
 #include <lamina/random.h>
+#include <lamina/real.h>
 #include <lamina/scopes.h>
 #include <lamina/shape.h>
+#include <lamina/sparse.h>
 #include <lamina/tensor.h>
 #include <lamina/tree.h>
 #include <lamina/tree_functions.h>

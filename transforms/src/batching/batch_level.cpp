@@ -14,7 +14,8 @@ constinit thread_local const BatchLevel* BatchLevel::running_ = nullptr;
 BatchLevel::BatchLevel(Dim size, LanesOf kind) : Level(LevelKind::batch), size_(size), kind_(kind) {
   read_refusal =
       "under vmap (or in a Jacobian's derivative rules) a tensor has a value for each lane, so it "
-      "cannot be read, branched on, or give a shape. Use where or cond in place of `if`, and an "
+      "cannot be read, branched on, or give a shape. Use where or cond in place of `if`, "
+      "lift_branches around code whose `if` must stay, and an "
       "opaque custom_function for code that reads memory.";
 }
 
