@@ -3,6 +3,7 @@
 #include <lamina/operators/elementwise.h>
 
 #include "batching/batch_level.h"
+#include "jacobian_checks.h"
 #include "modes/forward_level.h"
 #include "modes/reverse_level.h"
 #include "random/generator.h"
@@ -10,7 +11,6 @@
 #include "trees/structure.h"
 
 namespace lamina::detail {
-namespace {
 
 void require_real(const char* caller, Leaves leaves, LeafName name) {
   for (std::size_t i = 0; i < leaves.size(); ++i) {
@@ -25,14 +25,17 @@ void require_real(const char* caller, Leaves leaves, LeafName name) {
   }
 }
 
+namespace {
+
 void require_real(const char* caller, const Arguments& primals) {
-  require_real(caller, primals.leaves,
-               [&](std::size_t leaf) { return describe_leaf(primals, leaf); });
+  detail::require_real(caller, primals.leaves,
+                       [&](std::size_t leaf) { return describe_leaf(primals, leaf); });
 }
 
 void require_real_output(const char* caller, const FlatTree& output) {
-  require_real(caller, output.leaves,
-               [&](std::size_t leaf) { return describe_leaf("the output", output.spec, leaf); });
+  detail::require_real(caller, output.leaves, [&](std::size_t leaf) {
+    return describe_leaf("the output", output.spec, leaf);
+  });
 }
 
 // Lane i is 1 at the flat position `start + i` of a tensor like `value`, and 0 elsewhere.

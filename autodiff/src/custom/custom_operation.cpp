@@ -53,18 +53,6 @@ void expect_types(const char* source, const FlatTree& given, const char* authori
   }
 }
 
-// Whether any of the cotangents counts anywhere. Undefined if one has no mask.
-Tensor any_mask(const Cotangents& cotangents) {
-  Tensor any;
-  for (const Cotangent& each : cotangents) {
-    if (!each.value.defined()) continue;
-    if (!each.mask.defined()) return {};
-    Tensor one = mask_reduced_to(each.mask, {});
-    any = any.defined() ? std::move(any) || std::move(one) : std::move(one);
-  }
-  return any;
-}
-
 DualValues with_tangents(const Tensors& values, const Tensors& tangents) {
   DualValues duals;
   for (const Tensor& value : values) duals.push_back({value, tangents[duals.size()]});

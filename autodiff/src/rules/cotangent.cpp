@@ -37,6 +37,17 @@ Tensor mask_reduced_to(const Tensor& mask, const Shape& shape) {
   return prim::reduce_to(Primitive::max, mask, reduced);
 }
 
+Tensor any_mask(const Cotangents& cotangents) {
+  Tensor any;
+  for (const Cotangent& each : cotangents) {
+    if (!each.value.defined()) continue;
+    if (!each.mask.defined()) return {};
+    Tensor one = mask_reduced_to(each.mask, {});
+    any = any.defined() ? std::move(any) || std::move(one) : std::move(one);
+  }
+  return any;
+}
+
 Cotangent reduced_to(Cotangent cotangent, const Shape& shape) {
   if (known_equal(shape_of(cotangent.value), shape)) return cotangent;
   Tensor value = prim::reduce_to(Primitive::sum, take_zeroed(cotangent), shape);

@@ -11,6 +11,8 @@ Tensor take_zeroed(Cotangent& cotangent);
 Tensor full_mask(const Cotangent& cotangent);
 // Whether the mask holds anywhere along each axis that broadcasting from `shape` would stretch.
 Tensor mask_reduced_to(const Tensor& mask, const Shape& shape);
+// Whether any of the cotangents counts anywhere. Undefined if one has no mask.
+Tensor any_mask(const Cotangents& cotangents);
 // The transpose of broadcasting from `shape`.
 Cotangent reduced_to(Cotangent cotangent, const Shape& shape);
 

@@ -1,7 +1,7 @@
 // Sparse matrices, and Jacobians and Hessians that find their own pattern.
 #pragma once
 
-#include <lamina/tree.h>
+#include <lamina/detail/sparse_call.h>
 
 namespace lamina {
 
@@ -17,5 +17,52 @@ struct SparseMatrix {
 
 /// The matrix with its zeros written out. Entries at one position add up.
 Tensor to_dense(const SparseMatrix& matrix);
+
+/// The options of `sparse_hessian`.
+struct SparseHessianOptions {
+  bool lower_triangle = false;  ///< Leave out the entries above the diagonal.
+};
+
+/// A sparse Jacobian or Hessian. As with `jit`, the function is traced and compiled once for each
+/// signature, and the tensors that it captures are frozen. Copies share that work, and many threads
+/// may call one at once.
+template <class F, int Argnum = 0>
+class SparseDerivative {
+ public:
+  /// Made by `sparse_jacobian` and `sparse_hessian`.
+  SparseDerivative(F f, detail::SparseKind kind)
+      : f_(std::make_shared<F>(std::move(f))), staged_(detail::stage_sparse(kind)) {}
+
+  /// The matrix at these arguments. Its entries are the same for all arguments of one signature, so
+  /// some values may be 0.
+  template <class... Args>
+  SparseMatrix operator()(const Args&... args) const {
+    return detail::with_sparse_call<Argnum>(detail::sparse_values, *staged_, *f_, args...);
+  }
+  /// The same entries with values of 1. It needs only the arguments' shapes, and compiles nothing.
+  template <class... Args>
+  SparseMatrix pattern(const Args&... args) const {
+    return detail::with_sparse_call<Argnum>(detail::sparse_pattern, *staged_, *f_, args...);
+  }
+
+ private:
+  std::shared_ptr<F> f_;
+  std::shared_ptr<const detail::SparseFunction> staged_;
+};
+
+/// The function that gives f's Jacobian in the argument at Argnum. The rows are the output's
+/// elements and the columns are the argument's, each in the order of `ravel`.
+template <int Argnum = 0, class F>
+SparseDerivative<F, Argnum> sparse_jacobian(F f) {
+  return {std::move(f), detail::SparseKind::jacobian};
+}
+
+/// The function that gives the second derivatives of f, which returns one number, in the argument
+/// at Argnum. The rows and columns are the argument's elements, in the order of `ravel`.
+template <int Argnum = 0, class F>
+SparseDerivative<F, Argnum> sparse_hessian(F f, SparseHessianOptions options = {}) {
+  return {std::move(f),
+          options.lower_triangle ? detail::SparseKind::lower_hessian : detail::SparseKind::hessian};
+}
 
 }  // namespace lamina
