@@ -72,7 +72,8 @@ class PathJoiner {
   Tensors run(const Segment& root) {
     Tensors outputs = joined(root);
     for (std::size_t i = 0; i < errors_.size(); ++i)
-      raise_if(outputs.back() == i + 1, [error = errors_[i]] { std::rethrow_exception(error); });
+      raise_if(outputs.back() == i + 1,
+               [error = errors_[i]](const Shape&) { std::rethrow_exception(error); });
     outputs.pop_back();
     return outputs;
   }
