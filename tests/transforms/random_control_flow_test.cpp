@@ -268,5 +268,17 @@ TEST_CASE("random control flow under random transforms equals plain C++") {
   check_flow(29061);  // only a trip count is needed of a conditional loop's stacks
 }
 
+TEST_CASE("the sparse pattern of random control flow misses no derivative") {
+  for (int seed = 0; seed < 200; ++seed) {
+    FlowBuilder plain(seed, true), staged(seed, false);
+    const Tensor x = Sampler(seed).reals({3}), dense = both_jacobians(plain.program())[0](x);
+    const Function f = staged.program();
+    INFO("seed ", seed, ": ", plain.text);
+    // A real trace reads values.
+    if (plain.text.find("real") == std::string::npos)
+      CHECK(near(dense * to_dense(sparse_jacobian(f).pattern(x)), dense));
+  }
+}
+
 }  // namespace
 }  // namespace lamina::test

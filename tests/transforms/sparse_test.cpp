@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "support/derivatives.h"
+#include "support/sampler.h"
 
 namespace lamina::test {
 namespace {
@@ -77,6 +78,7 @@ TEST_CASE("the pattern follows each family of primitives") {
       OF_X(matmul(band, x)),
       OF_X(matmul(reshape(x, {2, 2, 3}), stack({band, eye(3)}))),
       OF_X(diag_embed(x[0]) + eye(4) * x[1] + tril(expand(x[2], {4, 4}))),
+      OF_X(linalg::solve(reshape(x, {3, 2, 2}), ones({2}))),
       OF_X(floor(x[0]) + detach(x[1]) * x[2]),
       OF_X(abs(complex(x[0], x[1])).to(float32)),
   };
@@ -178,6 +180,21 @@ TEST_CASE("dense rows and columns are found by the other mode") {
       sparse_hessian(OF_X(sum(sin(x)) * x[-1]), {.lower_triangle = true})(large);
   CHECK(arrow.values.numel() == 2 * n - 1);
   CHECK(near(arrow.values[slice(-n, -1)], cos(large[slice(none, -1)])));
+}
+
+TEST_CASE("the Hessian of an energy on a mesh is assembled from its elements'") {
+  // Elements repeat nodes, and nodes 0 and 1 are held at values that are an argument.
+  const Tensor elements = Sampler(1).integers({40, 3}, 0, 14), held = rand({2}), free = rand({12});
+  const auto energy = [&](const Tensor& x, const Tensor& boundary) {
+    const Tensor corners = cat({boundary, x})[elements];
+    return sum(sin(prod(corners, {1}))) + sum(pow(x, 3)) + x[4] * x[9];
+  };
+  const Tensor expected = hessian(energy)(free, held),
+               whole = to_dense(sparse_hessian(energy)(free, held));
+  CHECK(near(whole, expected));
+  CHECK(same(whole, transpose(whole, 0, 1)));
+  CHECK(
+      near(to_dense(sparse_hessian(energy, {.lower_triangle = true})(free, held)), tril(expected)));
 }
 
 TEST_CASE("running sums do not make the search for the pattern quadratic") {

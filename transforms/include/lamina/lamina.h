@@ -15,6 +15,7 @@
 #include <lamina/functionalize.h>
 #include <lamina/gradcheck.h>
 #include <lamina/graph.h>
+#include <lamina/implicit_root.h>
 #include <lamina/indexing.h>
 #include <lamina/jacobians.h>
 #include <lamina/jit.h>

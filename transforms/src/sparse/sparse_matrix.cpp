@@ -32,7 +32,7 @@ void check_starts(const Tensor& starts, Dim rows, Dim entries) {
   const auto from = [&](Dim first, Dim count) {
     return prim::slice_along(starts, starts.dim() - 1, {first, count});
   };
-  const auto raise = [] {
+  const auto raise = [](const Shape&) {
     fail_in<ValueError>("to_dense", "crow_indices must ascend from 0 to the number of entries.");
   };
   raise_if(from(0, 1) != 0 || from(rows, 1) != Tensor(entries), raise);
@@ -51,7 +51,7 @@ Tensor to_dense(const SparseMatrix& matrix) {
   const Shape batch = part(values.shape(), 0, last);
   const Dim entries = values.shape()[last];
   check_starts(starts, shape[0], entries);
-  raise_if(columns < 0 || columns >= Tensor(shape[1]), [] {
+  raise_if(columns < 0 || columns >= Tensor(shape[1]), [](const Shape&) {
     fail_in<IndexError>("to_dense", "col_indices holds a column that the matrix does not have.");
   });
   const Tensor positions = prim::expand(prim::iota(entries, values.device()), values.shape());
