@@ -15,6 +15,7 @@ target_link_libraries(lamina-gradbench PRIVATE nlohmann_json::nlohmann_json)
 lamina_add_benchmark(lamina-worker comparison/worker.cpp)
 lamina_add_benchmark(lamina-one-grad comparison/one_grad.cpp)
 lamina_add_benchmark(lamina-gpu-worker gpu/worker.cpp)
+lamina_add_benchmark(lamina-sparse-worker sparse/with_lamina.cpp)
 
 # Ceres differentiates in its headers, so these flags build it for this machine, as jit does Lamina.
 find_package(Ceres 2 QUIET)

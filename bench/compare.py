@@ -5,7 +5,8 @@ Each workload is one source, compiled against both libraries with the same compi
 answers must agree. The two programs then take turns, and each gets the median run of its best
 round. Everything is float64, on one thread unless the row says otherwise, and the elementwise,
 reduce and index rows have 10^7 elements. The ratio is LibTorch's figure over Lamina's. The trace
-and jit rows time Lamina alone, and in the Ceres rows its Jets take LibTorch's place.
+and jit rows time Lamina alone, and in the Ceres and sparse rows the named peer takes LibTorch's
+place.
 
 The exit status is 1 if a row could not be measured, or with --check if a target is missed.
 """
@@ -19,6 +20,7 @@ from comparison.ceres import ceres_rows
 from comparison.programs import BenchmarkError, find_libraries
 from comparison.race import Pair, Race
 from comparison.rows import Row, Unit, all_rows, readiness_rows
+from comparison.sparse import sparse_rows
 
 PREFIXES = {"G": 1e9, "M": 1e6, "k": 1e3, "": 1.0, "m": 1e-3, "u": 1e-6, "n": 1e-9}
 
@@ -98,7 +100,7 @@ def main() -> int:
     except BenchmarkError as error:
         parser.error(str(error))
 
-    rows = all_rows(race)
+    rows = [*all_rows(race), *sparse_rows(args.build.resolve(), args.rounds)]
     if args.reference:
         rows += readiness_rows(args.build.resolve(), Path(args.reference))
         rows += ceres_rows(args.build.resolve(), Path(args.reference))

@@ -73,3 +73,28 @@ if(LAMINA_BUILD_TESTS)
     set_tests_properties(bundle_adjust.bal PROPERTIES FIXTURES_REQUIRED bal_problem)
   endif()
 endif()
+
+# Lamina's generated code does these examples' work, so they are built for a short compile time.
+function(add_solver_example name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LINKS")
+  add_executable(${name} ${arg_SOURCES})
+  target_compile_options(${name} PRIVATE -O0)
+  target_link_libraries(${name} PRIVATE lamina::lamina ${arg_LINKS})
+  if(LAMINA_BUILD_TESTS)
+    add_test(NAME ${name} COMMAND ${name})
+  endif()
+endfunction()
+
+if(TARGET OpenMP::OpenMP_CXX)
+  add_solver_example(hyperelasticity SOURCES hyperelasticity/main.cpp
+                     LINKS Eigen3::Eigen OpenMP::OpenMP_CXX)
+endif()
+
+find_package(PkgConfig QUIET)
+if(PKG_CONFIG_FOUND)
+  pkg_check_modules(Ipopt QUIET IMPORTED_TARGET ipopt)
+endif()
+if(Ipopt_FOUND)
+  add_solver_example(optimal_control SOURCES optimal_control/main.cpp optimal_control/program.cpp
+                     LINKS PkgConfig::Ipopt)
+endif()
