@@ -8,6 +8,7 @@ function(lamina_group_by_folder target)
     UNITY_BUILD ON UNITY_BUILD_MODE GROUP
     UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
   get_target_property(sources ${target} SOURCES)
+  list(FILTER sources EXCLUDE REGEX "/src/[^/]*$")       # a program links only those that it uses
   list(FILTER sources EXCLUDE REGEX "core/src/sizes/")  # GCC 12 crashes on these as one
   foreach(source IN LISTS sources)
     cmake_path(GET source PARENT_PATH folder)

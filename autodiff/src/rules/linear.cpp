@@ -6,7 +6,7 @@
 namespace lamina::detail {
 namespace {
 
-Tensor push(const Point& point, Duals inputs) {
+Tensor push_linear(const Point& point, Duals inputs) {
   SmallVector<Tensor, 3> tangents;
   for (const Dual& input : inputs) {
     if (input.tangent) tangents.push_back(input.take_tangent());
@@ -230,23 +230,23 @@ Rule linear_rule(Primitive primitive) {
     case Primitive::contiguous:
     case Primitive::own:
     case Primitive::transfer:
-    case Primitive::expand: return {push, pull_unchanged};
-    case Primitive::imag: return {push, pull_imag};
-    case Primitive::conj: return {push, pull_conj};
-    case Primitive::complex: return {push, pull_complex};
-    case Primitive::where: return {push, pull_where, {0, reads_x, reads_x}};
-    case Primitive::reshape: return {push, pull_reshape};
-    case Primitive::permute: return {push, pull_permute};
-    case Primitive::slice: return {push, pull_slice};
-    case Primitive::update_slice: return {push, pull_update_slice};
-    case Primitive::concatenate: return {push, pull_concatenate};
-    case Primitive::unfold: return {push, pull_unfold};
-    case Primitive::sum: return {push, pull_sum};
-    case Primitive::cumsum: return {push, pull_cumsum};
-    case Primitive::fft: return {push, pull_fft};
-    case Primitive::gather: return {push, pull_gather, {reads_y}};
-    case Primitive::scatter: return {push, pull_scatter, {reads_y, 0, reads_y}};
-    case Primitive::scatter_add: return {push, pull_scatter_add, {0, 0, reads_y}};
+    case Primitive::expand: return {push_linear, pull_unchanged};
+    case Primitive::imag: return {push_linear, pull_imag};
+    case Primitive::conj: return {push_linear, pull_conj};
+    case Primitive::complex: return {push_linear, pull_complex};
+    case Primitive::where: return {push_linear, pull_where, {0, reads_x, reads_x}};
+    case Primitive::reshape: return {push_linear, pull_reshape};
+    case Primitive::permute: return {push_linear, pull_permute};
+    case Primitive::slice: return {push_linear, pull_slice};
+    case Primitive::update_slice: return {push_linear, pull_update_slice};
+    case Primitive::concatenate: return {push_linear, pull_concatenate};
+    case Primitive::unfold: return {push_linear, pull_unfold};
+    case Primitive::sum: return {push_linear, pull_sum};
+    case Primitive::cumsum: return {push_linear, pull_cumsum};
+    case Primitive::fft: return {push_linear, pull_fft};
+    case Primitive::gather: return {push_linear, pull_gather, {reads_y}};
+    case Primitive::scatter: return {push_linear, pull_scatter, {reads_y, 0, reads_y}};
+    case Primitive::scatter_add: return {push_linear, pull_scatter_add, {0, 0, reads_y}};
     default: return {};
   }
 }

@@ -206,8 +206,8 @@ void Builder::library(std::vector<Reg> words) {
 void Builder::nest(Op op, Reg a, FunctionRef<void(Reg, bool)> body) {
   const auto first = static_cast<std::uint32_t>(module_.blocks.size());
   const std::uint32_t end = first + (op == Op::branch ? 2 : 1);
-  module_.blocks.resize(end);
-  depth_of_.resize(end, static_cast<std::uint32_t>(open_.size()));
+  module_.blocks.resize(first + 2);
+  depth_of_.resize(first + 2, static_cast<std::uint32_t>(open_.size()));
   const Reg reg = push({.op = op, .a = a, .number = first}, first);
   const bool is_in_kernel = kernel_depth_ > 0;
   if (op == Op::kernel) kernel_depth_ = open_.size();
@@ -220,6 +220,15 @@ void Builder::nest(Op op, Reg a, FunctionRef<void(Reg, bool)> body) {
   if (op == Op::kernel) kernel_depth_ = 0;
   if (!is_in_kernel) forget_loads();
   module_.blocks[open_.back()].push_back(reg);
+}
+
+void Builder::add_edges(Reg loop, std::int64_t head, std::int64_t tail, FunctionRef<void()> body) {
+  const Reg first = integer(head), last = integer(tail);
+  module_.statements[loop].b = first;
+  module_.statements[loop].c = last;
+  open_.push_back(static_cast<std::uint32_t>(general_body(module_[loop])));
+  body();
+  open_.pop_back();
 }
 
 void Builder::before_kernel(FunctionRef<void()> write) {

@@ -18,6 +18,7 @@ class Builder {
 
   Module finish();
   const Statement& operator[](Reg reg) const { return module_[reg]; }
+  Shifted as_shifted(Reg reg) const { return module_.as_shifted(reg); }
   DType dtype(Reg reg) const { return module_[reg].dtype; }
 
   Reg integer(std::int64_t value, DType dtype = int64) {
@@ -70,6 +71,8 @@ class Builder {
 
   // `body` gets the statement's register, and for a branch also whether it is the first block.
   void nest(Op op, Reg a, FunctionRef<void(Reg, bool is_first)> body);
+  // Gives the vector loop that was just written a body for its edges. See Note [edges].
+  void add_edges(Reg loop, std::int64_t head, std::int64_t tail, FunctionRef<void()> body);
   // Writes statements in front of the open kernel, if there is one.
   void before_kernel(FunctionRef<void()> write);
 

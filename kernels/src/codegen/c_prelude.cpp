@@ -66,7 +66,12 @@ Prelude::Prelude(const Target& target) : target_(target), text_(scalar_declarati
   text_ += concat("#define lane_numbers ((vi64){", for_lanes("#"), "})\n",
                   "#define as(type, x) __builtin_convertvector(x, type)\n"
                   "#define blend(type, bits, mask, x, y) ((type)(((bits)(x) & (mask)) | ((bits)(y) "
-                  "& ~(mask))))\n");
+                  "& ~(mask))))\n"
+                  "#ifdef __clang__\n"
+                  "#define mix(bits, x, y, ...) __builtin_shufflevector(x, y, __VA_ARGS__)\n"
+                  "#else\n"
+                  "#define mix(bits, x, y, ...) __builtin_shuffle(x, y, (bits){__VA_ARGS__})\n"
+                  "#endif\n");
   const char* any =
       target.lanes == 8
           ? "unsigned char m; __asm__(\"vpmovq2m %1, %0\" : \"=k\"(m) : \"v\"(x)); return m != 0;"

@@ -4,6 +4,10 @@
 // scalar tail.
 #include "codegen/c_printer.h"
 
+#include <algorithm>
+#include <map>
+
+#include "codegen/c_bundles.h"
 #include "codegen/c_prelude.h"
 #include "codegen/scalar_text.h"
 #include "support/messages.h"
@@ -14,7 +18,11 @@ namespace {
 class Printer {
  public:
   Printer(const Module& module, const Target& target)
-      : module_(module), target_(target), prelude_(target), steps_(module.statements.size()) {}
+      : module_(module),
+        target_(target),
+        prelude_(target),
+        steps_(module.statements.size()),
+        is_moved_(module.statements.size()) {}
 
   std::string print(bool exports_entry) {
     print_block(0);
@@ -64,7 +72,7 @@ class Printer {
 
   std::int64_t step_of(const Statement& s) const {
     if (s.op == Op::variable) return s.number == 1 && lanes_ > 1 ? irregular : 0;
-    if (s.op == Op::total || (!varies(s.a) && !varies(s.b) && !varies(s.c))) return 0;
+    if (s.op == Op::total || in_edges_ || (!varies(s.a) && !varies(s.b) && !varies(s.c))) return 0;
     if (s.dtype != int64 || is_vector(s.a) || is_vector(s.b)) return irregular;
     switch (s.op) {
       case Op::add: return steps_[s.a] + steps_[s.b];
@@ -100,8 +108,11 @@ class Printer {
                            : concat(name(s.a), " ? ", in(s.b), " : ", in(s.c));
       case Op::convert: return concat("as(", c_type(s.dtype, true), ", ", in(s.a), ")");
       case Op::load: return wide ? loaded_vector(s) : element(s, name(s.b));
-      case Op::variable:
-      case Op::read: return in(s.a);
+      case Op::variable: return in(s.a);
+      // The edges use an accumulator's first lane.
+      case Op::read:
+        return wide || !is_vector(s.a) ? in(s.a)
+                                       : concat(s.dtype == boolean ? "-" : "", name(s.a), "[0]");
       case Op::resize:
         return concat("(char *)host->resize(host, ", s.a != 0 ? name(s.a) : "0", ", ", name(s.b),
                       ")");
@@ -173,27 +184,129 @@ class Printer {
     line("}");
   }
 
-  void print_loop(Reg reg, const Statement& s) {
-    const bool is_shared = std::exchange(next_loop_is_shared_, false);
-    const std::string i = name(reg), begin = is_shared ? "begin" : "0",
-                      end = is_shared ? "end" : name(s.a);
-    if (s.op == Op::loop || lanes_ == 1) {
-      steps_[reg] = 0;
-      line("for (i64 ", i, " = ", begin, "; ", i, " < ", end, "; ++", i, ") {");
-      return print_nested(s.number);
-    }
+  void print_scalar_loop(Reg reg, const std::string& begin, const std::string& end,
+                         std::int64_t body) {
+    steps_[reg] = 0;
+    line("for (i64 ", name(reg), " = ", begin, "; ", name(reg), " < ", end, "; ++", name(reg),
+         ") {");
+    print_nested(body);
+  }
+
+  void print_vector_loop(Reg reg, const Statement& s, const std::string& begin,
+                         const std::string& end) {
     steps_[reg] = 1;
     in_vector_loop_ = true;
-    repeats_lanes_ = module_[s.a].op != Op::constant || module_[s.a].number % lanes_ != 0;
+    repeats_lanes_ =
+        has_edges(s) || module_[s.a].op != Op::constant || module_[s.a].number % lanes_ != 0;
     line("for (i64 next = ", begin, "; next < ", end, "; next += ", lanes_, ") {");
-    line("  const i64 ", i, " = ",
+    line("  const i64 ", name(reg), " = ",
          repeats_lanes_ ? concat("next + ", lanes_, " > ", end, " ? ", end, " - ", lanes_, " : ")
                         : "",
          "next;");
     if (repeats_lanes_)
-      line("  const i64 repeated = next - ", i, "; const vi64 fresh = lane_numbers >= repeated;");
-    print_nested(s.number);
+      line("  const i64 repeated = next - ", name(reg),
+           "; const vi64 fresh = lane_numbers >= repeated;");
+    ++depth_;
+    print_vector_body(module_.blocks[s.number]);
+    --depth_;
+    line("}");
     in_vector_loop_ = repeats_lanes_ = false;
+  }
+
+  // The iterations keep their order: the first edge, the interior, and the last edge.
+  void print_with_edges(Reg reg, const Statement& s, const std::string& begin,
+                        const std::string& end) {
+    // In a long loop, a few more scalar iterations keep the vectors aligned.
+    std::int64_t head = module_[s.b].number;
+    if (module_[s.a].op == Op::constant && module_[s.a].number >= 128 * lanes_)
+      head = (head + lanes_ - 1) / lanes_ * lanes_;
+    const std::string limit = concat(name(s.a), " - ", name(s.c));
+    line("for (int is_first = 1; is_first >= 0; --is_first) {");
+    ++depth_;
+    line("i64 low = ", begin, " > ", head, " ? ", begin, " : ", head, ", high = ", end, " < ",
+         limit, " ? ", end, " : ", limit, ";");
+    line("if (high - low < ", lanes_, ") low = high = ", end, ";");
+    in_edges_ = true;
+    print_scalar_loop(reg, concat("is_first ? ", begin, " : high"),
+                      concat("(is_first ? low : ", end, ")"), general_body(s));
+    in_edges_ = false;
+    line("if (!is_first) break;");
+    if (lanes_ == 1) print_scalar_loop(reg, "low", "high", s.number);
+    else print_vector_loop(reg, s, "low", "high");
+    --depth_;
+    line("}");
+  }
+
+  void print_loop(Reg reg, const Statement& s) {
+    const bool is_shared = std::exchange(next_loop_is_shared_, false);
+    const std::string begin = is_shared ? "begin" : "0", end = is_shared ? "end" : name(s.a);
+    if (has_edges(s) && lanes_ == target_.lanes) print_with_edges(reg, s, begin, end);
+    else if (s.op == Op::loop || lanes_ == 1) print_scalar_loop(reg, begin, end, general_body(s));
+    else print_vector_loop(reg, s, begin, end);
+  }
+
+  // Moves `count` of a bundle's elements from `start` on. The vectors in memory are each lane's
+  // part of its row or, if there are fewer than lanes, all the rows end to end.
+  void print_shuffled(const Bundle& bundle, int start, int count) {
+    const Statement& s = module_[bundle.accesses[0]];
+    const bool loads = s.op == Op::load;
+    const std::string vector_type = c_type(s.dtype, true);
+    const auto in_memory = [&](int i) {
+      std::string row =
+          count < lanes_ ? concat(name(bundle.base), " + ", i * lanes_) : lane(bundle.base);
+      std::ranges::replace(row, '#', static_cast<char>('0' + i));
+      return concat("*(", vector_type, " *)&",
+                    element(s, concat(row, " + ", bundle.first + start, "LL")));
+    };
+    std::string before, after;
+    for (int i = 0; i < count; ++i) {
+      const Reg access = bundle.accesses[start + i];
+      if (loads && !is_moved_[access]) line(vector_type, " ", name(access), ";");
+      is_moved_[access] = true;
+      before += concat("from[", i, "] = ", loads ? in_memory(i) : vector(module_[access].c), "; ");
+      after += concat(loads ? name(access) : in_memory(i), " = to[", i, "]; ");
+    }
+    const Shuffles shuffles(s.dtype, lanes_);
+    line(
+        "{ ", vector_type, " from[", count, "], to[", count, "]; ", before,
+        count < lanes_ ? shuffles.between_rows_and_columns(count, loads) : shuffles.transposition(),
+        after, "}");
+  }
+
+  // See Note [bundles]. It leaves out what is as quick a lane at a time.
+  void print_bundle(const Bundle& bundle) {
+    const std::int64_t step = steps_[bundle.base];
+    const int width = static_cast<int>(bundle.accesses.size());
+    const bool has_own_rows =
+        step >= width || (step == irregular && module_[bundle.accesses[0]].op == Op::load);
+    if (!has_own_rows) return;
+    if (width < lanes_) return step == width ? print_shuffled(bundle, 0, width) : void();
+    for (int start = 0; start + lanes_ <= width; start += lanes_)
+      print_shuffled(bundle, start, lanes_);
+    if (width % lanes_ > 2) print_shuffled(bundle, width - lanes_, lanes_);
+  }
+
+  // A bundle of loads is made at the first of them, and one of stores at the last.
+  void print_vector_body(const Block& block) {
+    std::map<Reg, Bundle> bundles;
+    std::map<Reg, bool> waits;
+    for (Bundle& bundle : find_bundles(module_, block)) {
+      const bool loads = module_[bundle.accesses[0]].op == Op::load;
+      for (const Reg access : bundle.accesses) waits[access] = !loads;
+      const Reg place =
+          loads ? std::ranges::min(bundle.accesses) : std::ranges::max(bundle.accesses);
+      bundles.emplace(place, std::move(bundle));
+    }
+    for (const Reg reg : block) is_moved_[reg] = false;
+    for (const Reg reg : block) {
+      if (const auto found = bundles.find(reg); found != bundles.end()) {
+        print_bundle(found->second);
+        for (const Reg access : found->second.accesses)
+          if (waits[access] && !is_moved_[access]) print_statement(access, module_[access]);
+      }
+      if (is_moved_[reg]) steps_[reg] = irregular;
+      else if (!waits[reg]) print_statement(reg, module_[reg]);
+    }
   }
 
   struct Survey {
@@ -211,6 +324,7 @@ class Printer {
       if (found.outer_count == 0) found.outer_count = s.a;
       if (s.op == Op::vector_loop) found.vector_count = s.a;
       survey(s.number, found);
+      if (has_edges(s)) survey(general_body(s), found);
     }
   }
 
@@ -269,6 +383,9 @@ class Printer {
       case Op::total: return print_total(reg, s);
       case Op::assign:
         if (!is_vector(s.a)) return line(name(s.a), " = ", name(s.b), ";");
+        if (in_edges_)
+          return line(name(s.a), "[0] = ", module_[s.a].dtype == boolean ? "-(i64)" : "", name(s.b),
+                      ";");
         return line(name(s.a), " = ",
                     repeats_lanes_ ? blended(module_[s.a].dtype, "fresh", vector(s.b), name(s.a))
                                    : vector(s.b),
@@ -302,9 +419,11 @@ class Printer {
   const Target& target_;
   Prelude prelude_;
   std::vector<std::int64_t> steps_;
+  std::vector<bool> is_moved_;  // by a bundle
   std::string kernels_, text_;
   int depth_ = 1, lanes_ = 1;
-  bool in_vector_loop_ = false, repeats_lanes_ = false, next_loop_is_shared_ = false;
+  bool in_vector_loop_ = false, in_edges_ = false, repeats_lanes_ = false,
+       next_loop_is_shared_ = false;
 };
 
 }  // namespace

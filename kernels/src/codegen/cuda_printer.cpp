@@ -56,7 +56,7 @@ class CudaPrinter {
       } else if (s.op == Op::kernel) {
         if (!effects.empty()) print_kernel(std::exchange(effects, {}), {});
         Block body, loops;
-        if (!flatten(s.number, body, loops)) return std::nullopt;
+        if (!flatten(general_body(s), body, loops)) return std::nullopt;
         print_kernel(body, loops);
       } else if (!is_pure(s.op) && s.op != Op::resize) {
         return std::nullopt;

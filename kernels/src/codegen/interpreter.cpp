@@ -112,7 +112,8 @@ class Interpreter {
       }
       case Op::loop:
       case Op::vector_loop:
-        for (r[reg] = 0; r[reg] < r[s.a] && flow == Flow::goes_on; ++r[reg]) flow = run(s.number);
+        for (r[reg] = 0; r[reg] < r[s.a] && flow == Flow::goes_on; ++r[reg])
+          flow = run(general_body(s));
         return flow;
       case Op::repeat:
         while (flow == Flow::goes_on) flow = run(s.number);

@@ -51,7 +51,8 @@ enum class Op : std::uint8_t {
   library,      // the host's call `number`, on lists[number]
   // These hold blocks[number].
   loop,         // its register goes from 0 to below a
-  vector_loop,  // the same, and its iterations are independent but for accumulators and store_add
+  vector_loop,  // the same, and its iterations are independent but for accumulators and store_add.
+                // With b, see Note [edges]
   repeat,       // until `leave_unless`
   leave_unless,
   branch,  // if a; or else the next block
@@ -74,7 +75,21 @@ struct Statement {
   bool operator==(const Statement&) const = default;
 };
 
+// Note [edges]. A stencil asks at each element whether a neighbour is past the end. So a vector
+// loop may have two bodies: the first is for all but its first b and last c iterations, and has no
+// such tests. The next block is right for any iteration.
+inline bool has_edges(const Statement& loop) { return loop.op == Op::vector_loop && loop.b != 0; }
+inline std::int64_t general_body(const Statement& loop) {
+  return loop.number + (has_edges(loop) ? 1 : 0);
+}
+
 using Block = std::vector<Reg>;
+
+// An integer, as a register plus a constant. The register is 0 if it is all constant.
+struct Shifted {
+  Reg base;
+  std::int64_t shift;
+};
 
 struct Module {
   std::vector<Statement> statements{Statement{Op::constant}};
@@ -83,6 +98,13 @@ struct Module {
   std::vector<std::vector<Reg>> lists;
 
   const Statement& operator[](Reg reg) const { return statements[reg]; }
+  Shifted as_shifted(Reg reg) const {
+    const Statement& s = statements[reg];
+    if (s.op == Op::constant) return {0, s.number};
+    return s.op == Op::add && statements[s.b].op == Op::constant
+               ? Shifted{s.a, statements[s.b].number}
+               : Shifted{reg, 0};
+  }
 };
 
 // A function of libm's.

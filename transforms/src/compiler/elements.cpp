@@ -32,6 +32,11 @@ Reg is_within(Emitter& out, Reg position, Dim count) {
   return out.binary(Op::both, is_after_start, out.binary(Op::lt, position, out.extent(count)));
 }
 
+// A constant has no base to mark as loose, so it is clamped at once. See Note [loose positions].
+Reg unless_constant(Emitter& out, Reg position, Reg is_inside) {
+  return out.known(position) ? out.select(is_inside, position, out.integer(0)) : position;
+}
+
 }  // namespace
 
 Combine combine_of(Primitive reduction) {
@@ -70,7 +75,33 @@ SmallVector<Reg, 2> Frame::scalars_of(ValueId id) {
   return scalars;
 }
 
+// Note [loose positions]. Beside its edges, a padded tensor's main piece is computed at a position
+// that is out of range, and discarded. That position is clamped only where memory is read, so that
+// a chain of stencils still finds the elements that it shares. `loose_` holds the bases of such
+// positions.
+Reg Frame::loose_element(ValueId id, const Index& index, const Index& loose) {
+  const std::size_t count = loose_.size();
+  for (const Reg position : loose)
+    if (const Reg base = out_.as_shifted(position).base) loose_.push_back(base);
+  const Reg value = element(id, index);
+  loose_.resize(count);
+  return value;
+}
+
 Reg Frame::element(ValueId id, const Index& index) {
+  if (loose_.empty() || (!at(id).array && at(id).scalars.empty() &&
+                         only_shifts(program_, program_.instructions()[plan_.makers[id]])))
+    return element_in_range(id, index);
+  Index clamped = index;
+  for (std::size_t axis = 0; axis < index.size(); ++axis)
+    if (std::ranges::count(loose_, out_.as_shifted(index[axis]).base) > 0)
+      clamped[axis] =
+          out_.select(is_within(out_, index[axis], type(id).shape[static_cast<int>(axis)]),
+                      index[axis], out_.integer(0));
+  return element_in_range(id, clamped);
+}
+
+Reg Frame::element_in_range(ValueId id, const Index& index) {
   const TensorType& own = type(id);
   // Only code that is never reached asks for one.
   if (std::ranges::any_of(own.shape, [](Dim extent) { return identical(extent, 0); }))
@@ -180,15 +211,27 @@ Reg Frame::checked_position(const Instruction& call, const Index& index) {
 
 Reg Frame::concatenated(const Instruction& call, const Index& index) {
   const int axis = axis_of(program_, call);
+  const ValueIds pieces = program_.operands(call);
+  const std::optional<Placement> main = main_piece(program_, call);
+  if (main) {
+    const Reg position = out_.sub(index[axis], out_.integer(main->starts[axis]));
+    if (out_.assume_within(position, type(pieces[main->operand]).shape[axis]))
+      return element(pieces[main->operand], with_position(index, axis, position));
+  }
   Reg value = 0;
   Dim start = 0;
-  for (const ValueId piece : program_.operands(call)) {
-    const Dim count = type(piece).shape[axis];
+  for (std::size_t i = 0; i < pieces.size(); ++i) {
+    const Dim count = type(pieces[i]).shape[axis];
     const Reg position = out_.sub(index[axis], out_.extent(std::exchange(start, start + count)));
     const Reg is_inside = is_within(out_, position, count);
     if (out_.known(is_inside) == 0 || identical(count, 0)) continue;
-    const Reg own = element(
-        piece, with_position(index, axis, out_.select(is_inside, position, out_.integer(0))));
+    const Reg own =
+        main && i == main->operand
+            ? loose_element(pieces[i],
+                            with_position(index, axis, unless_constant(out_, position, is_inside)),
+                            {position})
+            : element(pieces[i], with_position(index, axis,
+                                               out_.select(is_inside, position, out_.integer(0))));
     value = value != 0 ? out_.select(is_inside, own, value) : own;
   }
   return value != 0 ? value : out_.number(0, type(call.first_result).dtype);
@@ -199,7 +242,8 @@ Reg Frame::updated(const Instruction& call, const Index& index) {
   const Shape& shape = type(operands[0]).shape;
   const Reg zero = out_.integer(0);
   Reg is_inside = out_.integer(1, boolean);
-  Index inner;
+  const Axes loops = long_axes(shape);
+  Index inner, loose;
   for (int axis = 0; axis < rank_of(shape); ++axis) {
     const Range range = range_at(program_.attributes(call), axis);
     if (identical(range.count, shape[axis]) && is_one(range.step)) {
@@ -208,6 +252,14 @@ Reg Frame::updated(const Instruction& call, const Index& index) {
     }
     const Reg distance = out_.sub(index[axis], out_.extent(range.start)),
               step = out_.extent(range.drops_axis() ? 1 : range.step);
+    if (contains(loops, axis)) {
+      const bool is_sure = out_.assume_within(distance, range.count);
+      const Reg hits = is_sure ? out_.integer(1, boolean) : is_within(out_, distance, range.count);
+      inner.push_back(unless_constant(out_, distance, hits));
+      if (!is_sure) loose.push_back(distance);
+      is_inside = out_.binary(Op::both, is_inside, hits);
+      continue;
+    }
     const Reg position = out_.binary(Op::div, distance, step),
               is_on_step = out_.binary(Op::eq, out_.mul(position, step), distance);
     const Reg hits = out_.binary(Op::both, is_on_step, is_within(out_, position, range.count));
@@ -215,7 +267,7 @@ Reg Frame::updated(const Instruction& call, const Index& index) {
     if (!range.drops_axis()) inner.push_back(out_.select(hits, position, zero));
   }
   return choose(
-      out_, is_inside, [&] { return element(operands[1], inner); },
+      out_, is_inside, [&] { return loose_element(operands[1], inner, loose); },
       [&] { return element(operands[0], index); });
 }
 

@@ -132,6 +132,29 @@ bool Emitter::counts_below(Reg position, Reg count) const {
   return bound->second == count || (limit && own_limit && *own_limit <= *limit);
 }
 
+bool Emitter::assume_within(Reg position, Dim count) {
+  constexpr std::int64_t longest_edges = 64;
+  const auto [base, shift] = as_shifted(position);
+  if (base == 0 || base != interior_.counter) return false;
+  const Dim tail = interior_.count + shift - count;
+  if (!is_at_most(tail, longest_edges) || -shift > longest_edges) return false;
+  interior_.head = std::max(interior_.head, -shift);
+  interior_.tail = std::max(interior_.tail, tail.value());
+  return true;
+}
+
+void Emitter::vector_loop(Dim count, FunctionRef<void(Reg)> body) {
+  const Interior outer = interior_;
+  nest(Op::vector_loop, extent(count), [&](Reg counter, bool) {
+    interior_ = {counter, count};
+    body(counter);
+  });
+  const Interior own = std::exchange(interior_, {});
+  if (own.head + own.tail > 0)
+    add_edges(own.counter, own.head, own.tail, [&] { body(own.counter); });
+  interior_ = outer;
+}
+
 void Emitter::check_index(Reg index, Reg lowest, Reg count, HostCall origin) {
   const auto number = known(index), least = known(lowest);
   if (counts_below(index, count) || (number && least && *number >= *least && *number < 0)) return;

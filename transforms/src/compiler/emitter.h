@@ -54,6 +54,11 @@ class Emitter : public codegen::Builder {
   // known.
   void note_below(Reg position, Reg count) { bounds_[position] = count; }
   bool counts_below(Reg position, Reg count) const;
+  // Whether the position is from 0 to below `count` in the interior of the open vector loop, which
+  // shrinks a little if that makes it so. See Note [edges].
+  bool assume_within(Reg position, Dim count);
+  // A vector loop, with edges if its body assumed anything.
+  void vector_loop(Dim count, FunctionRef<void(Reg counter)> body);
   void check_index(Reg index, Reg lowest, Reg count, HostCall origin);
   void call_host(HostCall call, const std::vector<Array>& arrays, DimSpan attributes);
 
@@ -64,7 +69,14 @@ class Emitter : public codegen::Builder {
   std::int64_t take_from_arena(std::int64_t bytes);
   void return_to_arena(std::int64_t start, std::int64_t bytes);
 
+  struct Interior {
+    Reg counter = 0;
+    Dim count = 0;
+    std::int64_t head = 0, tail = 0;
+  };
+
   Reuse reuse_;
+  Interior interior_;
   Lowered lowered_;
   std::map<int, Reg> symbols_;
   std::map<Reg, Reg> bounds_;

@@ -7,6 +7,7 @@
 #include "codegen/formulas.h"
 #include "compiler/emitter.h"
 #include "compiler/schedule.h"
+#include "compiler/stencils.h"
 
 namespace lamina::detail {
 class Loop;
@@ -72,6 +73,8 @@ class Frame {
 
   // elements.cpp
   Reg element(ValueId id, const Index& index);
+  Reg element_in_range(ValueId id, const Index& index);
+  Reg loose_element(ValueId id, const Index& index, const Index& loose);
   Reg broadcast_element(ValueId id, const Index& index);
   SmallVector<Reg, 2> scalars_of(ValueId id);
   Reg compute(const Instruction& call, const Index& index);
@@ -105,6 +108,7 @@ class Frame {
   std::vector<Held> values_, constants_;
   std::unordered_map<ValueId, Array> destinations_;
   std::map<std::vector<Reg>, Reg> elements_;  // of inlined values, by value and index, for one nest
+  std::vector<Reg> loose_;                    // see Note [loose positions]
 };
 
 codegen::Combine combine_of(Primitive reduction);

@@ -214,11 +214,14 @@ class Frame::Nest {
           if (is_search(job.task)) job.totals.push_back(out_.variable(out_.integer(0), true));
         });
     const Reg count = counts_[loop];
-    out_.nest(loop + 1 < extents_.size() ? Op::loop : Op::vector_loop, count,
-              [&](Reg counter, bool) {
-                out_.note_below(counters_[loop] = counter, count);
-                write_loops(loop + 1);
-              });
+    const auto body = [&](Reg counter) {
+      out_.note_below(counters_[loop] = counter, count);
+      write_loops(loop + 1);
+      frame_.elements_.clear();
+    };
+    if (loop + 1 < extents_.size())
+      out_.nest(Op::loop, count, [&](Reg counter, bool) { body(counter); });
+    else out_.vector_loop(extents_[loop], body);
     for (const Job& job : jobs_) {
       const Reg* total = job.totals.data();
       if (job.first_reducing_loop == loop)

@@ -6,6 +6,7 @@
 
 #include "codegen/formulas.h"
 #include "codegen/special_functions.h"
+#include "compiler/stencils.h"
 #include "tracing/graph_operation.h"
 
 namespace lamina::detail::compiler {
@@ -13,6 +14,8 @@ namespace {
 
 // In additions. What costs no more than this is computed again sooner than stored.
 constexpr std::uint32_t most_repeated_cost = 4;
+// One addition is done again for so many neighbours of a stencil sooner than stored.
+constexpr std::size_t most_shifts = 6;
 // These bound a loop nest's text, and the recursion that writes it.
 constexpr std::uint32_t most_fused_cost = 12000, most_fused_depth = 200;
 
@@ -83,9 +86,11 @@ Role role_of(const Program& program, const Instruction& call) {
                                             }),
                         Role::reshaping);
     case Primitive::concatenate:
-      return inlined_if(is_short(type.shape, attributes[0]), Role::concatenation);
+      return inlined_if(is_short(type.shape, attributes[0]) || main_piece(program, call),
+                        Role::concatenation);
     case Primitive::update_slice:
-      return inlined_if(cuts_short_axes(type.shape, attributes), Role::write);
+      return inlined_if(cuts_short_axes(type.shape, attributes) || main_piece(program, call),
+                        Role::write);
     case Primitive::scatter:
     case Primitive::scatter_add:
       return inlined_if(
@@ -128,8 +133,11 @@ class Scheduler {
     plan_.steps.resize(end_);
     for (const Instruction& call : program_.instructions()) classify(call);
     for (const ValueId id : program_.outputs)
-      use(id,
-          {end_, end_, is_constant(id) || is_scalars(program_.type(id)) ? end_ : Schedule::none});
+      use(id, {end_,
+               end_,
+               is_constant(id) || is_scalars(program_.type(id)) ? end_ : Schedule::none,
+               0,
+               {0}});
     for (Step position = end_; position-- > 0;) place(position);
     for (const Uses& uses : uses_) plan_.last_uses.push_back(uses.last);
     for (Step position = 0; position < end_; ++position)
@@ -145,6 +153,8 @@ class Scheduler {
     // The first that needs all of the value, not the one element that its own loops are at.
     Step whole = Schedule::none;
     std::uint32_t depth = 0;
+    // The elements that its loops need, as distances from the one that they are at. See shift_of.
+    SmallVector<std::int64_t, 1> shifts = {};
   };
   static constexpr std::uint32_t dear = UINT32_MAX / 256;
 
@@ -158,7 +168,8 @@ class Scheduler {
           cost = std::min(cost + costs_[plan_.makers[id]], dear);
       const bool copies =
           call.primitive == Primitive::concatenate || call.primitive == Primitive::update_slice;
-      cost = cost > most_repeated_cost ? dear : cost + (copies ? 1 : 0);
+      cost =
+          cost > most_repeated_cost || main_piece(program_, call) ? dear : cost + (copies ? 1 : 0);
     }
     std::fill_n(plan_.makers.begin() + call.first_result, call.result_count,
                 static_cast<Step>(plan_.roles.size()));
@@ -170,7 +181,11 @@ class Scheduler {
     if (is_constant(id)) return;
     Uses& uses = uses_[id];
     uses = {std::min(uses.first, more.first), std::max(uses.last, more.last),
-            std::min(uses.whole, more.whole), std::max(uses.depth, more.depth)};
+            std::min(uses.whole, more.whole), std::max(uses.depth, more.depth),
+            std::move(uses.shifts)};
+    for (const std::int64_t shift : more.shifts)
+      if (uses.shifts.size() <= most_shifts && std::ranges::count(uses.shifts, shift) == 0)
+        uses.shifts.push_back(shift);
   }
 
   // The shape whose elements the instruction's loops go over.
@@ -190,6 +205,7 @@ class Scheduler {
         (role == Role::write && operand == 0))
       return false;
     if (call.primitive == Primitive::gather && operand == 0) return false;
+    if (call.primitive == Primitive::slice) return false;
     return domain_of(shape) == domain_of(iterated_shape(call, role));
   }
 
@@ -235,6 +251,7 @@ class Scheduler {
         step = std::min(uses.first, end_);
     } else if (role == Role::inlined) {
       const bool has_one_use = uses.first == uses.last && uses.whole == Schedule::none &&
+                               uses.shifts.size() <= (cost_of(call) <= 1 ? most_shifts : 1) &&
                                fused_costs_[uses.first] < most_fused_cost;
       const bool is_repeated = costs_[position] != dear || is_strided_view(program_, call);
       const bool computes_or_transposes =
@@ -244,20 +261,28 @@ class Scheduler {
           uses.depth >= most_fused_depth)
         role = Role::stored;
     }
-    if (role == Role::reduced) uses.whole = uses.first;
+    if (role == Role::reduced ||
+        (role == Role::stored &&
+         std::ranges::any_of(uses.shifts, [](auto shift) { return shift != 0; })))
+      uses.whole = std::min(uses.whole, uses.first);
     if (role == Role::stored || role == Role::reduced)
       step = nest_for(position, iterated_shape(call, role), uses);
     if (role != Role::inlined)
-      uses = {step, step, Schedule::none, step == uses.first ? uses.depth : 0};
+      uses = {step, step, Schedule::none, step == uses.first ? uses.depth : 0, {0}};
     if (role >= Role::inlined && role <= Role::reduced)
-      fused_costs_[uses.first] += unrolled_cost(call, role);
+      fused_costs_[uses.first] +=
+          unrolled_cost(call, role) * std::max<std::size_t>(uses.shifts.size(), 1);
     plan_.steps[position] = step;
     ++uses.depth;
     for (std::size_t i = 0; i < operands.size(); ++i) {
       if (is_constant(operands[i])) continue;
       Uses own = uses;
-      if (role == Role::scalars || !is_in_step(call, role, i))
+      const bool is_fused = role == Role::inlined || role == Role::stored;
+      if (const auto shift = is_fused ? shift_of(program_, call, i) : std::nullopt) {
+        for (std::int64_t& each : own.shifts) each += *shift;
+      } else if (role == Role::scalars || !is_in_step(call, role, i)) {
         own = {uses.first, uses.last, uses.first, role == Role::scalars ? 0 : uses.depth};
+      }
       use(operands[i], own);
       if (role <= Role::stored && rereads(call, operands[i])) is_reread_[operands[i]] = true;
       if (role == Role::reshaping || role == Role::library ||

@@ -15,7 +15,7 @@ Runs<T> runs_of(const Rows& rows) {
 template <class T, class Rotations>
 constexpr FactorLoops factor_loops{
     [](const MatrixJob& job, std::byte* result, std::byte* work) {
-      factorize<Rotations>(job, reinterpret_cast<T*>(result), reinterpret_cast<T*>(work));
+      math::factorize<Rotations>(job, reinterpret_cast<T*>(result), reinterpret_cast<T*>(work));
     },
     [](const Rows& a, std::int64_t first, std::int64_t last) {
       eliminate(runs_of<T>(a), first, last);
