@@ -1,0 +1,89 @@
+// The two ways in which a vector loop departs from one plain body: edges, and bundled rows.
+#include "support/checks.h"
+#include "support/sampler.h"
+
+namespace lamina::test {
+namespace {
+
+std::size_t occurrences(const std::string& text, std::string_view phrase) {
+  std::size_t count = 0;
+  for (std::size_t at = text.find(phrase); at != std::string::npos; at = text.find(phrase, at + 1))
+    ++count;
+  return count;
+}
+
+// The neighbour before or after each element, with each kind of boundary.
+Tensor neighbours(const Tensor& x, int axis, int kind) {
+  const Dim n = x.shape()[axis];
+  switch (kind) {
+    case 0: return roll(x, 1, axis);
+    case 1: return cat({narrow(x, axis, 2, n - 2), sin(narrow(x, axis, 0, 2))}, axis);
+    case 2: return cat({ones_like(narrow(x, axis, 0, 1)), narrow(x, axis, 0, n - 1)}, axis);
+    default:
+      return slice_scatter(x, narrow(x, axis, 0, n - 2) - narrow(x, axis, 2, n - 2),
+                           {axis, 1, n - 1});
+  }
+}
+
+Tensors stencils(const Tensor& u, const Tensor& weights) {
+  Tensor x = u;
+  for (int stage = 0; stage < 4; ++stage)
+    x = u + 0.5 * weights * neighbours(x, stage % u.dim(), stage);
+  const Dim n = u.shape()[-1];
+  const Tensor positions = arange(n - 1),
+               looked_up = nn::pad(index_select(u, -1, positions), {1, 0});
+  const Tensor levels = floor(neighbours(u, -1, 2));  // with ties
+  return {x,
+          sum(square(neighbours(exp(u), -1, 1)), -1),
+          looked_up * u,
+          argmax(levels, -1).to(float64),
+          any(neighbours(u, -1, 2) == 1, -1).to(float64),
+          index_add(u, -1, arange(n) % 7, neighbours(u, -1, 0))};
+}
+
+TEST_CASE("stencils and their adjoints equal eager's, at the edges too") {
+  Sampler sampler(1);
+  const auto both = [](const Tensor& u, const Tensor& weights) {
+    auto [outputs, pullback] = vjp(stencils, u, weights);
+    const auto [of_u, of_weights] = pullback(outputs);
+    outputs.insert(outputs.end(), {of_u, of_weights});
+    return outputs;
+  };
+  const auto compare = [&](const auto& compiled, const Shape& shape) {
+    INFO(to_string(shape));
+    const Tensor u = sampler.reals(shape), weights = sampler.reals(shape);
+    CHECK(all_near(compiled(u, weights), both(u, weights), 1e-10));
+  };
+  for (const Shape& shape : {Shape{41}, Shape{200'003}, Shape{35, 50}, Shape{64, 3}})
+    compare(jit(both), shape);
+  const auto dynamic = jit(both, {.dynamic_shapes = true});
+  for (const int n : {50, 5, 9, 12, 13, 100'001}) compare(dynamic, {n});
+}
+
+TEST_CASE("a chain of stencils is one loop") {
+  const auto chain = jit([](const Tensor& u) {
+    Tensor x = u;
+    for (int stage = 0; stage < 3; ++stage) x = u + u * neighbours(x, 0, 2);
+    return x;
+  });
+  CHECK(occurrences(chain.source(ones({1000})), "static int kernel") == 1);
+}
+
+TEST_CASE("rows of any width are read, gathered and written whole") {
+  Sampler sampler(2);
+  const Tensor picks = sampler.integers({37}, 0, 37);
+  Tensors tables;
+  for (const int width : {2, 3, 4, 7, 8, 9, 11, 16})
+    for (const DType dtype : {float64, float32, int32})
+      tables.push_back((100 * sampler.reals({37, width})).to(dtype));
+  const auto shuffled = [&](const Tensors& all) {
+    Tensors results;
+    for (const Tensor& table : all) results.push_back(flip(table, 1) - table[picks]);
+    results.push_back(narrow(all.back(), 1, 3, 10) * 2);
+    return results;
+  };
+  CHECK(all_near(jit(shuffled)(tables), shuffled(tables), 0));
+}
+
+}  // namespace
+}  // namespace lamina::test
