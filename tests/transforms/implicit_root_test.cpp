@@ -94,7 +94,9 @@ TEST_CASE("an opaque solver runs under vmap and jit, and an unchosen root poison
                          return tensor(std::sqrt(p.item()));
                        }).opaque([](Tensor, Tensor p) { return p; });
   const Function chosen = OF_X(where(x > 0, implicit_root(square_gap, outside)(1.0, x), 0));
-  CHECK(near(jit(vmap(gradient_of(chosen)))(tensor({4.0, -1.0})), tensor({0.25, 0.0})));
+  CHECK(near(jit(vmap(gradient_of(chosen)))(tensor({4.0, -1.0, 0.0})), tensor({0.25, 0.0, 0.0})));
+  CHECK(same(gradient_of(OF_X(implicit_root(square_gap, outside)(1.0, x)))(tensor(0.0)),
+             tensor(nan)));
 }
 
 TEST_CASE("misuse of implicit_root") {

@@ -7,6 +7,7 @@
 #include <lamina/operators/reduce.h>
 
 #include <algorithm>
+#include <limits>
 
 #include "batching/batch_level.h"
 #include "control/body_transforms.h"
@@ -130,7 +131,12 @@ class Root final : public Operation {
       matrix =
           prim::matrix_transpose(level.lanes_of(raveled(matvec(unraveled(unit, types)), vector)));
     }
-    return unraveled(linalg::solve(matrix, raveled(b, vector)), types);
+    // An infinite slope is no error elsewhere either: `where` may not have chosen it.
+    const auto [solution, status] = linalg::solve_ex(matrix, raveled(b, vector));
+    return unraveled(
+        solution *
+            where(status == 0, 1.0, std::numeric_limits<double>::quiet_NaN()).to(vector.dtype),
+        types);
   }
 
   Tensors solved_by_user(System system, const Tensors& point, const Tensors& b) const {

@@ -6,6 +6,7 @@
 #include <lamina/operators/reduce.h>
 
 #include "batching/batch_level.h"
+#include "compiler/tiling.h"
 #include "control/body_transforms.h"
 #include "control/loop.h"
 #include "raveling.h"
@@ -16,8 +17,25 @@
 namespace lamina::detail::sparse {
 namespace {
 
-// Products at once. This bounds the memory, and lets the compiler keep the lanes in registers.
-constexpr std::int64_t most_lanes = 16;
+// Products that run at once share the function's own work, but each is a copy of the code. Past
+// about a thousand statements that is slower to run, as well as to compile.
+constexpr std::int64_t most_lanes = 16, most_statements = 1000;
+constexpr std::size_t most_cut_leaves = 16;
+
+// Roughly, once short axes are unrolled.
+std::int64_t statement_count(const Program& program) {
+  std::int64_t count = 1;
+  for (const Instruction& call : program.instructions()) {
+    if (const GraphOperation* holder = as_graph_operation(program.operation(call))) {
+      for (const ProgramPtr& body : holder->bodies()) count += statement_count(*body);
+    } else if (!call.operation && info_of(call.primitive).family != Family::layout) {
+      const Shape& shape = program.type(call.first_result).shape;
+      count +=
+          extents_at(shape, other_axes(compiler::long_axes(shape), rank_of(shape))).numel().value();
+    }
+  }
+  return count;
+}
 
 // The colours of each seed's elements. An axis along which they do not change gets extent 1, so
 // that the compiler can fold the seed's zeros and ones.
@@ -92,15 +110,17 @@ Tensors LinearMap::product(Mode mode, const Tensors& operands, const Tensors& se
   return tangents;
 }
 
-std::optional<Pattern> LinearMap::pattern(Mode mode, std::int64_t most_entries) const {
+Program LinearMap::traced_product(Mode mode) const {
   const std::size_t count = problem_.operands.size();
   const auto one_product = [&](const Tensors& both) {
     return product(mode, sublist(both, 0, count), sublist(both, count));
   };
-  const Closure derivative =
-      trace(chained(problem_.operands, seed_types(mode)), one_product, false);
+  return trace(chained(problem_.operands, seed_types(mode)), one_product, false).program;
+}
+
+std::optional<Pattern> LinearMap::pattern(Mode mode, std::int64_t most_entries) const {
   std::optional<Pattern> found =
-      detect_pattern(derivative.program, seed_types(mode).size(), most_entries);
+      detect_pattern(traced_product(mode), seed_types(mode).size(), most_entries);
   if (found && mode == Mode::reverse) found = transposed(*found);
   return found;
 }
@@ -110,10 +130,12 @@ Tensors LinearMap::products(Mode mode, const Colouring& colouring, const Tensors
   if (colouring.count == 0) return {};
   const Types& types = seed_types(mode);
   const Tensors colours = colours_by_seed(colouring, types);
-  const Dim chunks = ceil_divide(colouring.count, most_lanes),
+  const std::int64_t lanes_that_fit = std::clamp<std::int64_t>(
+      most_statements / statement_count(traced_product(mode)), 1, most_lanes);
+  const Dim chunks = ceil_divide(colouring.count, lanes_that_fit),
             width = ceil_divide(colouring.count, chunks);
   const std::size_t leaves = (mode == Mode::forward ? outputs_ : inputs_).size();
-  const bool is_cut = chunks == 1 && leaves > 1 && leaves <= most_lanes;
+  const bool is_cut = chunks == 1 && leaves > 1 && leaves <= most_cut_leaves;
   const auto chunk = [&](const Tensor& index) {
     const BatchLevel level(width);
     const Tensor colour =

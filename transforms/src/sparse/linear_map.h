@@ -29,6 +29,7 @@ class LinearMap {
   Tensors evaluate(Tensors operands) const;
   Tensors pulled(TensorFunction function, const Tensors& operands, const Tensors& seeds) const;
   Tensors product(Mode mode, const Tensors& operands, const Tensors& seeds) const;
+  Program traced_product(Mode mode) const;
   Tensors products(Mode mode, const Colouring& colouring, const Tensors& operands) const;
 
   const Problem& problem_;
