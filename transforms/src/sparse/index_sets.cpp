@@ -142,7 +142,8 @@ std::optional<Pattern> IndexSets::as_rows(Line rows, std::int64_t most_entries) 
   std::int64_t entries = 0;
   for (const SetId& row : joined) {
     list(list(row));
-    if ((entries += std::ssize(items(row))) > most_entries) return {};
+    entries += std::ssize(items(row));
+    if (entries > most_entries) return {};
   }
 
   entries = 0;

@@ -49,7 +49,7 @@ class IndexSets {
   Line items(const SetId& set);
   Node stored(Line items, Kind kind);
   SetId add(Line items, Kind kind);
-  SetId reused_or_added(Line items, Kind kind);
+  SetId reused_or_added(Line wanted, Kind kind);
 
   SetId list(SetId set);
   std::int64_t typical_length(Line rows);

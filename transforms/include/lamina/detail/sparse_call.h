@@ -19,8 +19,8 @@ struct SparseCall {
 
 class SparseFunction;
 std::shared_ptr<const SparseFunction> stage_sparse(SparseKind kind);
-SparseMatrix sparse_values(const SparseFunction& function, const SparseCall& call);
-SparseMatrix sparse_pattern(const SparseFunction& function, const SparseCall& call);
+SparseMatrix sparse_values(const SparseFunction& function, const SparseCall& given);
+SparseMatrix sparse_pattern(const SparseFunction& function, const SparseCall& given);
 
 // An argument that is not a tree. It cannot be compared, so each call traces the function again.
 template <class T>
