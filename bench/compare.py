@@ -1,11 +1,10 @@
 #!/usr/bin/env python3
-"""Compares Lamina with PyTorch's CPU build (LibTorch), on Linux, and prints one table.
+"""Compares Lamina with its peers, on Linux, and prints one table.
 
-Each workload is one source, compiled against both libraries with the same compiler and flags. The
+Against LibTorch, a workload is one source, compiled with the same compiler and flags. The
 answers must agree. The two programs then take turns, and each gets the median run of its best
 round. Everything is float64, on one thread unless the row says otherwise, and the elementwise,
-reduce and index rows have 10^7 elements. The ratio is LibTorch's figure over Lamina's. The trace
-and jit rows time Lamina alone. A row that names another peer shows it in LibTorch's place.
+reduce and index rows have 10^7 elements. The ratio is the peer's figure over Lamina's.
 
 The exit status is 1 if a row could not be measured, or with --check if a target is missed.
 """
@@ -36,29 +35,31 @@ def judge(row: Row, figures: Pair | float) -> tuple[str, bool | None]:
     """The row's target in words, and whether it is met; None if it has none."""
     if row.ratio is not None:
         assert isinstance(figures, Pair)
-        return f">= {show(row.ratio, 'x')}", figures.libtorch >= row.ratio * figures.lamina
+        return f">= {show(row.ratio, 'x')}", figures.peer >= row.ratio * figures.lamina
     if row.limit is not None:
         ours = figures.lamina if isinstance(figures, Pair) else figures
         return f"< {show(row.limit, row.unit)}", ours < row.limit
     return "", None
 
 
-def figure_cells(figures: Pair | float, unit: Unit) -> tuple[str, str, str]:
-    """Lamina's figure, LibTorch's, and their ratio."""
+def figure_cells(row: Row, figures: Pair | float) -> tuple[str, ...]:
+    """Lamina's figure, the peer and its figure, their ratio, and Lamina's share of the limit."""
+    unit = row.unit
     if not isinstance(figures, Pair):
-        return show(figures, unit), "", ""
-    ratio = show(figures.libtorch / figures.lamina, "x") if figures.lamina > 0 else ""
-    return show(figures.lamina, unit), show(figures.libtorch, unit), ratio
+        return show(figures, unit), "", "", "", ""
+    share = f"{row.floor() / figures.lamina:.0%}" if row.floor else ""
+    ratio = show(figures.peer / figures.lamina, "x") if figures.lamina > 0 else ""
+    return show(figures.lamina, unit), row.peer, show(figures.peer, unit), ratio, share
 
 
 def print_line(name: str, *cells: str) -> None:
-    print((f"{name:40}" + "".join(f"{cell:>10}" for cell in cells)).rstrip(), flush=True)
+    print((f"{name:40}" + "".join(f"{cell:>11}" for cell in cells)).rstrip(), flush=True)
 
 
 def print_table(rows: list[Row]) -> tuple[int, int]:
     """Returns how many rows missed their target, and how many could not be measured."""
     verdicts: list[bool | None] = []
-    print_line("", "Lamina", "LibTorch", "ratio", "target", "met")
+    print_line("", "Lamina", "peer", "its figure", "ratio", "of limit", "target", "met")
     for row in rows:
         try:
             figures = row.measure()
@@ -69,7 +70,7 @@ def print_table(rows: list[Row]) -> tuple[int, int]:
         verdicts.append(met)
         print_line(
             row.name,
-            *figure_cells(figures, row.unit),
+            *figure_cells(row, figures),
             target,
             {True: "yes", False: "NO", None: ""}[met],
         )

@@ -28,5 +28,12 @@ def ceres_rows(build: Path, reference: Path) -> Iterator[Row]:
     def against_jets(runner: str) -> Pair:
         return Pair(seconds()[runner], seconds()["jets"])
 
-    yield Row("Ceres's Jets: tensor code", partial(against_jets, "tensors"), ratio=5)
-    yield Row("Ceres's Jets: the same functor", partial(against_jets, "functor"), ratio=5)
+    yield Row(
+        "bundle adjustment: tensor code", partial(against_jets, "tensors"), ratio=5, peer="Ceres"
+    )
+    yield Row(
+        "bundle adjustment: Ceres's functor",
+        partial(against_jets, "functor"),
+        ratio=5,
+        peer="Ceres",
+    )

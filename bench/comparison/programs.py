@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -96,6 +97,23 @@ class Library:
         texts = [path.read_bytes() for path in [source, *headers]]
         recipe = repr((self.compile, self.link, self.binary.stat().st_mtime_ns, texts))
         return self.folder / f"{source.stem}-{hashlib.sha256(recipe.encode()).hexdigest()[:16]}"
+
+
+def python_with(package: str, folder: Path) -> Path:
+    """A Python that has the package and NumPy: this one, or else one that it installs there."""
+    with suppress(BenchmarkError):
+        run(sys.executable, "-c", f"import {package}, numpy")
+        return Path(sys.executable)
+    python = folder / package / "bin" / "python"
+    if not python.exists():
+        run(sys.executable, "-m", "venv", folder / package)
+    run(python, "-m", "pip", "install", "--quiet", package, "numpy")
+    return python
+
+
+def jax(lamina: Library) -> Library:
+    script, python = BENCH / "comparison" / "jax_worker.py", python_with("jax", lamina.folder)
+    return replace(lamina, name="JAX", prebuilt_worker=script, interpreter=(python,))
 
 
 def torch_func(libtorch: Library) -> Library:

@@ -19,7 +19,7 @@ class Pair(NamedTuple):
     """One figure from each library."""
 
     lamina: float
-    libtorch: float
+    peer: float
 
 
 class Outcome(NamedTuple):

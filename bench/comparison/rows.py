@@ -10,6 +10,7 @@ from typing import Literal
 from comparison.programs import (
     ONE_GRAD,
     BenchmarkError,
+    jax,
     run,
     seconds_to_run,
     shipped_bytes,
@@ -40,10 +41,12 @@ class Row:
     """One line of the table. Every figure is a cost: less is better."""
 
     name: str
-    measure: Callable[[], Pair | float]  # one figure if LibTorch has no such work
+    measure: Callable[[], Pair | float]  # one figure if the peer has no such work
     unit: Unit = "s"
-    ratio: float | None = None  # a target: LibTorch's figure is at least this many times Lamina's
+    ratio: float | None = None  # a target: the peer's figure is at least this many times Lamina's
     limit: float | None = None  # a target: Lamina's figure is under this
+    peer: str = "LibTorch"
+    floor: Callable[[], float] | None = None  # the least figure that this machine could give
 
 
 def timed(
@@ -106,13 +109,31 @@ def derivative_rows(race: Race) -> Iterator[Row]:
     yield Row("derivative: geometric mean", geometric_mean, ratio=1.5)
 
 
-def network_rows(race: Race) -> Iterator[Row]:
-    def seconds(threads: int) -> Pair:
-        against_python = Race(race.lamina, torch_func(race.libtorch), race.rounds)
-        return against_python.run(("per_sample_gradients", 64, 28), threads).seconds
+def factorisation_rows(race: Race) -> Iterator[Row]:
+    for name in ("solve", "cholesky", "eigh"):
+        for threads in (1, 2):
+            yield timed(race, f"linalg: {name} at n=512", (name, 512), 0.5, threads)
 
-    yield Row("torch.func: per-sample grads, 1 thread", partial(seconds, 1), ratio=2)
-    yield Row("torch.func: per-sample grads, 2 threads", partial(seconds, 2), ratio=2)
+
+def python_rows(race: Race) -> Iterator[Row]:
+    def gradients(threads: int) -> Pair:
+        against = Race(race.lamina, torch_func(race.libtorch), race.rounds)
+        return against.run(("per_sample_gradients", 64, 28), threads).seconds
+
+    def hessians(threads: int) -> Pair:
+        against = Race(race.lamina, jax(race.lamina), race.rounds)
+        return against.run(("element_hessians", 100_000), threads).seconds
+
+    for threads, words in (1, "1 thread"), (2, "2 threads"):
+        yield Row(
+            f"per-sample gradients, {words}",
+            partial(gradients, threads),
+            ratio=2,
+            peer="torch.func",
+        )
+        yield Row(
+            f"10^5 element Hessians, {words}", partial(hessians, threads), ratio=3, peer="JAX"
+        )
 
 
 def program_rows(race: Race) -> Iterator[Row]:
@@ -203,9 +224,10 @@ def all_rows(race: Race) -> list[Row]:
         scalar_rows,
         kernel_rows,
         product_rows,
+        factorisation_rows,
         fft_rows,
         derivative_rows,
-        network_rows,
+        python_rows,
         program_rows,
         loop_rows,
         trace_rows,

@@ -1,14 +1,12 @@
 """The sparse Hessian of sparse/surface.h, against ADOL-C and CasADi."""
 
 import math
-import sys
 import tempfile
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 
-from comparison.programs import BENCH, BenchmarkError, run
+from comparison.programs import BENCH, BenchmarkError, python_with, run
 from comparison.race import TOLERANCE, Pair
 from comparison.rows import Row
 
@@ -21,18 +19,6 @@ def figures(*command: str | Path, side: int) -> list[float]:
     with tempfile.TemporaryDirectory() as folder:
         output = run("env", "-C", folder, "OMP_NUM_THREADS=1", *command, str(side))
     return [float(word) for word in output.splitlines()[-1].split()]
-
-
-def python_with_casadi(build: Path) -> str | Path:
-    with suppress(BenchmarkError):
-        run(sys.executable, "-c", "import casadi")
-        return sys.executable
-    environment = build / "bench" / "casadi"
-    python = environment / "bin" / "python"
-    if not python.exists():
-        run(sys.executable, "-m", "venv", environment)
-    run(python, "-m", "pip", "install", "--quiet", "casadi", "numpy")
-    return python
 
 
 def sparse_rows(build: Path, rounds: int) -> Iterator[Row]:
@@ -49,7 +35,7 @@ def sparse_rows(build: Path, rounds: int) -> Iterator[Row]:
         return [program]
 
     def casadi() -> list[str | Path]:
-        return [python_with_casadi(build), BENCH / "sparse" / "with_casadi.py"]
+        return [python_with("casadi", build / "bench"), BENCH / "sparse" / "with_casadi.py"]
 
     peers = {"ADOL-C": adolc, "CasADi": casadi}
 
@@ -65,8 +51,7 @@ def sparse_rows(build: Path, rounds: int) -> Iterator[Row]:
         return ours(size)[3]
 
     for peer in peers:
-        yield Row(f"sparse Hessian: {peer}", partial(against, peer))
-    yield Row("sparse Hessian: the faster of them", lambda: min(map(against, peers)), ratio=3)
+        yield Row("sparse Hessian: 10^5 unknowns", partial(against, peer), ratio=3, peer=peer)
     for size in SIDES:
         yield Row(f"sparse Hessian: set-up at n={size}", partial(set_up, size))
     # Linear is 10 and quadratic 100.

@@ -14,7 +14,7 @@
 
 #include "comparison/workloads.h"
 #ifndef BENCH_WITH_LIBTORCH
-#include "comparison/networks.h"
+#include "comparison/against_python.h"
 #include "comparison/tracing.h"
 #endif
 
@@ -68,7 +68,7 @@ double median_seconds(const bench::Work& work, double budget) {
 void serve(const std::vector<std::string>& arguments) {
   bench::Workloads workloads = bench::all_workloads();
 #ifndef BENCH_WITH_LIBTORCH
-  workloads.merge(bench::network_workloads());
+  workloads.merge(bench::workloads_against_python());
   workloads.merge(bench::tracing_workloads());
 #endif
   if (arguments.size() < 3) throw std::invalid_argument("give THREADS WORKLOAD SIZE...");

@@ -131,6 +131,29 @@ inline Workloads products() {
   return all;
 }
 
+// Sizes: the side of the matrix.
+inline Workloads factorisations() {
+  const auto positive_definite = [](std::int64_t side, Generator& random) {
+    const Tensor root = random.reals({side, side});
+    return matmul(root, transpose(root, 0, 1)) + lib::eye(side);
+  };
+  Workloads all;
+  all["solve"] = [](const Extents& sizes, Generator& random) {
+    const Tensor a = random.reals({sizes.at(0), sizes.at(0)}), b = random.reals({sizes.at(0)});
+    return plain([=] { return solve(a, b); });
+  };
+  all["cholesky"] = [=](const Extents& sizes, Generator& random) {
+    return plain(cholesky, positive_definite(sizes.at(0), random));
+  };
+  all["eigh"] = [=](const Extents& sizes, Generator& random) -> Work {
+    return [a = positive_definite(sizes.at(0), random)] {
+      const auto [values, vectors] = eigh(a);
+      return Results{values, abs(vectors)};  // their signs are free
+    };
+  };
+  return all;
+}
+
 // Sizes: the shape of the complex input, whose last dimension is transformed.
 inline Workloads spectra() {
   Workloads all;
@@ -172,7 +195,7 @@ inline Workloads derivatives() {
 inline Workloads all_workloads() {
   Workloads all;
   for (const auto group :
-       {scalar_loops, elementwise, along_an_axis, products, spectra, derivatives})
+       {scalar_loops, elementwise, along_an_axis, products, factorisations, spectra, derivatives})
     all.merge(group());
   return all;
 }

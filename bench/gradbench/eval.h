@@ -69,6 +69,12 @@ class Timer {
     return repeat(compiled, arguments...);
   }
 
+  // Of an objective's two forms: our best, or in plain mode the one that follows its formula.
+  template <class F>
+  F* form(F* best, F* plain) const {
+    return mode_ == Mode::plain ? plain : best;
+  }
+
   const std::vector<Timing>& timings() const { return timings_; }
 
  private:

@@ -6,7 +6,7 @@
 namespace gradbench {
 
 // How the timed functions are run.
-enum class Mode { eager, jit };
+enum class Mode { eager, jit, plain };
 
 // Answers messages until they end. An evaluation that fails is a reply that says why; a line that
 // is no message throws, as there is no id to reply to.

@@ -31,6 +31,10 @@ inline Tensor as_reals(const Tensor& x) {
   return is_complex ? lib::stack({real(x), imag(x)}, -1) : x;
 }
 
+inline Tensor solve(const Tensor& a, const Tensor& b) { return lib::linalg::solve(a, b); }
+inline Tensor cholesky(const Tensor& a) { return lib::linalg::cholesky(a); }
+inline auto eigh(const Tensor& a) { return lib::linalg::eigh(a); }
+
 // The same value, safe to write to.
 inline Tensor writable(const Tensor& x) { return x; }
 

@@ -34,6 +34,10 @@ inline std::vector<double> to_vector(const Tensor& x) {
 // Complex numbers as pairs along a new last dimension.
 inline Tensor as_reals(const Tensor& x) { return x.is_complex() ? torch::view_as_real(x) : x; }
 
+inline Tensor solve(const Tensor& a, const Tensor& b) { return torch::linalg_solve(a, b); }
+inline Tensor cholesky(const Tensor& a) { return torch::linalg_cholesky(a); }
+inline auto eigh(const Tensor& a) { return torch::linalg_eigh(a); }
+
 // The same value, safe to write to.
 inline Tensor writable(const Tensor& x) { return x.clone(); }
 

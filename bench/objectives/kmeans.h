@@ -16,8 +16,9 @@ inline Tensor cost(const Tensor& centroids, const Tensor& points) {
 }
 
 // The Hessian is diagonal, so its product with ones is its diagonal.
-inline Tensor newton_direction(const Tensor& centroids, const Tensor& points) {
-  const auto [slope, curvature] = gradient_and_hvp([&](const Tensor& c) { return cost(c, points); },
+inline Tensor newton_direction(const Tensor& centroids, const Tensor& points,
+                               decltype(&cost) f = cost) {
+  const auto [slope, curvature] = gradient_and_hvp([&](const Tensor& c) { return f(c, points); },
                                                    centroids, ones_like(centroids));
   return slope / curvature;
 }

@@ -1,4 +1,5 @@
-// The two ways in which a vector loop departs from one plain body: edges, and bundled rows.
+// The ways in which a loop nest departs from one plain body: edges, bundled rows, a row in each
+// lane, and runs.
 #include "support/checks.h"
 #include "support/sampler.h"
 
@@ -83,6 +84,63 @@ TEST_CASE("rows of any width are read, gathered and written whole") {
     return results;
   };
   CHECK(all_near(jit(shuffled)(tables), shuffled(tables), 0));
+}
+
+TEST_CASE("a table that is computed from its margins is reduced along either side") {
+  Sampler sampler(3);
+  const auto nearest = [](const Tensor& points, const Tensor& centres) {
+    const auto table = [&](double shift) {
+      return floor(sum(square(unsqueeze(points + shift, 1) - centres), 2));
+    };
+    return Tensors{argmin(table(0), 1), amax(table(1), 0), any(table(2) < 1, 1),
+                   sum(unsqueeze(roll(points, 1, 0), 1) * sin(centres), 1)};
+  };
+  for (const bool is_dynamic : {false, true}) {
+    Tensor points = sampler.reals({75, 3});
+    points.at(70, 1) = nan;
+    const Tensor centres = sampler.reals({37, 3});
+    CHECK(all_near(jit(nearest, {.dynamic_shapes = is_dynamic})(points, centres),
+                   nearest(points, centres)));
+  }
+}
+
+TEST_CASE("threads share a reduction, and their number does not change its bits") {
+  const auto totals = [](const Tensor& x) {
+    const Tensor rows = reshape(x, {x.shape()[0], 2});
+    return Tensors{sum(sin(rows), 0), amax(rows * rows), all(rows < 5), exp(rows)};
+  };
+  Sampler sampler(4);
+  const int threads = num_threads();
+  for (const bool is_dynamic : {false, true}) {
+    const auto compiled = jit(totals, {.dynamic_shapes = is_dynamic});
+    for (const int n : {700'001, 3}) {
+      const Tensor x = sampler.reals({n, 2});
+      set_num_threads(1);
+      const Tensors alone = compiled(x);
+      set_num_threads(3);
+      CHECK(all_near(compiled(x), alone, 0));
+      CHECK(all_near(alone, totals(x), 1e-11));
+    }
+  }
+  set_num_threads(threads);
+}
+
+TEST_CASE("compiled exp and tanh are within 1 and 3 units in the last place") {
+  Sampler sampler(5);
+  const Tensor x = cat({sampler.reals({20000}, -745, 709.7), sampler.reals({20000}, -2, 2),
+                        sampler.reals({20000}, -0.05, 0.05)});
+  const auto [exps, tanhs] = jit([](const Tensor& at) { return std::pair{exp(at), tanh(at)}; })(x);
+  const auto worst = [&](const Tensor& results, long double (*exact)(long double)) {
+    const std::vector<double> at = x.to_vector(), given = results.to_vector();
+    long double most = 0;
+    for (std::size_t i = 0; i < at.size(); ++i) {
+      const double size = std::abs(given[i]);
+      most = std::max(most, std::abs(given[i] - exact(at[i])) / (std::nextafter(size, inf) - size));
+    }
+    return most;
+  };
+  CHECK(worst(exps, expl) < 1);
+  CHECK(worst(tanhs, tanhl) < 3);
 }
 
 }  // namespace

@@ -36,29 +36,35 @@ Tensor half_squared_distances(const Tensor& factors, const Tensor& mu, const Ten
                 index_select(homogeneous, 0, row) * index_select(homogeneous, 0, column));
 }
 
+Tensor plain_distances(const Tensor& factors, const Tensor& mu, const Tensor& x) {
+  return 0.5 * sum(square(matmul(x - unsqueeze(mu, 1), transpose(factors, 1, 2))), 2);
+}
+
+template <auto distances>
 Tensor log_posterior(const Mixture& mixture, const Tensor& x, const Prior& prior) {
   const auto& [alpha, mu, q, l] = mixture;
   const std::int64_t n = x.size(0), k = mu.size(0), d = mu.size(1);
   const Tensor factors = bench::gmm::lower_triangular(exp(q), l);
-  const Tensor scores = unsqueeze(alpha + sum(q, 1), 1) - half_squared_distances(factors, mu, x);
+  const Tensor scores = unsqueeze(alpha + sum(q, 1), 1) - distances(factors, mu, x);
   const Tensor log_likelihood = sum(logsumexp(scores, 0)) - n * logsumexp(alpha, 0);
   const Tensor log_prior =
       prior.m * sum(q) - 0.5 * prior.gamma * prior.gamma * sum(square(factors));
   return log_likelihood + log_prior + bench::gmm::log_normaliser(n, k, d, prior);
 }
 
-template <class F>
-auto run(const F& f, const Input& input, Timer& timer) {
+auto run(const auto& transform, const Input& input, Timer& timer) {
+  const auto f =
+      transform(timer.form(log_posterior<half_squared_distances>, log_posterior<plain_distances>));
   const Mixture mixture = {input["alpha"].tensor(), input["mu"].tensor(), input["q"].tensor(),
                            input["l"].tensor()};
   const Prior prior = {.m = input["m"].integer(), .gamma = input["gamma"].real()};
   return timer.run(f, mixture, input["x"].tensor(), lm::Static<Prior>(prior));
 }
 
-Output objective(const Input& input, Timer& timer) { return run(log_posterior, input, timer); }
+Output objective(const Input& input, Timer& timer) { return run(std::identity(), input, timer); }
 
 Output jacobian(const Input& input, Timer& timer) {
-  const auto [alpha, mu, q, l] = run(lm::grad(log_posterior), input, timer);
+  const auto [alpha, mu, q, l] = run([](auto f) { return lm::grad(f); }, input, timer);
   return {{"/alpha", alpha}, {"/mu", mu}, {"/q", q}, {"/l", l}};
 }
 

@@ -97,15 +97,33 @@ Tensor residuals(const Tensor& pose, const Hand& hand, const Measurements& measu
   return flatten(measured.points - posed - pose[lm::slice(3, 6)]);
 }
 
-Tensor jacobian(const Tensor& pose, const Hand& hand, const Measurements& measured) {
-  Tensor by_pose = lm::jacfwd(residuals)(pose, hand, measured);
-  if (!measured.coordinates) return by_pose;
+// It skins every vertex, and then picks those that are matched.
+Tensor plain_residuals(const Tensor& pose, const Hand& hand, const Measurements& measured) {
+  const Tensor absolutes = absolute_transforms(relative_transforms(pose, hand), hand.parents);
+  const Tensor blended = lm::einsum(
+      "vb,bij,vj->vi", {hand.weights, matmul(absolutes, hand.inverse_absolutes), hand.positions});
+  const Tensor mirror = lm::tensor({hand.mirrored ? -1.0 : 1.0, 1.0, 1.0});
+  const Tensor vertices =
+      matmul(narrow(blended, 1, 0, 3) * mirror, rotation_matrix(pose[lm::slice(0, 3)])) +
+      pose[lm::slice(3, 6)];
+  if (!measured.coordinates) return flatten(measured.points - vertices[measured.matches]);
+  const std::vector<Tensor> corners = unbind(hand.triangles[measured.matches], 1);
+  const std::vector<Tensor> u = split(*measured.coordinates, 1, 1);
+  return flatten(measured.points - u[0] * vertices[corners[0]] - u[1] * vertices[corners[1]] -
+                 (1.0 - u[0] - u[1]) * vertices[corners[2]]);
+}
 
-  // A residual depends on its own coordinates alone, so shifting all at once gives both columns.
-  const auto shifted = [&, coordinates = *measured.coordinates](const Tensor& shift) {
-    return residuals(pose, hand, {measured.points, measured.matches, coordinates + shift});
+auto jacobian(decltype(&residuals) f) {
+  return [f](const Tensor& pose, const Hand& hand, const Measurements& measured) {
+    Tensor by_pose = lm::jacfwd(f)(pose, hand, measured);
+    if (!measured.coordinates) return by_pose;
+
+    // A residual depends on its own coordinates alone, so shifting all at once gives both columns.
+    const auto shifted = [&, coordinates = *measured.coordinates](const Tensor& shift) {
+      return f(pose, hand, {measured.points, measured.matches, coordinates + shift});
+    };
+    return lm::cat({lm::jacfwd(shifted)(lm::zeros({2})), by_pose}, 1);
   };
-  return lm::cat({lm::jacfwd(shifted)(lm::zeros({2})), by_pose}, 1);
 }
 
 Hand read_hand(const Input& model) {
@@ -135,13 +153,14 @@ Measurements read_measurements(const Input& input, const Hand& hand) {
 }  // namespace
 
 Eval ht_eval() {
-  const auto timed = [](auto f) {
-    return [f](const Input& input, Timer& timer) {
+  const auto timed = [](auto transform) {
+    return [transform](const Input& input, Timer& timer) {
       const Hand hand = read_hand(input["data"]["model"]);
-      return timer.run(f, input["theta"].tensor({pose_size}), hand, read_measurements(input, hand));
+      return timer.run(transform(timer.form(residuals, plain_residuals)),
+                       input["theta"].tensor({pose_size}), hand, read_measurements(input, hand));
     };
   };
-  return {{"objective", timed(residuals)}, {"jacobian", timed(jacobian)}};
+  return {{"objective", timed(std::identity())}, {"jacobian", timed(jacobian)}};
 }
 
 }  // namespace gradbench

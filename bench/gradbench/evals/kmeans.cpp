@@ -4,14 +4,28 @@
 #include "gradbench/eval.h"
 
 namespace gradbench {
+namespace {
+
+Tensor plain_cost(const Tensor& centroids, const Tensor& points) {
+  return sum(amin(sum(square(unsqueeze(points, 1) - centroids), 2), 1));
+}
+
+auto newton_direction(Tensor (*cost)(const Tensor&, const Tensor&)) {
+  return [cost](const Tensor& centroids, const Tensor& points) {
+    return bench::kmeans::newton_direction(centroids, points, cost);
+  };
+}
+
+}  // namespace
 
 Eval kmeans_eval() {
-  const auto timed = [](auto f) {
-    return [f](const Input& input, Timer& timer) {
-      return timer.run(f, input["centroids"].tensor(), input["points"].tensor());
+  const auto timed = [](auto transform) {
+    return [transform](const Input& input, Timer& timer) {
+      return timer.run(transform(timer.form(bench::kmeans::cost, plain_cost)),
+                       input["centroids"].tensor(), input["points"].tensor());
     };
   };
-  return {{"cost", timed(bench::kmeans::cost)}, {"dir", timed(bench::kmeans::newton_direction)}};
+  return {{"cost", timed(std::identity())}, {"dir", timed(newton_direction)}};
 }
 
 }  // namespace gradbench

@@ -24,22 +24,34 @@ Tensor polynomial(const Tensor& coefficients, const Tensor& t) {
   return sum(matmul(table, within_block) * powers(within_block[-1] * t, blocks), 0);
 }
 
+Tensor plain_polynomial(const Tensor& coefficients, const Tensor& t) {
+  Tensor total = zeros_like(t), power = ones_like(t);
+  for (const Tensor& coefficient : unbind(coefficients)) {
+    total += coefficient * power;
+    power *= t;
+  }
+  return total;
+}
+
+template <auto fit>
 Tensor objective(const Tensor& coefficients, std::int64_t points) {
   // Dividing last keeps the middle point at exactly 0, where the sign jumps.
   const auto intervals = static_cast<double>(points - 1);
   const Tensor t = (lm::arange(points, lm::float64) * 2.0 - intervals) / intervals;
-  return 0.5 * sum(square(sign(t) - polynomial(coefficients, t)));
+  return 0.5 * sum(square(sign(t) - fit(coefficients, t)));
 }
 
 }  // namespace
 
 Eval llsq_eval() {
-  const auto timed = [](auto f) {
-    return [f](const Input& input, Timer& timer) {
-      return timer.run(f, input["x"].tensor(), input["n"].integer(2));
+  const auto timed = [](auto transform) {
+    return [transform](const Input& input, Timer& timer) {
+      return timer.run(transform(timer.form(objective<polynomial>, objective<plain_polynomial>)),
+                       input["x"].tensor(), input["n"].integer(2));
     };
   };
-  return {{"primal", timed(objective)}, {"gradient", timed(lm::grad(objective))}};
+  return {{"primal", timed(std::identity())},
+          {"gradient", timed([](auto f) { return lm::grad(f); })}};
 }
 
 }  // namespace gradbench

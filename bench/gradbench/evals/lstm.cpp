@@ -47,30 +47,49 @@ Tensor run_layers(const Tensor& parameters, const Tensor& initial, const Tensor&
   return outputs[lm::slice(layers - 1)];
 }
 
+Tensor run_layers_plainly(const Tensor& parameters, const Tensor& initial, const Tensor& inputs) {
+  const std::int64_t layers = initial.size(0) / 2, bits = inputs.size(1);
+  std::vector<State> first(layers);
+  for (std::int64_t j = 0; j < layers; ++j) first[j] = {initial[2 * j], initial[2 * j + 1]};
+  const Tensor gates = reshape(parameters, {layers, 8, bits});
+  const auto step = [&](std::vector<State> states, Tensor input) {
+    for (std::int64_t j = 0; j < layers; ++j) {
+      states[j] = advance(unbind(gates[j]), states[j], input);
+      input = states[j].hidden;
+    }
+    return std::pair{states, input};
+  };
+  return lm::scan(step, first, inputs).second;
+}
+
+template <auto run>
 Tensor objective(const Tensor& main, const Tensor& extra, const Tensor& state,
                  const Tensor& sequence) {
-  const Tensor hidden = run_layers(main, state, sequence[lm::slice(0, -1)] * extra[0]);
+  const Tensor hidden = run(main, state, sequence[lm::slice(0, -1)] * extra[0]);
   const Tensor scores = hidden * extra[1] + extra[2];
   const Tensor log_probabilities = scores - log(2.0 + sum(exp(scores), 1, /*keepdim=*/true));
   return -mean(sequence[lm::slice(1)] * log_probabilities);
 }
 
-Tensor jacobian(const Tensor& main, const Tensor& extra, const Tensor& state,
-                const Tensor& sequence) {
-  const auto [by_main, by_extra] = lm::grad<0, 1>(objective)(main, extra, state, sequence);
-  return lm::cat({flatten(by_main), flatten(by_extra)});
+auto jacobian(decltype(&objective<run_layers>) loss) {
+  return
+      [loss](const Tensor& main, const Tensor& extra, const Tensor& state, const Tensor& sequence) {
+        const auto [by_main, by_extra] = lm::grad<0, 1>(loss)(main, extra, state, sequence);
+        return lm::cat({flatten(by_main), flatten(by_extra)});
+      };
 }
 
 }  // namespace
 
 Eval lstm_eval() {
-  const auto timed = [](auto f) {
-    return [f](const Input& input, Timer& timer) {
-      return timer.run(f, input["main_params"].tensor(), input["extra_params"].tensor(),
+  const auto timed = [](auto transform) {
+    return [transform](const Input& input, Timer& timer) {
+      return timer.run(transform(timer.form(objective<run_layers>, objective<run_layers_plainly>)),
+                       input["main_params"].tensor(), input["extra_params"].tensor(),
                        input["state"].tensor(), input["sequence"].tensor());
     };
   };
-  return {{"objective", timed(objective)}, {"jacobian", timed(jacobian)}};
+  return {{"objective", timed(std::identity())}, {"jacobian", timed(jacobian)}};
 }
 
 }  // namespace gradbench

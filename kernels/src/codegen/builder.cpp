@@ -1,6 +1,7 @@
 #include "codegen/builder.h"
 
 #include <cmath>
+#include <span>
 
 #include "codegen/arithmetic.h"
 
@@ -189,12 +190,12 @@ Reg Builder::convert(Reg a, DType to) {
   return select(is_high, integer(highest, to), bounded);
 }
 
-Reg Builder::variable(Reg first, bool is_accumulator) {
+Reg Builder::variable(Reg first, Lanes lanes) {
   return emit({.op = Op::variable,
                .dtype = dtype(first),
                .is_pointer = module_[first].is_pointer,
                .a = first,
-               .number = is_accumulator ? 1 : 0});
+               .number = static_cast<int>(lanes)});
 }
 
 void Builder::library(std::vector<Reg> words) {
@@ -229,6 +230,18 @@ void Builder::add_edges(Reg loop, std::int64_t head, std::int64_t tail, Function
   open_.push_back(static_cast<std::uint32_t>(general_body(module_[loop])));
   body();
   open_.pop_back();
+}
+
+void Builder::share_kernel(Reg kernel, Reg grain, bool has_fixed_runs) {
+  module_.statements[kernel].a = grain;
+  module_.statements[kernel].b = has_fixed_runs ? grain : 0;
+}
+
+std::int64_t Builder::cost_since(Reg first) const {
+  std::int64_t cost = 0;
+  for (const Statement& s : std::span(module_.statements).subspan(first))
+    cost += s.op == Op::function ? 20 : s.op == Op::div ? 8 : s.op == Op::constant ? 0 : 1;
+  return cost;
 }
 
 void Builder::before_kernel(FunctionRef<void()> write) {

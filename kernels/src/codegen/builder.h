@@ -59,7 +59,7 @@ class Builder {
   Reg emit(const Statement& statement);
   // Writes it with that number, unless it is in scope already with any. Returns whether it did.
   bool emit_once(const Statement& statement, std::int64_t number);
-  Reg variable(Reg first, bool is_accumulator = false);
+  Reg variable(Reg first, Lanes lanes = Lanes::one);
   Reg read(Reg variable) {
     return emit({.op = Op::read,
                  .dtype = dtype(variable),
@@ -73,6 +73,10 @@ class Builder {
   void nest(Op op, Reg a, FunctionRef<void(Reg, bool is_first)> body);
   // Gives the vector loop that was just written a body for its edges. See Note [edges].
   void add_edges(Reg loop, std::int64_t head, std::int64_t tail, FunctionRef<void()> body);
+  // Lets threads share the open kernel. See Op::kernel.
+  void share_kernel(Reg kernel, Reg grain, bool has_fixed_runs);
+  // Of the statements from that one on, in additions.
+  std::int64_t cost_since(Reg first) const;
   // Writes statements in front of the open kernel, if there is one.
   void before_kernel(FunctionRef<void()> write);
 

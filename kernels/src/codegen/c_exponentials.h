@@ -37,4 +37,53 @@ inline constexpr const char* tanh_body = R"(
   return (vf64)((vi64)(t / (t + 2.0)) | ((vi64)x & sign));
 )";
 
+// ---- With AVX-512, two registers hold a table of 2^(j/16), so a much shorter series will do.
+
+// exp(x) = 2^floor(*exponent) (*power + the result). The tables are 2^(j/16) and its rounding
+// error.
+inline constexpr const char* tabled_exponential_core = R"(static const vf64 sixteenths[2] = {
+  {0x1.0000000000000p+0, 0x1.0b5586cf9890fp+0, 0x1.172b83c7d517bp+0, 0x1.2387a6e756238p+0,
+   0x1.306fe0a31b715p+0, 0x1.3dea64c123422p+0, 0x1.4bfdad5362a27p+0, 0x1.5ab07dd485429p+0},
+  {0x1.6a09e667f3bcdp+0, 0x1.7a11473eb0187p+0, 0x1.8ace5422aa0dbp+0, 0x1.9c49182a3f090p+0,
+   0x1.ae89f995ad3adp+0, 0x1.c199bdd85529cp+0, 0x1.d5818dcfba487p+0, 0x1.ea4afa2a490dap+0}};
+static const vf64 sixteenths_rest[2] = {
+  {0.0, 0x1.8a62ep-54, -0x1.19041p-55, 0x1.9b07ep-54,
+   0x1.6f46ap-55, 0x1.ada09p-55, 0x1.d4397p-56, 0x1.6324cp-54},
+  {-0x1.bdd34p-54, -0x1.41577p-55, 0x1.6e9f1p-54, 0x1.c7c46p-56,
+   0x1.7a1cdp-54, 0x1.11065p-55, 0x1.2ed02p-55, -0x1.e9c23p-54}};
+static inline __attribute__((always_inline)) vf64 looked_up(const vf64 *table, vf64 low_bits) {
+  __asm__("vpermi2pd %2, %1, %0" : "+v"(low_bits) : "v"(table[0]), "vm"(table[1]));
+  return low_bits;
+}
+static inline __attribute__((always_inline)) vf64 at_most(vf64 x, f64 limit) {
+  __asm__("vminpd %1, %2, %0" : "=v"(x) : "v"(x), "v"(all_f64(limit)));
+  return x;
+}
+static inline __attribute__((always_inline)) vf64 tabled_exp(vf64 x, vf64 *exponent, vf64 *power) {
+  const vf64 shifted = x * 0x1.71547652b82fep0 + 0x1.8p48, whole = shifted - 0x1.8p48;
+  const vf64 r = (x - whole * 0x1.62e42fp-1) - whole * 0x1.df473de6af279p-26, s = r * r;
+  const vf64 series = (1.0 / 2 + r * (1.0 / 6)) + s * ((1.0 / 24 + r * (1.0 / 120)) + s * (1.0 / 720 + r * (1.0 / 5040)));
+  *exponent = whole;
+  *power = looked_up(sixteenths, shifted);
+  return *power * (r + s * series) + looked_up(sixteenths_rest, shifted);
+}
+#define scaled(x, exponent, lanes) __builtin_ia32_scalefpd512_mask(x, exponent, all_f64(0.0), lanes, 4)
+)";
+
+// Comparison 5 is "not less than", which NaN passes.
+inline constexpr const char* tabled_exp_body = R"(
+  vf64 exponent, power;
+  const vf64 rest = tabled_exp(at_most(x, 710.0), &exponent, &power);
+  return scaled(power + rest, exponent, __builtin_ia32_cmppd512_mask(x, all_f64(-746.0), 5, 255, 4));
+)";
+
+inline constexpr const char* tabled_tanh_body = R"(
+  const vi64 sign = (vi64)all_f64(-0.0);
+  const vf64 size = (vf64)((vi64)x & ~sign);
+  vf64 exponent, power;
+  const vf64 rest = tabled_exp(at_most(size + size, 40.0), &exponent, &power);
+  const vf64 t = (scaled(power, exponent, 255) - 1.0) + scaled(rest, exponent, 255);
+  return (vf64)((vi64)(t / (t + 2.0)) | ((vi64)x & sign));
+)";
+
 }  // namespace lamina::detail::codegen

@@ -104,7 +104,10 @@ std::string Prelude::vector_body(const Statement& statement, const std::string& 
                   statement.dtype == float32 ? "sqrtps" : "sqrtpd",
                   " %1, %0\" : \"=x\"(x) : \"x\"(x)); return x;");
   if (statement.dtype == float64 && (name == "exp" || name == "tanh")) {
-    if (defined_.insert("reduced_expm1").second) text_ += exponential_core;
+    const bool has_table = target_.lanes == 8;
+    if (defined_.insert("exponential core").second)
+      text_ += has_table ? tabled_exponential_core : exponential_core;
+    if (has_table) return name == "exp" ? tabled_exp_body : tabled_tanh_body;
     return name == "exp" ? exp_body : tanh_body;
   }
   if (name.empty() || functions()[statement.number].is_exact || !is_whole_register ||

@@ -71,7 +71,7 @@ class Printer {
   }
 
   std::int64_t step_of(const Statement& s) const {
-    if (s.op == Op::variable) return s.number == 1 && lanes_ > 1 ? irregular : 0;
+    if (s.op == Op::variable) return s.number != 0 && lanes_ > 1 && !in_edges_ ? irregular : 0;
     if (s.op == Op::total || in_edges_ || (!varies(s.a) && !varies(s.b) && !varies(s.c))) return 0;
     if (s.dtype != int64 || is_vector(s.a) || is_vector(s.b)) return irregular;
     switch (s.op) {
@@ -179,7 +179,8 @@ class Printer {
 
   void print_nested(std::int64_t block) {
     ++depth_;
-    print_block(block);
+    if (in_vector_loop_) print_vector_body(module_.blocks[block]);
+    else print_block(block);
     --depth_;
     line("}");
   }
@@ -206,10 +207,7 @@ class Printer {
     if (repeats_lanes_)
       line("  const i64 repeated = next - ", name(reg),
            "; const vi64 fresh = lane_numbers >= repeated;");
-    ++depth_;
-    print_vector_body(module_.blocks[s.number]);
-    --depth_;
-    line("}");
+    print_nested(s.number);
     in_vector_loop_ = repeats_lanes_ = false;
   }
 
@@ -310,7 +308,7 @@ class Printer {
   }
 
   struct Survey {
-    std::set<Reg> defined, used;
+    std::set<Reg> defined, used = {};
     Reg outer_count = 0, vector_count = 0;
   };
   void survey(std::int64_t block, Survey& found) const {
@@ -330,7 +328,8 @@ class Printer {
 
   // Each kernel is a function, so that threads can call it and the compiler's time stays linear.
   void print_kernel(Reg reg, const Statement& s) {
-    Survey found;
+    Survey found{.defined = {reg}};
+    if (module_[s.b].op != Op::constant) found.used.insert(s.b);
     survey(s.number, found);
     std::string fields, values, copies;
     for (const Reg each : found.used) {
@@ -338,6 +337,7 @@ class Printer {
       values += name(each) + ", ";
       copies += concat("  ", type(each), " const ", name(each), " = in->", name(each), ";\n");
     }
+    if (s.b != 0) copies += concat("  const i64 ", name(reg), " = begin / ", name(s.b), ";\n");
     std::string outer = std::exchange(text_, "");
     const std::string id = concat("kernel", reg);
     const int outer_depth = std::exchange(depth_, 1);
@@ -364,8 +364,8 @@ class Printer {
     depth_ = outer_depth;
     lanes_ = 1;
     line("{ struct ", id, " in = {", values, "0}; if (",
-         s.a != 0 ? concat("host->share(host, ", id, ", &in, ", name(found.outer_count), ", ",
-                           name(s.a), ")")
+         s.a != 0 ? concat("host->share(host, ", id, ", &in, ", name(found.outer_count),
+                           s.b != 0 ? ", -" : ", ", name(s.a), ")")
                   : concat(id, "(host, &in, 0, 0)"),
          ") return 1; }");
   }
@@ -387,8 +387,9 @@ class Printer {
           return line(name(s.a), "[0] = ", module_[s.a].dtype == boolean ? "-(i64)" : "", name(s.b),
                       ";");
         return line(name(s.a), " = ",
-                    repeats_lanes_ ? blended(module_[s.a].dtype, "fresh", vector(s.b), name(s.a))
-                                   : vector(s.b),
+                    repeats_lanes_ && module_[s.a].number == static_cast<int>(Lanes::shares)
+                        ? blended(module_[s.a].dtype, "fresh", vector(s.b), name(s.a))
+                        : vector(s.b),
                     ";");
       case Op::store:
       case Op::store_add: return print_store(s);

@@ -120,7 +120,7 @@ class Interpreter {
         return fails_if(flow == Flow::fails);
       case Op::leave_unless: return r[s.a] != 0 ? flow : Flow::leaves;
       case Op::branch: return run(s.number + (r[s.a] != 0 ? 0 : 1));
-      case Op::kernel: return run(s.number);
+      case Op::kernel: r[reg] = 0; return run(s.number);
       default: store(s); return flow;
     }
   }

@@ -40,7 +40,7 @@ enum class Op : std::uint8_t {
   function,  // Function `number`
   load,      // element b at pointer a; `number` tells apart loads that a write may separate
   // These have a place in the order.
-  variable,     // starts as a. With `number` 1 it is an accumulator, which has a value in each lane
+  variable,     // starts as a. `number` is its Lanes
   read,         // of variable a
   total,        // of accumulator a over its lanes, by Combine `number`
   assign,       // variable a = b
@@ -56,11 +56,19 @@ enum class Op : std::uint8_t {
   repeat,       // until `leave_unless`
   leave_unless,
   branch,  // if a; or else the next block
-  kernel,  // a nest of loops. With a, threads may share the outermost, in runs of a or more
+  kernel,  // a nest of loops. With a, threads may share the outermost, in runs of a or more.
+           // With b, each run but the last is exactly a long, and its register is the run's number
 };
 
 constexpr bool is_pure(Op op) { return op <= Op::load; }
 constexpr bool holds_block(Op op) { return op >= Op::loop && op != Op::leave_unless; }
+
+// What a variable holds in a vector loop.
+enum class Lanes : std::uint8_t {
+  one,     // one value
+  shares,  // it is an accumulator: each lane has a share of its total
+  own      // each iteration has a value of its own
+};
 
 enum class Combine : std::uint8_t { sum, product, maximum, minimum };
 
@@ -126,6 +134,7 @@ struct Runtime {
   int (*library)(Runtime*, std::int64_t call, const std::int64_t* words);
   void* (*resize)(Runtime*, void* memory, std::int64_t bytes);
   int (*bad_index)(Runtime*, std::int64_t check, std::int64_t index, std::int64_t extent);
+  // A negative grain is the exact length of the runs. One run of everything will always do.
   int (*share)(Runtime*, Kernel, void* arguments, std::int64_t count, std::int64_t grain);
 };
 using EntryPoint = int (*)(Runtime*, void* const* pointers, const std::int64_t* sizes);

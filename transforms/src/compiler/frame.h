@@ -2,6 +2,7 @@
 // elements.cpp computes elements, nests.cpp writes loop nests, and control.cpp branches and loops.
 #pragma once
 
+#include <set>
 #include <unordered_map>
 
 #include "codegen/formulas.h"
@@ -36,6 +37,17 @@ struct Task {
   ValueId value;
   Array target;
   const Instruction* call = nullptr;  // the reduction or the scatter
+
+  // An argmax or an argmin, whose axis must be the innermost loop's.
+  bool is_search() const {
+    return kind == Kind::reduce &&
+           (call->primitive == Primitive::argmax || call->primitive == Primitive::argmin);
+  }
+};
+
+struct LoopOrder {
+  Axes axes;                    // outermost first
+  std::size_t vector_loop = 0;  // its position among them
 };
 
 // Calls `visit` on each index that has every position of these axes, and is `index` elsewhere.
@@ -92,6 +104,11 @@ class Frame {
 
   // Whether an argmax or an argmin keeps `best` when it meets `next`.
   Reg keeps_best(Primitive primitive, Reg best, Reg next);
+
+  // loop_order.cpp
+  LoopOrder loop_order(const std::vector<Task>& tasks);
+  std::optional<int> short_reduced_side(const std::vector<Task>& tasks);
+  bool reads_as_many_as(ValueId id, double count, std::set<ValueId>& seen);
 
   // nests.cpp
   class Nest;

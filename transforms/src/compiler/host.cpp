@@ -30,6 +30,18 @@ bool fills_any_buffer(Primitive primitive) {
          primitive != Primitive::scatter && primitive != Primitive::scatter_add;
 }
 
+int run_in_fixed_runs(codegen::Runtime* runtime, codegen::Runtime::Kernel kernel, void* arguments,
+                      std::int64_t count, std::int64_t length) {
+  const std::int64_t runs = std::max<std::int64_t>(count / length, 1);
+  std::atomic<int> status = 0;
+  cpu::parallel_for(runs, 1, [&](std::int64_t first, std::int64_t last) {
+    for (std::int64_t run = first; run < last && status == 0; ++run)
+      status |=
+          kernel(runtime, arguments, run * length, run + 1 == runs ? count : (run + 1) * length);
+  });
+  return status.load();
+}
+
 void restore(const ProvenanceScope& provenance, const HostCall& call, ScopePath& path) {
   path = joined_paths(provenance.outer().scope_path(), call.scope);
   provenance.set(call.operator_name, call.site, &path);
@@ -75,6 +87,7 @@ Host::Host(const Lowered& code) : Runtime{}, code_(code) {
   share = [](Runtime* runtime, Kernel kernel, void* arguments, std::int64_t count,
              std::int64_t grain) {
     // The last run takes what is left over.
+    if (grain < 0) return run_in_fixed_runs(runtime, kernel, arguments, count, -grain);
     const std::int64_t unit = grain < codegen::run_alignment ? 1 : codegen::run_alignment;
     const std::int64_t units = count / unit;
     if (count < 2 * std::max(grain, unit)) return kernel(runtime, arguments, 0, count);

@@ -1,4 +1,4 @@
-// Loop nests. The innermost loop is the vector loop, and a reduction keeps its total in registers
+// Loop nests. A reduction keeps its total in registers
 // across as many of the inner loops as it reduces over.
 #include <algorithm>
 
@@ -7,31 +7,15 @@
 
 namespace lamina::detail::compiler {
 
-using codegen::Combine;
-
-namespace {
-
-// An argmax or an argmin, whose axis must be the innermost loop's.
-bool is_search(const Task& task) {
-  return task.kind == Task::Kind::reduce &&
-         (task.call->primitive == Primitive::argmax || task.call->primitive == Primitive::argmin);
-}
-
-}  // namespace
+using codegen::Combine, codegen::Lanes;
 
 class Frame::Nest {
  public:
   // The tasks have one domain.
   Nest(Frame& frame, const std::vector<Task>& tasks) : frame_(frame), out_(frame.out_) {
     const Shape& first = frame.type(tasks[0].value).shape;
-    Axes order = long_axes(first);
-    const auto length = [&](int axis) { return likely_value(first[axis]); };
-    // The last axis is contiguous, so it gives way only if it fills few vectors.
-    if (!order.empty() && length(order.back()) < 24 && !is_search(tasks[0])) {
-      int* const longest = std::ranges::max_element(order, {}, length);
-      if (length(*longest) > 2 * length(order.back()))
-        std::rotate(longest, longest + 1, order.end());
-    }
+    const auto [order, vector_loop] = frame.loop_order(tasks);
+    vector_loop_ = vector_loop;
     for (const int axis : order) counts_.push_back(out_.extent(extents_.emplace_back(first[axis])));
     for (const Task& task : tasks) jobs_.push_back(job_for(task, order));
     counters_ = Index(extents_.size(), 0);
@@ -44,7 +28,12 @@ class Frame::Nest {
     } else {
       for (const Job& job : jobs_)
         if (job.is_in_memory) fill_with_identity(job);
-      out_.nest(Op::kernel, grain(), [&](Reg, bool) { write_loops(0); });
+      out_.nest(Op::kernel, 0, [&](Reg kernel, bool) {
+        kernel_ = kernel;
+        write_loops(0);
+      });
+      for (const Job& job : jobs_)
+        if (job.partials) combine_partials(job, *job.partials);
     }
     frame_.elements_.clear();
   }
@@ -60,6 +49,7 @@ class Frame::Nest {
     std::size_t first_reducing_loop = 0;  // from here on, every loop is reduced over
     bool is_in_memory = false;            // and another is too, so the totals add up in the target
     std::vector<Reg> totals = {};         // for a search, the best element and its position in turn
+    std::optional<Array> partials = {};   // if threads share its outermost loop: [run, element]
   };
 
   Job job_for(const Task& task, const Axes& order) const {
@@ -95,19 +85,65 @@ class Frame::Nest {
     return static_cast<int>(frame_.program_.attributes(*job.task.call)[0].value());
   }
 
-  // The fewest outer iterations that are worth a thread; 0 if threads cannot share them.
-  Reg grain() const {
-    std::int64_t work = 0;
+  // Once the loops are written, and so their cost is known. A reduction over all of them has a
+  // total for each run, and the runs do not depend on the number of threads, so neither does the
+  // result.
+  void share_among_threads() {
+    constexpr std::int64_t cost_of_a_thread = 16 * cpu::work_per_thread, most_runs = 64;
+    bool has_totals = false;
     for (const Job& job : jobs_) {
-      if (reduces(job, 0) ||
-          (job.task.kind == Task::Kind::scatter && scatter_axis(job) == job.axis_of_loop[0]))
-        return 0;
-      work += likely_value(
-          extents_at(job.shape, other_axes({job.axis_of_loop[0]}, rank_of(job.shape))).numel());
+      if (job.task.kind == Task::Kind::scatter && scatter_axis(job) == job.axis_of_loop[0]) return;
+      if (reduces(job, 0) && (job.is_in_memory || job.task.is_search())) return;
+      has_totals = has_totals || reduces(job, 0);
     }
-    const std::int64_t least =
-        std::max(cpu::grain_for(work), extents_.size() == 1 ? codegen::run_alignment : 1);
-    return is_at_most(extents_[0], 2 * least) ? 0 : out_.integer(least);
+    std::int64_t cost = std::max<std::int64_t>(out_.cost_since(kernel_), 1);
+    for (const Dim inner : std::span(extents_).subspan(1))
+      cost = std::min(cost * std::clamp<std::int64_t>(likely_value(inner), 1, cost_of_a_thread),
+                      cost_of_a_thread);
+    const std::int64_t unit = vector_loop_ == 0 ? codegen::run_alignment : 1;
+    const std::int64_t least = ceil_divide(cost_of_a_thread, cost * unit).value() * unit;
+    if (is_at_most(extents_[0], 2 * least)) return;
+    Reg grain = out_.integer(least);
+    if (has_totals) {
+      out_.before_kernel([&] {
+        const Reg even =
+            out_.mul(out_.add(out_.binary(Op::div, counts_[0], out_.integer(most_runs * unit)),
+                              out_.integer(1)),
+                     out_.integer(unit));
+        grain = out_.select(out_.binary(Op::lt, even, grain), grain, even);
+        const Reg whole_runs = out_.binary(Op::div, counts_[0], grain);
+        runs_ = out_.select(out_.binary(Op::eq, whole_runs, out_.integer(0)), out_.integer(1),
+                            whole_runs);
+        for (Job& job : jobs_)
+          if (reduces(job, 0)) job.partials = blank_partials(job, most_runs);
+      });
+    }
+    out_.share_kernel(kernel_, grain, has_totals);
+  }
+
+  Array blank_partials(const Job& job, std::int64_t most_runs) const {
+    const DType dtype = job.task.target.dtype;
+    const Dim count = std::ssize(job.totals);
+    Array partials = out_.allocate({{most_runs, count}, dtype, Device::cpu()}, Order::row_major);
+    out_.nest(Op::loop, out_.mul(runs_, out_.extent(count)), [&](Reg position, bool) {
+      out_.store(partials, {out_.integer(0), position}, identity_of(out_, combine(job), dtype));
+    });
+    return partials;
+  }
+
+  void combine_partials(const Job& job, const Array& partials) const {
+    std::int64_t element = 0;
+    for_each_element(job, [&](const Index& index) {
+      const Reg total = out_.variable(identity_of(out_, combine(job), partials.dtype)),
+                column = out_.integer(element++);
+      out_.nest(Op::loop, runs_, [&](Reg run, bool) {
+        const Reg part = out_.load(partials.dtype, partials.memory->pointer,
+                                   out_.offset_of(partials, {run, column}));
+        out_.assign(total, emit_combine(out_, combine(job), out_.read(total), part));
+      });
+      put(job, index, out_.read(total));
+    });
+    out_.forget_loads();
   }
 
   void fill_with_identity(const Job& job) {
@@ -175,8 +211,9 @@ class Frame::Nest {
               wins = out_.binary(Op::either, is_equal,
                                  emit_formula(out_, Primitive::isnan, {&own, 1}));
     const Reg found = out_.read(position);
-    return over_lanes(out_.variable(out_.select(wins, found, out_.integer(INT64_MAX)), true),
-                      Combine::minimum);
+    return over_lanes(
+        out_.variable(out_.select(wins, found, out_.integer(INT64_MAX)), Lanes::shares),
+        Combine::minimum);
   }
 
   void write_body() {
@@ -190,7 +227,7 @@ class Frame::Nest {
         if (task.kind == Task::Kind::scatter)
           return scatter(job, index, frame_.checked_position(*task.call, index), value);
         if (job.totals.empty()) return put(job, index, value);
-        if (is_search(task)) {
+        if (task.is_search()) {
           const Reg best = out_.read(*total),
                     stays = frame_.keeps_best(task.call->primitive, best, value);
           out_.assign(*total++, out_.select(stays, best, value));
@@ -204,40 +241,52 @@ class Frame::Nest {
     }
   }
 
+  void start_totals(Job& job, Lanes lanes) const {
+    job.totals.clear();
+    for_each_element(job, [&](const Index&) {
+      job.totals.push_back(
+          out_.variable(identity_of(out_, combine(job), frame_.type(job.task.value).dtype), lanes));
+      if (job.task.is_search()) job.totals.push_back(out_.variable(out_.integer(0), lanes));
+    });
+  }
+
+  void finish_totals(const Job& job, Lanes lanes) const {
+    const Reg* total = job.totals.data();
+    for_each_element(job, [&](const Index& index) {
+      const bool is_search = job.task.is_search();
+      const Reg value = lanes == Lanes::own ? out_.read(total[is_search ? 1 : 0])
+                        : is_search         ? best_position(job, total[0], total[1])
+                                            : over_lanes(*total, combine(job));
+      if (job.partials)
+        out_.store(*job.partials, {kernel_, out_.integer(total - job.totals.data())}, value);
+      else put(job, index, value);
+      total += is_search ? 2 : 1;
+    });
+  }
+
   void write_loops(std::size_t loop) {
     if (loop == extents_.size()) return write_body();
+    const Lanes lanes = loop > vector_loop_ ? Lanes::own : Lanes::shares;
     for (Job& job : jobs_)
-      if (job.first_reducing_loop == loop)
-        for_each_element(job, [&](const Index&) {
-          job.totals.push_back(out_.variable(
-              identity_of(out_, combine(job), frame_.type(job.task.value).dtype), true));
-          if (is_search(job.task)) job.totals.push_back(out_.variable(out_.integer(0), true));
-        });
-    const Reg count = counts_[loop];
+      if (job.first_reducing_loop == loop) start_totals(job, lanes);
     const auto body = [&](Reg counter) {
-      out_.note_below(counters_[loop] = counter, count);
+      out_.note_below(counters_[loop] = counter, counts_[loop]);
       write_loops(loop + 1);
       frame_.elements_.clear();
     };
-    if (loop + 1 < extents_.size())
-      out_.nest(Op::loop, count, [&](Reg counter, bool) { body(counter); });
-    else out_.vector_loop(extents_[loop], body);
-    for (const Job& job : jobs_) {
-      const Reg* total = job.totals.data();
-      if (job.first_reducing_loop == loop)
-        for_each_element(job, [&](const Index& index) {
-          put(job, index,
-              is_search(job.task) ? best_position(job, total[0], total[1])
-                                  : over_lanes(*total, combine(job)));
-          total += is_search(job.task) ? 2 : 1;
-        });
-    }
+    if (loop == vector_loop_) out_.vector_loop(extents_[loop], body);
+    else out_.nest(Op::loop, counts_[loop], [&](Reg counter, bool) { body(counter); });
+    if (loop == 0) share_among_threads();
+    for (const Job& job : jobs_)
+      if (job.first_reducing_loop == loop) finish_totals(job, lanes);
   }
 
   Frame& frame_;
   Emitter& out_;
   std::vector<Dim> extents_;  // of the loops, outermost first
   Index counts_, counters_;
+  std::size_t vector_loop_;
+  Reg kernel_ = 0, runs_ = 0;
   std::vector<Job> jobs_;
 };
 
@@ -252,7 +301,7 @@ void Frame::run_tasks(std::vector<Task> tasks) {
                      {array_of(task.value), task.target}, {});
       continue;
     }
-    if (is_search(task)) {
+    if (task.is_search()) {
       groups.push_back({std::move(task)});
       continue;
     }

@@ -1,4 +1,4 @@
-// Work whose peer is torch.func, which has no C++ interface: see torch_func_worker.py.
+// Work whose peer has no C++ interface: see torch_func_worker.py and jax_worker.py.
 #pragma once
 
 #include "../../examples/conv_net/network.h"
@@ -6,9 +6,20 @@
 
 namespace bench {
 
-// Sizes: the batch, and the side of an image.
-inline Workloads network_workloads() {
+// Of a compressible neo-Hookean solid, with Lamé's constants 1.5 and 1.
+inline Tensor strain_energy(const Tensor& deformation) {
+  const Tensor log_volume = log(lib::linalg::det(deformation));
+  return 0.5 * (sum(square(deformation)) - 3) - log_volume + 0.75 * square(log_volume);
+}
+
+inline Workloads workloads_against_python() {
   Workloads all;
+  // Sizes: the number of elements.
+  all["element_hessians"] = [](const Extents& sizes, Generator& random) {
+    return plain(lib::jit(lib::vmap(lib::hessian(strain_energy))),
+                 random.reals({sizes.at(0), 3, 3}, 0.2) + lib::eye(3));
+  };
+  // Sizes: the batch, and the side of an image.
   all["per_sample_gradients"] = [](const Extents& sizes, Generator& random) -> Work {
     constexpr int classes = 10;
     const std::int64_t batch = sizes.at(0), side = sizes.at(1);
