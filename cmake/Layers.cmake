@@ -10,6 +10,7 @@ function(lamina_group_by_folder target)
   get_target_property(sources ${target} SOURCES)
   list(FILTER sources EXCLUDE REGEX "/src/[^/]*$")       # a program links only those that it uses
   list(FILTER sources EXCLUDE REGEX "core/src/sizes/")  # GCC 12 crashes on these as one
+  list(FILTER sources EXCLUDE REGEX "/buffers.cpp$")    # a test takes its place
   foreach(source IN LISTS sources)
     cmake_path(GET source PARENT_PATH folder)
     cmake_path(GET folder FILENAME group)

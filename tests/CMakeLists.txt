@@ -70,6 +70,11 @@ foreach(set IN LISTS lamina_known_sets)
   set_tests_properties(kernels.${set} PROPERTIES
                        ENVIRONMENT LAMINA_ISA=${set} SKIP_RETURN_CODE ${skipped_status})
 endforeach()
+# jit writes other code for each width of vector.
+foreach(set baseline avx2)
+  add_test(NAME jit.${set} COMMAND lamina-test-jit --source-file=*loop_shapes* --test-case-exclude=stencils*)
+  set_tests_properties(jit.${set} PROPERTIES ENVIRONMENT LAMINA_ISA=${set} SKIP_RETURN_CODE ${skipped_status})
+endforeach()
 foreach(set IN LISTS lamina_sets)
   add_test(NAME kernels.symbols.${set}
            COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DSET=${set}

@@ -74,7 +74,7 @@ TEST_CASE("rows of any width are read, gathered and written whole") {
   Sampler sampler(2);
   const Tensor picks = sampler.integers({37}, 0, 37);
   Tensors tables;
-  for (const int width : {2, 3, 4, 7, 8, 9, 11, 16})
+  for (const int width : {2, 3, 4, 5, 6, 7, 8, 9, 11, 16})
     for (const DType dtype : {float64, float32, int32})
       tables.push_back((100 * sampler.reals({37, width})).to(dtype));
   const auto shuffled = [&](const Tensors& all) {

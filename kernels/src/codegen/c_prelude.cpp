@@ -29,6 +29,19 @@ static inline f64 with_bits(unsigned long long bits) {
 }
 )";
 
+// mix(bits, x, y, picks...) picks lanes from x and then y.
+constexpr const char* portable_mix = R"(#ifdef __clang__
+#define mix(bits, x, y, ...) __builtin_shufflevector(x, y, __VA_ARGS__)
+#else
+#define mix(bits, x, y, ...) __builtin_shuffle(x, y, (bits){__VA_ARGS__})
+#endif
+)";
+// GCC 12 picks the wrong lanes for some shuffles of eight doubles.
+constexpr const char* avx512_mix = R"(#define mix_vi32 "vpermt2ps %2, %1, %0"
+#define mix_vi64 "vpermt2pd %2, %1, %0"
+#define mix(bits, x, y, ...) ({ __auto_type v = x; __asm__(mix_##bits : "+v"(v) : "v"((bits){__VA_ARGS__}), "v"(y)); v; })
+)";
+
 int arity_of(const Statement& statement) { return statement.b != 0 ? 2 : 1; }
 const char* arguments_of(const Statement& statement) { return statement.b != 0 ? "(x, y)" : "(x)"; }
 
@@ -66,12 +79,8 @@ Prelude::Prelude(const Target& target) : target_(target), text_(scalar_declarati
   text_ += concat("#define lane_numbers ((vi64){", for_lanes("#"), "})\n",
                   "#define as(type, x) __builtin_convertvector(x, type)\n"
                   "#define blend(type, bits, mask, x, y) ((type)(((bits)(x) & (mask)) | ((bits)(y) "
-                  "& ~(mask))))\n"
-                  "#ifdef __clang__\n"
-                  "#define mix(bits, x, y, ...) __builtin_shufflevector(x, y, __VA_ARGS__)\n"
-                  "#else\n"
-                  "#define mix(bits, x, y, ...) __builtin_shuffle(x, y, (bits){__VA_ARGS__})\n"
-                  "#endif\n");
+                  "& ~(mask))))\n",
+                  target.lanes == 8 ? avx512_mix : portable_mix);
   const char* any =
       target.lanes == 8
           ? "unsigned char m; __asm__(\"vpmovq2m %1, %0\" : \"=k\"(m) : \"v\"(x)); return m != 0;"

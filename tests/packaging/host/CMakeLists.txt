@@ -44,9 +44,12 @@ if(ACCEPTANCE)
                                       ${ACCEPTANCE}/graphs.cpp ${ACCEPTANCE}/jit.cpp)
   target_include_directories(host_objects PRIVATE
                              $<TARGET_PROPERTY:doctest::doctest,INTERFACE_INCLUDE_DIRECTORIES>)
+  find_package(Ceres 2 REQUIRED)
+  target_sources(host_objects PRIVATE ${ACCEPTANCE}/scientific.cpp)
+  target_include_directories(host_objects PRIVATE $<TARGET_PROPERTY:Ceres::ceres,INTERFACE_INCLUDE_DIRECTORIES>)
 else()
   target_sources(host_objects PRIVATE main.cpp)
 endif()
 
 add_executable(host)
-target_link_libraries(host PRIVATE host_objects)
+target_link_libraries(host PRIVATE host_objects $<TARGET_NAME_IF_EXISTS:Ceres::ceres>)
