@@ -16,6 +16,8 @@ lamina_add_benchmark(lamina-worker comparison/worker.cpp)
 lamina_add_benchmark(lamina-one-grad comparison/one_grad.cpp)
 lamina_add_benchmark(lamina-gpu-worker gpu/worker.cpp)
 lamina_add_benchmark(lamina-sparse-worker sparse/with_lamina.cpp)
+add_executable(lamina-limits comparison/limits.cpp)
+target_compile_options(lamina-limits PRIVATE -O2 -march=native -ffp-contract=fast -fno-math-errno)
 
 # Ceres differentiates in its headers, so these flags build it for this machine, as jit does Lamina.
 find_package(Ceres 2 QUIET)

@@ -15,6 +15,8 @@ import sys
 from pathlib import Path
 
 from comparison.ceres import ceres_rows
+from comparison.chart import bar_chart
+from comparison.gradbench import gradbench_rows
 from comparison.programs import BenchmarkError, find_libraries
 from comparison.race import Pair, Race
 from comparison.rows import Row, Unit, all_rows, readiness_rows
@@ -79,6 +81,15 @@ def print_table(rows: list[Row]) -> tuple[int, int]:
     return verdicts.count(False), len(rows) - len(verdicts)
 
 
+def draw_chart(rows: list[Row], path: Path) -> None:
+    ratios = {}
+    for row in rows:
+        figures = row.measure()
+        assert isinstance(figures, Pair)
+        ratios[row.name.partition(": ")[2]] = figures.peer / figures.lamina
+    path.write_text(bar_chart("GradBench derivatives on one core: speed over jitted JAX", ratios))
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -89,6 +100,7 @@ def main() -> int:
     parser.add_argument("--reference", help="the folder with GradBench's cases, for more rows")
     parser.add_argument("--rounds", type=int, default=3, help="turns for each program (default 3)")
     parser.add_argument("--check", action="store_true", help="fail if a target is missed")
+    parser.add_argument("--chart", type=Path, help="an SVG file to draw the GradBench rows in")
     args = parser.parse_args()
     if args.rounds < 1:
         parser.error("--rounds must be at least 1")
@@ -102,12 +114,15 @@ def main() -> int:
 
     rows = [*all_rows(race), *sparse_rows(args.build.resolve(), args.rounds)]
     if args.reference:
+        rows += gradbench_rows(args.build.resolve(), Path(args.reference), args.rounds)
         rows += readiness_rows(args.build.resolve(), Path(args.reference))
         rows += ceres_rows(args.build.resolve(), Path(args.reference))
     chosen = [row for row in rows if any(pattern.search(row.name) for pattern in patterns)]
     if not chosen:
         parser.error("no row matches. The rows are:\n" + "\n".join(row.name for row in rows))
     missed, failed = print_table(chosen)
+    if args.chart and not failed:
+        draw_chart([row for row in rows if row.name.startswith("GradBench: ")], args.chart)
     return 1 if failed or (args.check and missed) else 0
 
 

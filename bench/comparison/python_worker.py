@@ -28,7 +28,8 @@ def fingerprint(results: Sequence[Any]) -> Iterator[float]:
     random = generator()
     for result in results:
         values = np.asarray(result).ravel()
-        yield from (len(values), np.linalg.norm(values), *(values @ reals(random, len(values), 2)))
+        projections = values @ reals(random, len(values), 2)
+        yield from (len(values), float(np.linalg.norm(values)), *projections.tolist())
 
 
 def median_seconds(work: Work, budget: float) -> float:

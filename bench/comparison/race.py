@@ -100,3 +100,12 @@ class Race:
         with closing(Worker(self.lamina, 1, workload)) as worker:
             worker.reply()
             return min(worker.take_turn() for _ in range(self.rounds))
+
+    def run_on_two_threads(self, workload: Sequence[str | int]) -> Pair:
+        """The same on two threads, in turns with one thread as the peer."""
+        with closing(Worker(self.lamina, 2, workload)) as two:
+            two.reply()
+            with closing(Worker(self.lamina, 1, workload)) as one:
+                one.reply()
+                rounds = [(two.take_turn(), one.take_turn()) for _ in range(self.rounds)]
+        return Pair(*map(min, zip(*rounds, strict=True)))

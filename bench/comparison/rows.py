@@ -206,6 +206,18 @@ def jit_rows(race: Race) -> Iterator[Row]:
     yield Row("jit: gradient of 10^6 operators, ready", long_gradient, limit=10)
 
 
+def thread_rows(race: Race) -> Iterator[Row]:
+    # The small ones run the same code either way, so the margin is for noise.
+    for name, size, calls, ratio in (
+        ("loss", 1_000_000, 1, 1.7),
+        ("forces", 2000, 1, 1.7),
+        ("loss", 1000, 100, 0.95),
+        ("forces", 40, 100, 0.95),
+    ):
+        measure = partial(race.run_on_two_threads, (f"jit_batched_{name}", size, calls))
+        yield Row(f"2 threads: batched {name}, n={size}", measure, ratio=ratio, peer="1 thread")
+
+
 def readiness_rows(build: Path, reference: Path) -> Iterator[Row]:
     @cache
     def readiness(module: str) -> Readiness:
@@ -232,5 +244,6 @@ def all_rows(race: Race) -> list[Row]:
         loop_rows,
         trace_rows,
         jit_rows,
+        thread_rows,
     )
     return [row for group in groups for row in group(race)]

@@ -393,6 +393,9 @@ class Printer {
                     ";");
       case Op::store:
       case Op::store_add: return print_store(s);
+      case Op::prefetch:
+        return target_.lanes > 1 ? line("__builtin_prefetch(&", element(s, name(s.b)), ");")
+                                 : void();
       case Op::check_index: return print_check(s);
       case Op::library: return print_library(s);
       case Op::loop:

@@ -99,6 +99,7 @@ class Interpreter {
     Flow flow = Flow::goes_on;
     switch (s.op) {
       case Op::assign: r[s.a] = r[s.b]; return flow;
+      case Op::prefetch: return flow;
       case Op::check_index:
         return fails_if((r[s.a] < r[s.b] || r[s.a] >= r[s.c]) &&
                         host->bad_index(host, s.number, r[s.a], r[s.c]) != 0);

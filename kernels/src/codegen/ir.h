@@ -46,6 +46,7 @@ enum class Op : std::uint8_t {
   assign,       // variable a = b
   store,        // element b at pointer a = c. With `number` 1, doing it twice would be wrong
   store_add,    // element b at pointer a += c, where lanes may share an element
+  prefetch,     // element b at pointer a will soon be read, if there is one
   check_index,  // fails unless b <= a < c; `number` names the check
   resize,       // new memory of b bytes, with what pointer a held; it frees a, and 0 bytes is null
   library,      // the host's call `number`, on lists[number]

@@ -31,6 +31,22 @@ Array slice_of(Emitter& out, Array stack, Reg position) {
   return stack;
 }
 
+// A reverse loop goes down a stack, but up through each slice, which defeats the processor's own
+// fetching.
+void fetch_ahead(Emitter& out, const Array& stack, Reg position) {
+  constexpr std::int64_t cache_line = 64, most_bytes = 2048, steps_ahead = 4;
+  const std::int64_t size = size_of(stack.dtype), length = out.known(stack.strides[0]).value_or(0);
+  if (length * size <= cache_line || length * size > most_bytes ||
+      !identical(tail(stack.shape, 1).numel(), length))
+    return;
+  const Reg start = out.add(stack.offset, out.mul(position, stack.strides[0]));
+  for (std::int64_t i = 0; i < length; i += cache_line / size)
+    out.emit({.op = Op::prefetch,
+              .dtype = stack.dtype,
+              .a = stack.memory->pointer,
+              .b = out.add(start, out.integer(i - steps_ahead * length))});
+}
+
 // A carry in memory has two buffers, which change places unless the body writes in place.
 struct Carry {
   TensorType type;
@@ -162,8 +178,12 @@ void Frame::lower_loop(const Instruction& call, const Loop& loop) {
       given[1 + i] = held(std::move(current));
     }
     if (is_conditional) out_.emit({.op = Op::leave_unless, .a = given[1].scalars[0]});
-    for (std::size_t i = loop.first_stack(); i < loop.first_shared(); ++i)
-      if (given[i].array) given[i] = held(slice_of(out_, *given[i].array, position));
+    for (std::size_t i = loop.first_stack(); i < loop.first_shared(); ++i) {
+      if (!given[i].array) continue;
+      if (loop.plan().reverse && codegen::is_native(given[i].array->dtype))
+        fetch_ahead(out_, *given[i].array, position);
+      given[i] = held(slice_of(out_, *given[i].array, position));
+    }
     for (const Array& stack : stacks) destinations.push_back({slice_of(out_, stack, position)});
     for (const GrowingStack& stack : growing) {
       stack.make_room(out_, position);
