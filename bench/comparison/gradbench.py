@@ -1,4 +1,4 @@
-"""GradBench's derivatives, on one core: against its JAX peer, the machine's limits, and plain forms."""
+"""GradBench's derivatives on one core, against JAX, the machine's limits and plain forms."""
 
 import math
 import os

@@ -55,6 +55,17 @@ TEST_CASE_FIXTURE(ExportFixture, "exported C gives eager's answers, under any na
   }
 }
 
+TEST_CASE_FIXTURE(ExportFixture,
+                  "a small inverse is exported, with a status for a singular matrix") {
+  jit(OF_X(linalg::inv(x))).export_c(folder.path(), "inverse", eye(2));
+  const auto inverse = load<const double*, double*>("inverse");
+  const std::vector<double> regular{0, 2, 4, 0}, singular{1, 2, 2, 4};
+  std::vector<double> result(4);
+  CHECK(inverse(regular.data(), result.data()) == 0);
+  CHECK(result == std::vector{0.0, 0.25, 0.5, 0.0});
+  CHECK(inverse(singular.data(), result.data()) == 4);
+}
+
 // Exported code cannot call the library, so this also shows that jit fuses each of them.
 TEST_CASE_FIXTURE(ExportFixture, "special functions and interp are exported, and fft is refused") {
   std::vector<double> input;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "support/messages.h"
+#include "codegen/c_writer.h"
 
 namespace lamina::detail::codegen {
 
@@ -84,6 +84,68 @@ std::string Shuffles::between_rows_and_columns(int width, bool to_columns) const
     text += concat("to[", target, "] = ", so_far, "; ");
   }
   return text;
+}
+
+// Moves `count` of a bundle's elements from `start` on. The vectors in memory are each lane's
+// part of its row or, if there are fewer than lanes, all the rows end to end.
+void CWriter::print_shuffled(const Bundle& bundle, int start, int count) {
+  const Statement& s = module_[bundle.accesses[0]];
+  const bool loads = s.op == Op::load;
+  const std::string vector_type = c_type(s.dtype, true);
+  const auto in_memory = [&](int i) {
+    std::string row =
+        count < lanes_ ? concat(name(bundle.base), " + ", i * lanes_) : lane(bundle.base);
+    std::ranges::replace(row, '#', static_cast<char>('0' + i));
+    return concat("*(", vector_type, " *)&",
+                  element(s, concat(row, " + ", bundle.first + start, "LL")));
+  };
+  std::string before, after;
+  for (int i = 0; i < count; ++i) {
+    const Reg access = bundle.accesses[start + i];
+    if (loads && !is_moved_[access]) line(vector_type, " ", name(access), ";");
+    is_moved_[access] = true;
+    before += concat("from[", i, "] = ", loads ? in_memory(i) : vector(module_[access].c), "; ");
+    after += concat(loads ? name(access) : in_memory(i), " = to[", i, "]; ");
+  }
+  const Shuffles shuffles(s.dtype, lanes_);
+  line("{ ", vector_type, " from[", count, "], to[", count, "]; ", before,
+       count < lanes_ ? shuffles.between_rows_and_columns(count, loads) : shuffles.transposition(),
+       after, "}");
+}
+
+// See Note [bundles]. It leaves out what is as quick a lane at a time.
+void CWriter::print_bundle(const Bundle& bundle) {
+  const std::int64_t step = steps_[bundle.base];
+  const int width = static_cast<int>(bundle.accesses.size());
+  const bool has_own_rows =
+      step >= width || (step == irregular && module_[bundle.accesses[0]].op == Op::load);
+  if (!has_own_rows) return;
+  if (width < lanes_) return step == width ? print_shuffled(bundle, 0, width) : void();
+  for (int start = 0; start + lanes_ <= width; start += lanes_)
+    print_shuffled(bundle, start, lanes_);
+  if (width % lanes_ > 2) print_shuffled(bundle, width - lanes_, lanes_);
+}
+
+// A bundle of loads is made at the first of them, and one of stores at the last.
+void CWriter::print_vector_body(const Block& block) {
+  std::map<Reg, Bundle> bundles;
+  std::map<Reg, bool> waits;
+  for (Bundle& bundle : find_bundles(module_, block)) {
+    const bool loads = module_[bundle.accesses[0]].op == Op::load;
+    for (const Reg access : bundle.accesses) waits[access] = !loads;
+    const Reg place = loads ? std::ranges::min(bundle.accesses) : std::ranges::max(bundle.accesses);
+    bundles.emplace(place, std::move(bundle));
+  }
+  for (const Reg reg : block) is_moved_[reg] = false;
+  for (const Reg reg : block) {
+    if (const auto found = bundles.find(reg); found != bundles.end()) {
+      print_bundle(found->second);
+      for (const Reg access : found->second.accesses)
+        if (waits[access] && !is_moved_[access]) print_statement(access, module_[access]);
+    }
+    if (is_moved_[reg]) steps_[reg] = irregular;
+    else if (!waits[reg]) print_statement(reg, module_[reg]);
+  }
 }
 
 }  // namespace lamina::detail::codegen
