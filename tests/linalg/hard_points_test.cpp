@@ -20,8 +20,7 @@ Tensor cofactors_by_definition(const Tensor& a) {
 }
 
 TEST_CASE("det has its gradient at any singular matrix") {
-  CHECK(has_derivative(OF_X(linalg::det(x)), placed({{1, 3}, {2, 6}}),
-                       tensor({{6.0, -2.0}, {-3.0, 1.0}})));
+  CHECK(has_derivative(OF_X(linalg::det(x)), placed({{1, 3}, {2, 6}}), placed({{6, -2}, {-3, 1}})));
   Sampler sampler(4);
   for (const int n : {3, 4, 5, 7}) {
     const Tensor dense = sampler.reals({n, n}, -1, 1);
