@@ -1,6 +1,7 @@
 #include "cpu/host_blas.h"
 
 #ifdef LAMINA_USES_BLAS
+#include <algorithm>
 #include <climits>
 #include <optional>
 
