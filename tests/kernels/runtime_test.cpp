@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "kernels/variations.h"
+#include "support/sanitizer.h"
 
 #ifdef _OPENMP
 #include <omp.h>
@@ -73,7 +74,7 @@ TEST_CASE("a buffer is reused only after it is freed") {
     freed = x.data();
   }
   const Tensor first = full({100'000}, 1.0), second = full({100'000}, 2.0);
-  CHECK(first.data() == freed);
+  if (!detail::sanitizes_addresses) CHECK(first.data() == freed);
   CHECK(sum(first).item() == 100'000);
   CHECK(sum(second).item() == 200'000);
 }

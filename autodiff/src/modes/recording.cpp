@@ -65,10 +65,17 @@ Position Recording::add_operation(const Operation::Traits& traits, Operation::Re
                          recorded.saved.size(), traits.is_collective(),
                          std::move(recorded.backward)});
   const WatchedValues& outputs = recorded.outputs;
-  add_step(StepKind::operation, outputs.empty() ? Tensor(0.0) : outputs[0].value, parents).name =
-      traits.name;
-  for (const Tensor& tensor : recorded.saved) saved_.push_back(prim::own(tensor));
-  for (std::size_t i = 1; i < outputs.size(); ++i) add_input(outputs[i].value);
+  try {
+    add_step(StepKind::operation, outputs.empty() ? Tensor(0.0) : outputs[0].value, parents).name =
+        traits.name;
+    for (const Tensor& tensor : recorded.saved) saved_.push_back(prim::own(tensor));
+    for (std::size_t i = 1; i < outputs.size(); ++i) add_input(outputs[i].value);
+  } catch (...) {
+    // A Tape may go on after this, and every sweep would visit the half-made step.
+    operations_.pop_back();
+    steps_.resize(position);
+    throw;
+  }
   return position;
 }
 

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "levels/level.h"
+#include "levels/nesting.h"
 #include "support/messages.h"
 
 namespace lamina::detail {
@@ -83,6 +84,7 @@ Tensor bind(const Call& call) {
 }
 
 Tensors call(const OperationPtr& operation, Tensors inputs) {
+  require_room_to_nest(VisibleLevels::operation_depth);
   struct Running {
     Running() { ++VisibleLevels::operation_depth; }
     ~Running() { --VisibleLevels::operation_depth; }

@@ -3,6 +3,9 @@
 
 #include <mutex>
 
+#include "levels/nesting.h"
+#include "support/locks.h"
+
 namespace lamina::detail {
 
 constinit thread_local Level* VisibleLevels::innermost = nullptr;
@@ -22,7 +25,7 @@ LevelSlot* pop(LevelSlot*& list) { return std::exchange(list, list->next_free); 
 
 struct SlotBequest {
   ~SlotBequest() {
-    const std::lock_guard lock(orphan_lock);
+    const BriefLock lock(orphan_lock);
     while (free_slots) push(orphan_slots, pop(free_slots));
   }
 };
@@ -30,17 +33,23 @@ struct SlotBequest {
 LevelSlot* take_slot() {
   if (free_slots) return pop(free_slots);
   static thread_local const SlotBequest bequest;
-  const std::lock_guard lock(orphan_lock);
+  const BriefLock lock(orphan_lock);
   return orphan_slots ? pop(orphan_slots) : new LevelSlot;
 }
 
 }  // namespace
 
 Level::Level(LevelKind kind)
-    : id_{take_slot(), 0},
+    : id_{},
       kind_(kind),
       below_(VisibleLevels::innermost),
       operation_depth_(VisibleLevels::operation_depth) {
+  int depth = operation_depth_;
+  // A scope that ended on another thread stays on the stack, and does not count.
+  for (const Level* level = below_; level; level = level->below_)
+    depth += level->id_.slot->generation.load(std::memory_order_relaxed) == level->id_.generation;
+  require_room_to_nest(depth);
+  id_.slot = take_slot();
   id_.generation = id_.slot->generation.load(std::memory_order_relaxed);
   id_.slot->thread.store(&VisibleLevels::innermost, std::memory_order_relaxed);
   VisibleLevels::innermost = this;

@@ -6,6 +6,7 @@
 #include <optional>
 #include <set>
 
+#include "support/locks.h"
 #include "support/messages.h"
 
 namespace lamina {
@@ -57,7 +58,7 @@ Dim to_dim(Polynomial polynomial) {
   }
   static constinit std::mutex lock;
   static auto& all = *new std::set<Stored>;  // static destructors may still hold a Dim
-  const std::lock_guard guard(lock);
+  const BriefLock guard(lock);
   return SizeAccess::naming(&*all.insert({std::move(polynomial)}).first);
 }
 

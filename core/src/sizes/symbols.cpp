@@ -59,11 +59,15 @@ class Knowledge {
     absorb(guard);
   }
 
-  void reconsider() {
+  void reconsider() noexcept {
     facts_.clear();
     has_replacements_ = false;
     for (Symbol& symbol : symbols) symbol.replacement.reset();
-    for (const SizeCondition guard : guards) absorb(guard);
+    try {
+      for (const SizeCondition guard : guards) absorb(guard);
+    } catch (const std::exception&) {
+      return;  // a destructor calls this, and a fact that is missing only costs another guard
+    }
   }
 
   const Symbol* find(int name) const {

@@ -8,6 +8,7 @@
 #include <mutex>
 #include <sstream>
 
+#include "support/locks.h"
 #include "support/process.h"
 #include "support/provenance.h"
 
@@ -73,14 +74,20 @@ std::vector<std::string> ask_addr2line(const std::string& file,
 
 }  // namespace
 
+// addr2line runs outside the lock, so two threads may both ask for a site.
 std::vector<std::string> source_lines(std::span<const Site> sites) {
   static constinit std::mutex lock;
   static auto& resolved = *new std::map<Site, std::string>;
-  const std::lock_guard guard(lock);
 
+  std::map<Site, std::string> fresh;
+  {
+    const BriefLock guard(lock);
+    for (const Site site : sites)
+      if (!resolved.contains(site)) fresh.try_emplace(site);
+  }
   std::map<std::string, std::pair<std::vector<Site>, std::vector<std::uintptr_t>>> by_file;
-  for (const Site site : sites) {
-    if (!resolved.try_emplace(site).second || !site) continue;
+  for (const auto& [site, line] : fresh) {
+    if (!site) continue;
     const Location location = locate(site);
     if (location.file.empty()) continue;
     by_file[location.file].first.push_back(site);
@@ -91,9 +98,11 @@ std::vector<std::string> source_lines(std::span<const Site> sites) {
     for (std::size_t first = 0; first < offsets.size(); first += addresses_a_run) {
       const auto batch = offsets.subspan(first, std::min(addresses_a_run, offsets.size() - first));
       const std::vector<std::string> lines = ask_addr2line(file, batch);
-      for (std::size_t i = 0; i < lines.size(); ++i) resolved[wanted.first[first + i]] = lines[i];
+      for (std::size_t i = 0; i < lines.size(); ++i) fresh[wanted.first[first + i]] = lines[i];
     }
   }
+  const BriefLock guard(lock);
+  resolved.merge(fresh);
   std::vector<std::string> lines;
   for (const Site site : sites) lines.push_back(resolved[site]);
   return lines;

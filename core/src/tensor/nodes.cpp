@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "devices/backend.h"
+#include "tensor/rank.h"
 
 namespace lamina::detail {
 namespace {
@@ -21,6 +22,7 @@ TensorNode* weak_node(T value) {
 }
 
 Tensor node_for(const View& view) {
+  check_rank(view.extents.size());
   PlainNode* node = allocate_scalar(view.dtype, false);
   Tensor tensor = TensorAccess::adopt(node);
   for (const std::int64_t extent : view.extents) node->shape.push_back(extent);
@@ -51,6 +53,7 @@ TensorNode* weak_number(double value) { return weak_node(value); }
 TensorNode* weak_number(std::complex<double> value) { return weak_node(value); }
 
 Tensor allocate(const TensorType& type) {
+  check_rank(type.shape.size());
   PlainNode* node = allocate_scalar(type.dtype, type.weak);
   Tensor tensor = TensorAccess::adopt(node);
   node->device = type.device;

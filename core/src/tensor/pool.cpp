@@ -3,17 +3,15 @@
 #include <new>
 #include <utility>
 
+#include "support/sanitizer.h"
+
 namespace lamina::detail {
 
 constinit thread_local FreeList free_lists[2];
 
 namespace {
 
-#ifdef __SANITIZE_ADDRESS__
-constexpr std::int32_t blocks_kept = 0;  // so that the sanitizer sees every free
-#else
-constexpr std::int32_t blocks_kept = 1 << 15;  // at most 12 MB a thread
-#endif
+constexpr std::int32_t blocks_kept = sanitizes_addresses ? 0 : 1 << 15;  // at most 12 MB a thread
 
 struct ThreadPool {
   ThreadPool() {

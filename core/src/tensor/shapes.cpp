@@ -4,6 +4,7 @@
 #include <ostream>
 
 #include "support/messages.h"
+#include "tensor/rank.h"
 
 namespace lamina {
 
@@ -79,6 +80,7 @@ bool broadcasts_to(const Shape& from, const Shape& to) {
 }
 
 void check_extents(const Shape& shape) {
+  check_rank(shape.size());
   // Strides multiply the other extents even when one is 0, so that product must fit too.
   Dim product = 1;
   for (const Dim extent : shape) {

@@ -1,11 +1,14 @@
 #include "codegen/disk_cache.h"
 
+#include <dirent.h>
+#include <ftw.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
 #include <charconv>
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
@@ -37,6 +40,22 @@ bool is_entry(const fs::path& path) {
   const std::string stem = path.stem().string();
   return path.extension() == ".so" && stem.size() == digest_size &&
          stem.find_first_not_of("0123456789abcdef") == std::string::npos;
+}
+
+// std::filesystem's walks end the process if an allocation fails in them.
+void remove_tree(const char* path) noexcept {
+  constexpr int open_folders = 8;
+  nftw(
+      path, [](const char* each, const struct stat*, int, FTW*) { return std::remove(each), 0; },
+      open_folders, FTW_DEPTH | FTW_PHYS);
+}
+
+std::vector<fs::path> files_in(const fs::path& folder) {
+  std::vector<fs::path> files;
+  const std::unique_ptr<DIR, int (*)(DIR*)> listing(opendir(folder.c_str()), closedir);
+  while (const dirent* file = listing ? readdir(listing.get()) : nullptr)
+    files.push_back(folder / file->d_name);
+  return files;
 }
 
 }  // namespace
@@ -127,18 +146,17 @@ void DiskCache::publish(const std::string& key, const fs::path& library) const {
 void DiskCache::evict() const {
   std::vector<std::tuple<fs::file_time_type, std::uintmax_t, fs::path>> entries;
   std::uintmax_t total = 0;
-  std::error_code error, vanished;
-  for (fs::directory_iterator file(folder_, error); !error && file != fs::directory_iterator();
-       file.increment(error)) {
-    const fs::file_time_type used = file->last_write_time(vanished);
+  std::error_code vanished;
+  for (const fs::path& file : files_in(folder_)) {
+    const fs::file_time_type used = fs::last_write_time(file, vanished);
     if (vanished) continue;
     // A process that was killed leaves its work behind.
-    if (file->path().filename().string().starts_with(work_prefix) &&
+    if (file.filename().string().starts_with(work_prefix) &&
         used < fs::file_time_type::clock::now() - std::chrono::hours(24))
-      fs::remove_all(file->path(), vanished);
-    const std::uintmax_t bytes = is_entry(file->path()) ? file->file_size(vanished) : 0;
+      remove_tree(file.c_str());
+    const std::uintmax_t bytes = is_entry(file) ? fs::file_size(file, vanished) : 0;
     if (vanished || bytes == 0) continue;
-    entries.emplace_back(used, bytes, file->path());
+    entries.emplace_back(used, bytes, file);
     total += bytes;
   }
   std::ranges::sort(entries);
@@ -151,12 +169,17 @@ void DiskCache::evict() const {
 
 WorkFolder::WorkFolder(const fs::path& parent) {
   std::string pattern = (parent / work_prefix).string() + "XXXXXX";
-  if (!parent.empty() && mkdtemp(pattern.data())) path_ = pattern;
+  if (parent.empty() || !mkdtemp(pattern.data())) return;
+  try {
+    path_ = pattern;
+  } catch (...) {
+    rmdir(pattern.c_str());
+    throw;
+  }
 }
 
 WorkFolder::~WorkFolder() {
-  std::error_code ignored;
-  if (!path_.empty()) fs::remove_all(path_, ignored);
+  if (!path_.empty()) remove_tree(path_.c_str());
 }
 
 }  // namespace lamina::detail::codegen

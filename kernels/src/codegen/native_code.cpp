@@ -4,7 +4,9 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <charconv>
 #include <cstdlib>
+#include <cstring>
 #include <sstream>
 
 #include "codegen/c_printer.h"
@@ -15,7 +17,12 @@
 namespace lamina::detail::codegen {
 namespace {
 
-constexpr std::chrono::seconds patience{300};
+std::chrono::seconds patience() {
+  std::uint32_t seconds = 0;
+  if (const char* text = std::getenv("LAMINA_CC_SECONDS"))
+    std::from_chars(text, text + std::strlen(text), seconds);
+  return std::chrono::seconds(seconds > 0 ? seconds : 300);
+}
 
 // The optimiser's time grows faster than the source does.
 const char* optimisation_for(const std::string& source) {
@@ -83,7 +90,7 @@ std::optional<NativeCode> build(const WorkFolder& folder, std::vector<std::strin
   if (folder.path().empty() || !write_file(input, source)) return std::nullopt;
   command.insert(command.end(), {"-x", "c", input.string(), "-o", output.string(), "-lm"});
   if (host_target().has_libmvec) command.emplace_back("-lmvec");
-  const ProcessResult result = run_process(command, patience);
+  const ProcessResult result = run_process(command, patience());
   NativeCode code = result.succeeded ? loaded(output) : NativeCode();
   code.ran_compiler = true;
   if (!code.entry) {

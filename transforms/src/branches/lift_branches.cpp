@@ -42,6 +42,8 @@ TypedTree explore(PathTrace& paths, FunctionRef<FlatTree()> run) {
       output = run();
     } catch (const TransformError&) {
       throw;  // it comes from how the path was traced, not from the values that take it
+    } catch (const std::bad_alloc&) {
+      throw;
     } catch (...) {
       paths.threw(std::current_exception());
       if (!first_error) first_error = std::current_exception();

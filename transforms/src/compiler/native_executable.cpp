@@ -10,6 +10,7 @@
 #include "compiler/simplify.h"
 #include "cpu/runtime/buffers.h"
 #include "devices/backend.h"
+#include "support/locks.h"
 #include "tensor/views.h"
 #include "tracing/graph_operation.h"
 
@@ -61,7 +62,7 @@ class NativeExecutable::Workspace {
  public:
   Workspace(const NativeExecutable& owner, std::size_t bytes) : owner_(owner) {
     if (bytes <= sizeof local_) return;
-    const std::lock_guard guard(owner.lock_);
+    const BriefLock guard(owner.lock_);
     std::vector<Block>& idle = owner.idle_workspaces_;
     if (idle.empty()) {
       idle.reserve(idle.capacity() + 1);  // so that giving it back cannot fail
@@ -77,7 +78,7 @@ class NativeExecutable::Workspace {
   Workspace& operator=(const Workspace&) = delete;
   ~Workspace() {
     if (block_.memory == local_) return;
-    const std::lock_guard guard(owner_.lock_);
+    const BriefLock guard(owner_.lock_);
     owner_.idle_workspaces_.push_back(block_);
   }
 

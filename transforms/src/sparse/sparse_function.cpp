@@ -103,11 +103,12 @@ class SparseFunction {
       if (old->traced.lock() == traced && old->first == first && old->count == count &&
           accepts(*old->plan.values, operands))
         return old;
-    std::erase_if(plans_, [](const auto& old) { return old->traced.expired(); });
     const VisibleLevels hidden(nullptr);
     const OperatorScope scope(toolchain_->name);
     const sparse::Plan plan =
         sparse::make_plan({kind_, traced->program(), types_of(operands), first, count});
+    const ForkDelay delay;
+    std::erase_if(plans_, [](const auto& old) { return old->traced.expired(); });
     return plans_.emplace_back(std::make_shared<const Planned>(
         Planned{traced, first, count, plan,
                 std::make_shared<const CompiledCall>(plan.values, toolchain_)}));
@@ -116,7 +117,7 @@ class SparseFunction {
   SparseKind kind_;
   ToolchainPtr toolchain_;
   StagedFunction staged_;
-  mutable std::mutex lock_;
+  mutable SlowMutex lock_;
   mutable std::vector<std::shared_ptr<const Planned>> plans_;  // each ends with its trace
 };
 

@@ -35,6 +35,7 @@ std::vector<Item> CompiledRule<Item>::operator()(const CompiledCall& owner, Pass
              accepts(other.call->program(), flat);
     });
     if (found != entries_.end()) {
+      const ForkDelay delay;
       std::rotate(entries_.begin(), found, found + 1);
     } else {
       const bool is_dynamic = owner.toolchain()->is_dynamic || has_symbols(flat);
@@ -47,6 +48,7 @@ std::vector<Item> CompiledRule<Item>::operator()(const CompiledCall& owner, Pass
       level.add_outputs(entry.outputs.pack(outputs));
       entry.call =
           std::make_shared<CompiledCall>(shared(level.finish().program), owner.toolchain(), pass);
+      const ForkDelay delay;
       entries_.insert(entries_.begin(), entry);
       if (entries_.size() > most_cached_programs) entries_.pop_back();
     }
@@ -126,6 +128,7 @@ std::shared_ptr<const CompiledCall::Adjoint> CompiledCall::adjoint_for(
     adjoint->forward = std::make_shared<CompiledCall>(split.forward(), toolchain_, pass_);
   }
   if (adjoints_.size() == most_cached_programs) adjoints_.erase(adjoints_.begin());
+  const ForkDelay delay;
   return adjoints_.emplace_back(adjoint);
 }
 

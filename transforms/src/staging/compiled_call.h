@@ -1,10 +1,9 @@
 // A call of a compiled program. Its rules are compiled calls too, which it keeps for the next time.
 #pragma once
 
-#include <mutex>
-
 #include "control/forms.h"
 #include "staging/toolchain.h"
+#include "support/locks.h"
 #include "tracing/graph_operation.h"
 
 namespace lamina::detail {
@@ -29,7 +28,7 @@ class CompiledRule {
     Layout<Item> outputs;
     CompiledCallPtr call;
   };
-  mutable std::mutex lock_;
+  mutable SlowMutex lock_;
   mutable std::vector<Entry> entries_;
 };
 
@@ -62,7 +61,7 @@ class CompiledCall final : public GraphOperation {
 
   ToolchainPtr toolchain_;
   Pass pass_;
-  mutable std::mutex lock_;
+  mutable SlowMutex lock_;
   mutable std::unique_ptr<const Executable> executable_;
   mutable std::atomic<bool> is_compiled_ = false;
   CompiledRule<DualValue> pushed_;

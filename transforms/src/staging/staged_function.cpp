@@ -40,7 +40,7 @@ std::string what_changed(const StagedFunction::Entry& last, const FlatTree& argu
 
 // Under a level, a captured variable may now hold one of its tensors, which only a trace can tell.
 StagedFunction::EntryPtr StagedFunction::find(const TreeSpec& spec, Leaves leaves) const {
-  const std::lock_guard guard(entries_lock_);
+  const BriefLock guard(entries_lock_);
   const auto found = std::ranges::find_if(entries_, [&](const EntryPtr& entry) {
     return entry->is_reusable && matches(*entry, spec, leaves);
   });
@@ -82,7 +82,7 @@ StagedFunction::EntryPtr StagedFunction::trace(const FlatTree& arguments, FlatBo
 
 void StagedFunction::insert(const std::shared_ptr<Entry>& entry, Program program,
                             const FlatTree& arguments) const {
-  const std::lock_guard guard(entries_lock_);
+  const BriefLock guard(entries_lock_);
   const auto same = std::ranges::find_if(
       entries_, [&](const EntryPtr& old) { return same_program(old->call->program(), program); });
   entry->call = same != entries_.end()

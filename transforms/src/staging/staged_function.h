@@ -44,7 +44,7 @@ class StagedFunction {
   ToolchainPtr toolchain_;
   mutable std::mutex entries_lock_;
   mutable std::vector<EntryPtr> entries_;  // the latest used first
-  mutable std::recursive_mutex tracing_lock_;
+  mutable SlowMutex tracing_lock_;
   mutable std::atomic<std::int64_t> trace_count_ = 0;
   mutable int miss_count_ = 0;
 };

@@ -2,6 +2,8 @@
 
 #include <mutex>
 
+#include "support/locks.h"
+
 namespace lamina::detail {
 namespace {
 
@@ -10,12 +12,12 @@ constinit thread_local CaptureWatch* innermost_watch = nullptr;
 Watcher watcher_of(const Tensor& tensor) {
   static auto& lock = *new std::recursive_mutex;  // a cache may be destroyed at exit
   static auto& all = *new std::unordered_map<const TensorNode*, std::weak_ptr<const Tensor>>;
-  const std::lock_guard guard(lock);
+  const BriefLock guard(lock);
   if (const auto found = all.find(&node_of(tensor)); found != all.end())
     if (Watcher existing = found->second.lock()) return existing;
   Watcher watcher(new Tensor(tensor), [](const Tensor* held) {
     const std::unique_ptr<const Tensor> owned(held);
-    const std::lock_guard again(lock);
+    const BriefLock again(lock);
     if (const auto found = all.find(&node_of(*held)); found != all.end() && found->second.expired())
       all.erase(found);
   });

@@ -7,6 +7,9 @@
 namespace lamina::detail {
 namespace {
 
+// About 2 GB, and far more than any compiler could take.
+constexpr std::size_t most_graph_nodes = std::size_t{1} << 25;
+
 std::uint32_t count_of(const auto& items) { return static_cast<std::uint32_t>(items.size()); }
 
 }  // namespace
@@ -55,8 +58,9 @@ ValueId Program::add_constant(Tensor value) {
 }
 
 Instruction& Program::add_instruction(ValueIds operands, const Origin& origin) {
-  if ((type_indices_.size() | operands_.size() | attributes_.size() | constants_.size()) >=
-      first_constant / 2)
+  if (instructions_.size() >= most_graph_nodes ||
+      (type_indices_.size() | operands_.size() | attributes_.size() | constants_.size()) >=
+          first_constant / 2)
     fail<TransformError>("the graph is full. Write a long C++ loop as a scan or a fori_loop.");
   if (origin.scope && origin.scope != scopes_.back()) scopes_.push_back(origin.scope);
   Instruction& call = instructions_.emplace_back();

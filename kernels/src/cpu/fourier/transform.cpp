@@ -18,6 +18,7 @@
 #include "cpu/runtime/buffers.h"
 #include "cpu/runtime/threads.h"
 #include "math/fft_scale.h"
+#include "support/locks.h"
 
 namespace lamina::detail::cpu {
 namespace {
@@ -323,7 +324,7 @@ std::shared_ptr<const Plan<T>> plan_for(std::int64_t length, bool is_column) {
   const bool is_whole = length <= (is_column ? longest_whole_column : longest_whole_row);
   const Key key{length, is_whole};
   {
-    const std::lock_guard lock(mutex);
+    const BriefLock lock(mutex);
     if (const auto found = std::ranges::find(kept, key, &Kept::first); found != kept.end()) {
       kept.splice(kept.begin(), kept, found);
       return found->second;
@@ -333,7 +334,7 @@ std::shared_ptr<const Plan<T>> plan_for(std::int64_t length, bool is_column) {
   if (!radices_of(length)) plan = std::make_shared<ConvolutionPlan<T>>(length);
   else if (is_whole) plan = std::make_shared<WholePlan<T>>(length);
   else plan = std::make_shared<SplitPlan<T>>(length);
-  const std::lock_guard lock(mutex);
+  const BriefLock lock(mutex);
   kept.emplace_front(key, plan);
   if (kept.size() > most_plans) kept.pop_back();
   return plan;

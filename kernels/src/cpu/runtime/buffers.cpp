@@ -7,7 +7,9 @@
 #include <mutex>
 #include <new>
 
+#include "support/locks.h"
 #include "support/messages.h"
+#include "support/sanitizer.h"
 
 #if __has_include(<sys/mman.h>)
 #include <sys/mman.h>
@@ -16,7 +18,7 @@
 namespace lamina::detail::cpu {
 namespace {
 
-constexpr std::size_t smallest_cached = std::size_t{32} << 10;
+constexpr std::size_t smallest_cached = sanitizes_addresses ? SIZE_MAX : std::size_t{32} << 10;
 constexpr std::size_t most_cached_bytes = std::size_t{512} << 20;
 constexpr std::size_t most_cached_buffers = 1024;
 constexpr std::size_t huge_page = std::size_t{2} << 20;
@@ -30,6 +32,7 @@ std::size_t rounded_size(std::size_t bytes) {
 // The aligned forms of operator new miss malloc's per-thread cache. So this asks for a little more,
 // and notes the block's address just before the part that it returns. Null if there is no memory.
 void* allocate_aligned(std::size_t bytes, std::size_t alignment) {
+  if (sanitizes_addresses) return ::operator new(bytes, std::align_val_t{cache_line}, std::nothrow);
   auto* block = static_cast<std::byte*>(::operator new(bytes + alignment, std::nothrow));
   if (!block) return nullptr;
   void* buffer = block + (alignment - (reinterpret_cast<std::uintptr_t>(block) & (alignment - 1)));
@@ -37,7 +40,10 @@ void* allocate_aligned(std::size_t bytes, std::size_t alignment) {
   return buffer;
 }
 
-void free_aligned(void* buffer) { ::operator delete(static_cast<void**>(buffer)[-1]); }
+void free_aligned(void* buffer) {
+  if (sanitizes_addresses) ::operator delete(buffer, std::align_val_t{cache_line});
+  else ::operator delete(static_cast<void**>(buffer)[-1]);
+}
 
 void* allocate_fresh(std::size_t bytes) {
   if (bytes < 2 * huge_page) return allocate_aligned(bytes, cache_line);
@@ -53,7 +59,7 @@ class BufferCache {
  public:
   // The newest of that size, which is the likeliest to be in the processor's cache. Or null.
   void* take(std::size_t bytes) {
-    const std::lock_guard lock(mutex_);
+    const BriefLock lock(mutex_);
     for (std::size_t i = count_; i-- > 0;)
       if (entries_[i].bytes == bytes) return remove(i);
     return nullptr;
@@ -61,7 +67,7 @@ class BufferCache {
 
   void keep(void* buffer, std::size_t bytes) {
     if (bytes > most_cached_bytes) return free_aligned(buffer);
-    const std::lock_guard lock(mutex_);
+    const BriefLock lock(mutex_);
     while (count_ == most_cached_buffers || bytes_ + bytes > most_cached_bytes)
       free_aligned(remove(0));
     entries_[count_++] = {buffer, bytes};
@@ -69,7 +75,7 @@ class BufferCache {
   }
 
   void clear() {
-    const std::lock_guard lock(mutex_);
+    const BriefLock lock(mutex_);
     while (count_ > 0) free_aligned(remove(count_ - 1));
   }
 

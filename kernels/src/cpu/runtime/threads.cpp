@@ -6,6 +6,7 @@
 #include <atomic>
 #include <exception>
 
+#include "support/locks.h"
 #include "support/messages.h"
 
 #ifdef _OPENMP
@@ -31,8 +32,21 @@ void set_num_threads(int count) {
 
 #ifdef _OPENMP
 
+namespace {
+
+// The fork_count() of the process that started a team, or -1.
+constinit std::atomic<int> team_process{-1};
+
+// A child has none of its parent's threads, and libgomp would wait for them for ever.
+bool has_lost_team() {
+  const int process = team_process.load(std::memory_order_relaxed);
+  return process >= 0 && process != detail::fork_count();
+}
+
+}  // namespace
+
 int num_threads() {
-  if (omp_in_parallel()) return 1;
+  if (omp_in_parallel() || has_lost_team()) return 1;
   const int chosen = chosen_threads.load(std::memory_order_relaxed);
   return chosen > 0 ? chosen : omp_get_max_threads();
 }
@@ -41,6 +55,7 @@ void detail::cpu::run_on_threads(std::int64_t count, std::int64_t grain,
                                  FunctionRef<void(std::int64_t, std::int64_t)> body) {
   const int threads = num_threads();
   if (threads == 1) return body(0, count);
+  team_process.store(fork_count(), std::memory_order_relaxed);
 
   std::exception_ptr failure;
   std::atomic_flag failed;
