@@ -88,6 +88,16 @@ TEST_CASE("compiled code keeps NaN, infinities, signed zeros and subnormals") {
   for (const DType dtype : {float64, float32}) compare_on_pairs(formulas, values.to(dtype));
 }
 
+TEST_CASE("compiled code neither flushes subnormals nor undoes a compensated sum") {
+  const auto f = jit([](const Tensor& x, const Tensor& y) {
+    return stack({2 * x, sqrt(x), (y + 1e17) - 1e17});
+  });
+  const Tensor results = f(1e-310, 1.0);
+  CHECK(same(results[0], 2e-310));
+  CHECK(relatively_near(results[1], 1e-155));
+  CHECK(same(results[2], 0.0));
+}
+
 TEST_CASE("compiled integers wrap, and divide by 0 and -1, as eager ones do") {
   // clang-format off
   const std::vector formulas{

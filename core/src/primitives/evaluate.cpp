@@ -39,6 +39,8 @@ Tensor write_target(const Call& call, bool must_be_contiguous) {
 }
 
 Tensor overlapping_view(const Tensor& source, const View& view) {
+  Dim count = 1;  // no allocation bounds it, and Dim refuses to overflow
+  for (const std::int64_t extent : view.extents) count = count * std::max<std::int64_t>(extent, 1);
   Tensor tensor = share(source, view);
   if (!plain(tensor).contiguous) unshared(tensor).overlapping = true;
   return tensor;

@@ -166,7 +166,14 @@ class Knowledge {
   bool has_replacements_ = false;
 };
 
-thread_local Knowledge knowledge;
+// Never destroyed, since static destructors run after a thread's own. The last scope empties it.
+union LastingKnowledge {
+  constexpr LastingKnowledge() : value() {}
+  ~LastingKnowledge() {}  // NOLINT(modernize-use-equals-default): that would delete it
+  Knowledge value;
+};
+constinit thread_local LastingKnowledge lasting;
+thread_local Knowledge& knowledge = lasting.value;
 constinit thread_local std::uint64_t scopes_opened = 0;
 
 Dim example_of(int name) {
@@ -216,11 +223,13 @@ Dim simplified(Dim extent) { return extent.is_symbolic() ? knowledge.simplified(
 SymbolScope::SymbolScope() : number_(++scopes_opened) {}
 
 SymbolScope::~SymbolScope() {
-  if (symbols_.empty()) return;
   const std::size_t dropped =
-      std::erase_if(knowledge.guards, [&](SizeCondition guard) { return constrains(guard); });
+      symbols_.empty()
+          ? 0
+          : std::erase_if(knowledge.guards, [&](SizeCondition guard) { return constrains(guard); });
   for (const int name : symbols_) knowledge.symbols[name] = {};
-  if (dropped > 0) knowledge.reconsider();
+  if (std::ranges::none_of(knowledge.symbols, &Knowledge::Symbol::is_live)) knowledge = {};
+  else if (dropped > 0) knowledge.reconsider();
 }
 
 Dim SymbolScope::add(std::optional<Dim> example) {
