@@ -53,8 +53,10 @@ TEST_CASE("every way to a size that overflows is refused") {
   CHECK_TOO_LARGE(jit(OF_X(x + zeros({big, big / 4})))(tensor(1.0)));
   // Its intermediate has n⁴ elements, which is 0 modulo 2^64.
   const auto dynamic =
-      jit(OF_X(sum(cumsum(flatten(outer(kron(x, x), kron(x, x))), 0))), {.dynamic_shapes = true});
-  CHECK(same(dynamic(ones({3})), 81.0 * 41));
+      jit(OF_X(amax(cumsum(
+              x(ellipsis, none, none, none) * x(ellipsis, none, none) * x(ellipsis, none) * x, 0))),
+          {.dynamic_shapes = true});
+  CHECK(same(dynamic(ones({3})), 3.0));
   CHECK_TOO_LARGE(dynamic(ones({65536})));
 #undef CHECK_TOO_LARGE
   CHECK(same(pair[slice(0, most, most)], ones({1})));

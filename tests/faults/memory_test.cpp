@@ -41,7 +41,9 @@ Verdict survives_each_failure(const std::function<Function()>& make) {
   };
   std::thread(attempt, -1, false).join();
   std::int64_t point = 0;
-  for (has_failed = true; has_failed; ++point) {
+  // Each try costs a whole call, so a long one is tried at every point only near its start.
+  const std::int64_t dense = detail::sanitizes_addresses ? 50 : 1000;
+  for (has_failed = true; has_failed; point += 1 + point / dense) {
     for (const bool stays_full : {false, true}) {
       // A table that grows once is no leak, so a leak must show twice.
       bool leaks = true;
@@ -120,6 +122,9 @@ TEST_CASE_FIXTURE(Folder, "an allocation may fail anywhere in a save or a load")
 
 TEST_CASE("an allocation may fail anywhere in jit") {
   CHECK(survives_each_failure([] { return jit(OF_X(sum(exp(x[0])))); }));
+  const Function stores = OF_X(sum(cumsum(exp(expand(x[0][0], {x.shape()[0] * 50})), 0)));
+  for (const bool is_dynamic : {false, true})
+    CHECK(survives_each_failure([&] { return jit(stores, {.dynamic_shapes = is_dynamic}); }));
   const Function warm = gradient_of(jit(OF_X(sum(sort(x).values * x))));
   CHECK(survives_each_failure_of(warm));
 }

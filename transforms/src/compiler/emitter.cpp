@@ -32,6 +32,22 @@ Reg Emitter::extent(Dim size) {
   return sum;
 }
 
+// As a double, which does not wrap.
+Reg Emitter::rough_extent(Dim size) {
+  if (!size.is_symbolic()) return number(static_cast<double>(size.value()), float64);
+  Reg sum = number(0, float64);
+  for (const auto& [factors, coefficient] : SizeAccess::polynomial(size)) {
+    Reg term = number(static_cast<double>(coefficient), float64);
+    for (const Atom& atom : factors) {
+      term = mul(term, atom.symbol >= 0 ? convert(symbols_.at(atom.symbol), float64)
+                                        : rough_extent(atom.numerator));
+      if (atom.symbol < 0) term = binary(Op::div, term, rough_extent(atom.denominator));
+    }
+    sum = add(sum, term);
+  }
+  return sum;
+}
+
 // The constants are added last, so that neighbouring elements share the rest.
 Reg Emitter::offset_of(const Array& array, const Index& index) {
   Reg varying = integer(0), fixed = varying;
@@ -80,11 +96,21 @@ void Emitter::return_to_arena(std::int64_t start, std::int64_t bytes) {
   else gaps_[start] = end;
 }
 
+void Emitter::on_release(FunctionRef<void()> work) noexcept {
+  try {
+    work();
+  } catch (...) {
+    failure_ = std::current_exception();
+  }
+}
+
 std::shared_ptr<const Memory> Emitter::adopt(Reg pointer) {
   return {new Memory{pointer, true}, [this](const Memory* memory) {
             const std::unique_ptr<const Memory> owned(memory);
             if (std::uncaught_exceptions() == 0)
-              emit({.op = Op::resize, .is_pointer = true, .a = memory->pointer, .b = integer(0)});
+              on_release([&] {
+                emit({.op = Op::resize, .is_pointer = true, .a = memory->pointer, .b = integer(0)});
+              });
           }};
 }
 
@@ -93,14 +119,20 @@ Array Emitter::allocate(const TensorType& type, Order order) {
       (type.shape.numel() * size_of(type.dtype) / arena_alignment + 1) * arena_alignment;
   std::shared_ptr<const Memory> memory;
   if (bytes.is_symbolic()) {
-    memory = adopt(emit({.op = Op::resize, .is_pointer = true, .b = extent(bytes)}));
+    // The code's integers wrap, and `resize` refuses a negative size.
+    const Reg limit = number(0x1p62, float64),
+              overflows = binary(Op::lt, limit, rough_extent(bytes));
+    const Reg exact = extent(bytes);
+    memory = adopt(
+        emit({.op = Op::resize, .is_pointer = true, .b = select(overflows, integer(-1), exact)}));
   } else {
     const std::int64_t start = take_from_arena(bytes.value());
     const Reg arena = pointer(arena_argument_);
     memory = {new Memory{address(arena, integer(start)), true},
               [this, start, bytes](const Memory* done) {
                 const std::unique_ptr<const Memory> owned(done);
-                if (reuse_ == Reuse::freely) return_to_arena(start, bytes.value());
+                if (reuse_ == Reuse::freely)
+                  on_release([&] { return_to_arena(start, bytes.value()); });
               }};
   }
   Array array = array_at(memory->pointer, type, order, true);
@@ -178,6 +210,7 @@ void Emitter::call_host(HostCall call, const std::vector<Array>& arrays, DimSpan
 }
 
 Lowered Emitter::finish(std::vector<int> symbols) {
+  if (failure_) std::rethrow_exception(failure_);
   lowered_.module = Builder::finish();
   lowered_.symbols = std::move(symbols);
   return std::move(lowered_);

@@ -66,6 +66,9 @@ class Emitter : public codegen::Builder {
   Lowered finish(std::vector<int> symbols);
 
  private:
+  Reg rough_extent(Dim size);
+  // For a Memory's deleter, which must not throw: `finish` does instead.
+  void on_release(FunctionRef<void()> work) noexcept;
   std::int64_t take_from_arena(std::int64_t bytes);
   void return_to_arena(std::int64_t start, std::int64_t bytes);
 
@@ -76,6 +79,7 @@ class Emitter : public codegen::Builder {
   };
 
   Reuse reuse_;
+  std::exception_ptr failure_;
   Interior interior_;
   Lowered lowered_;
   std::map<int, Reg> symbols_;
