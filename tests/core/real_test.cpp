@@ -86,7 +86,9 @@ Verdict decides_like_double(F f) {
   }))
 
 TEST_CASE("Real has the values of <cmath>, at awkward numbers too") {
-  CHECK_LIKE_DOUBLE(1e-13, sin(x) + cos(x) * tan(y) - atan2(x, y) / exp(y));
+  CHECK_LIKE_DOUBLE(1e-13, sin(x) * cos(y));
+  CHECK_LIKE_DOUBLE(1e-13, tan(x));
+  CHECK_LIKE_DOUBLE(1e-13, atan2(x, y) / exp(y));
   CHECK_LIKE_DOUBLE(1e-13, asin(x) * acos(x) * atan(x) * sinh(y) * cosh(y) * tanh(y));
   CHECK_LIKE_DOUBLE(1e-13, asinh(x) * acosh(x) * atanh(y) * erf(y) * erfc(y));
   CHECK_LIKE_DOUBLE(1e-13, log(x) * log2(x) * log10(x) * log1p(x) * exp2(y) * expm1(y));

@@ -3,7 +3,6 @@
 #include <thread>
 
 #include "kernels/variations.h"
-#include "support/sanitizer.h"
 
 #ifdef _OPENMP
 #include <omp.h>
@@ -68,13 +67,15 @@ TEST_CASE("the host's threads can run kernels at once") {
 }
 
 TEST_CASE("a buffer is reused only after it is freed") {
-  const double* freed = nullptr;
+  [[maybe_unused]] const double* freed = nullptr;
   {
     const Tensor x = zeros({100'000});
     freed = x.data();
   }
   const Tensor first = full({100'000}, 1.0), second = full({100'000}, 2.0);
-  if (!detail::sanitizes_addresses) CHECK(first.data() == freed);
+#ifndef __SANITIZE_ADDRESS__  // under which nothing is reused
+  CHECK(first.data() == freed);
+#endif
   CHECK(sum(first).item() == 100'000);
   CHECK(sum(second).item() == 200'000);
 }

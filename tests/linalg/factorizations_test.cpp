@@ -62,7 +62,7 @@ TEST_CASE("qr gives orthonormal columns and a triangle with a diagonal that is n
       CHECK(distance(matmul(q, r), a) < small);
       CHECK(from_orthonormal(q) < small);
       CHECK(same(r, triu(r)));
-      CHECK(same(diagonal(r), abs(diagonal(r)).to(r.dtype())));
+      CHECK(same(diagonal(r), abs(real(diagonal(r))).to(r.dtype())));
     }
   });
 }
