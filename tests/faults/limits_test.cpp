@@ -122,8 +122,8 @@ TEST_CASE("a graph that never ends is refused under a cap on memory" * doctest::
 }
 
 TEST_CASE_FIXTURE(Folder, "a header beyond the limit is refused before it is read") {
-  const fs::path file = path / "x";
   const auto starting_with = [&](std::string_view start) {
+    fs::path file = path / "x";
     std::ofstream(file, std::ios::binary) << start;
     fs::resize_file(file, 200'000'000);  // a hole, which takes no room
     return file;
