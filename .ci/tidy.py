@@ -1,5 +1,9 @@
 #!/usr/bin/env python3
-"""Runs clang-tidy on each source of a build, except those that passed and have not changed."""
+"""Runs clang-tidy on each source of a build, except those that passed and have not changed.
+
+A source has passed if the build folder has its stamp, or with --since if it is as it was at that
+commit.
+"""
 
 import argparse
 import hashlib
@@ -26,13 +30,22 @@ class Source:
     compiler: str
     flags: list[str]
 
-    def fingerprint(self, salt: str) -> str:
-        """Changes with the flags, the source, and the project's headers that it includes."""
+    def files(self) -> list[Path]:
+        """The source, and the project's files that it includes."""
         rule = output_of([self.compiler, *self.flags, "-MM", self.path])
-        digest = hashlib.sha256(repr((salt, self)).encode())
-        for name in [self.path, *shlex.split(rule.replace("\\\n", " "))[1:]]:
-            digest.update(Path(name).read_bytes())
-        return digest.hexdigest()
+        names = [self.path, *shlex.split(rule.replace("\\\n", " "))[1:]]
+        return [Path(name).resolve() for name in names]
+
+
+def changed_since(commit: str) -> set[Path] | None:
+    """None if that says nothing: git lacks the commit, or the checks have changed."""
+    git = ["git", "-C", str(CONFIG.parent)]
+    if not commit or output_of([*git, "cat-file", "-t", commit]).strip() != "commit":
+        return None
+    names = output_of([*git, "diff", "--name-only", commit])
+    names += output_of([*git, "ls-files", "--others", "--exclude-standard"])
+    changed = {CONFIG.parent / name for name in names.splitlines()}
+    return None if CONFIG in changed else changed
 
 
 def sources_of(build: Path) -> list[Source]:
@@ -59,15 +72,19 @@ def main() -> int:
     parser.add_argument("filter", nargs="*", help="only paths that contain one of these")
     parser.add_argument("--tidy", default="clang-tidy", help="the program to run")
     parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--since", default="", help="a commit at which every source was clean")
     args = parser.parse_args()
+    changed = changed_since(args.since)
 
     passed = args.build / "tidy-passed"
     passed.mkdir(exist_ok=True)
     salt = output_of([args.tidy, "--version"]) + CONFIG.read_text() + Path(__file__).read_text()
 
     def check(source: Source) -> bool:
-        stamp = passed / source.fingerprint(salt)
-        if stamp.exists():
+        files = source.files()
+        contents = [repr((salt, source)).encode(), *map(Path.read_bytes, files)]
+        stamp = passed / hashlib.sha256(b"".join(contents)).hexdigest()
+        if stamp.exists() or (changed is not None and changed.isdisjoint(files)):
             return True
         start = time.monotonic()
         command = tidy_command(args.tidy, source)

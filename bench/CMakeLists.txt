@@ -10,6 +10,7 @@ endfunction()
 file(GLOB evals CONFIGURE_DEPENDS gradbench/evals/*.cpp)
 lamina_add_benchmark(lamina-gradbench
   gradbench/descent.cpp gradbench/main.cpp gradbench/protocol.cpp ${evals})
+lamina_group_by_folder(lamina-gradbench)
 target_link_libraries(lamina-gradbench PRIVATE nlohmann_json::nlohmann_json)
 
 lamina_add_benchmark(lamina-worker comparison/worker.cpp)

@@ -11,6 +11,7 @@ add_executable(curve_fit
   curve_fit/nist_file.cpp
   curve_fit/nist_models.cpp
   curve_fit/nist_suite.cpp)
+lamina_group_by_folder(curve_fit)
 target_link_libraries(curve_fit PRIVATE lamina::lamina Eigen3::Eigen)
 
 add_executable(heat_equation heat_equation/main.cpp)
@@ -48,6 +49,7 @@ add_executable(bundle_adjust
   bundle_adjust/main.cpp
   bundle_adjust/normal_equations.cpp
   bundle_adjust/reprojection.cpp)
+lamina_group_by_folder(bundle_adjust)
 target_link_libraries(bundle_adjust PRIVATE lamina::lamina bal_file)
 
 find_package(Ceres 2 QUIET)

@@ -1,4 +1,4 @@
-// What an eval is made of. To add one, write evals/<name>.cpp and name it in `all_evals`.
+// What an eval is made of. To add one, write evals/<name>.cpp and name it in GRADBENCH_EVALS.
 #pragma once
 
 #include <lamina/lamina.h>
@@ -103,32 +103,19 @@ using Function = std::function<Output(const Input&, Timer&)>;
 // An eval's functions, by name.
 using Eval = std::map<std::string, Function>;
 
-Eval ba_eval();
-Eval det_eval();
-Eval gmm_eval();
-Eval hello_eval();
-Eval ht_eval();
-Eval kmeans_eval();
-Eval llsq_eval();
-Eval lse_eval();
-Eval lstm_eval();
-Eval ode_eval();
-Eval particle_eval();
-Eval saddle_eval();
+#define GRADBENCH_EVALS(EVAL)                                                           \
+  EVAL(ba)                                                                              \
+  EVAL(det)                                                                             \
+  EVAL(gmm) EVAL(hello) EVAL(ht) EVAL(kmeans) EVAL(llsq) EVAL(lse) EVAL(lstm) EVAL(ode) \
+      EVAL(particle) EVAL(saddle)
+#define GRADBENCH_DECLARE(name) \
+  namespace name {              \
+  Eval eval();                  \
+  }
+#define GRADBENCH_ENTRY(name) {#name, name::eval()},
 
-inline std::map<std::string, Eval> all_evals() {
-  return {{"ba", ba_eval()},
-          {"det", det_eval()},
-          {"gmm", gmm_eval()},
-          {"hello", hello_eval()},
-          {"ht", ht_eval()},
-          {"kmeans", kmeans_eval()},
-          {"llsq", llsq_eval()},
-          {"lse", lse_eval()},
-          {"lstm", lstm_eval()},
-          {"ode", ode_eval()},
-          {"particle", particle_eval()},
-          {"saddle", saddle_eval()}};
-}
+GRADBENCH_EVALS(GRADBENCH_DECLARE)
+
+inline std::map<std::string, Eval> all_evals() { return {GRADBENCH_EVALS(GRADBENCH_ENTRY)}; }
 
 }  // namespace gradbench

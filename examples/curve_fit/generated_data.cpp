@@ -14,17 +14,17 @@ namespace {
 using Eigen::MatrixXd, Eigen::VectorXd;
 
 constexpr int point_count = 1'000'000;
-constexpr double duration = 10, noise = 0.1;
+constexpr double duration = 10, noise_level = 0.1;
 
 struct Parameter {
   const char* name;
   double truth, start;
 };
-constexpr std::array<Parameter, 5> parameters = {{{"amplitude", 2.5, 1},
-                                                  {"decay", 0.3, 0.5},
-                                                  {"frequency", 3, 2.8},
-                                                  {"phase", 0.7, 1},
-                                                  {"offset", 1.2, 1}}};
+constexpr std::array<Parameter, 5> curve_parameters = {{{"amplitude", 2.5, 1},
+                                                        {"decay", 0.3, 0.5},
+                                                        {"frequency", 3, 2.8},
+                                                        {"phase", 0.7, 1},
+                                                        {"offset", 1.2, 1}}};
 
 Tensor damped_wave(const Tensor& b, const Tensor& t) {
   return b[0] * exp(-b[1] * t) * sin(b[2] * t + b[3]) + b[4];
@@ -32,9 +32,9 @@ Tensor damped_wave(const Tensor& b, const Tensor& t) {
 
 // In plain C++, so that the fit is checked against something other than Lamina.
 VectorXd measure(const MatrixXd& times) {
-  const auto& [amplitude, decay, frequency, phase, offset] = parameters;
+  const auto& [amplitude, decay, frequency, phase, offset] = curve_parameters;
   std::mt19937_64 generator(1);
-  std::normal_distribution<double> error(0, noise);
+  std::normal_distribution<double> error(0, noise_level);
   VectorXd y(times.rows());
   for (Eigen::Index i = 0; i < y.size(); ++i) {
     const double t = times(i, 0);
@@ -46,9 +46,9 @@ VectorXd measure(const MatrixXd& times) {
 
 // With this many points the noise is known to 0.1%, and each parameter to about as much.
 bool recovers_the_truth(const Fit& fit) {
-  bool right = fit.converged && std::abs(fit.residual_deviation / noise - 1) < 0.01;
-  for (int i = 0; i < std::ssize(parameters); ++i) {
-    const double truth = parameters[i].truth, deviation = fit.standard_deviations[i];
+  bool right = fit.converged && std::abs(fit.residual_deviation / noise_level - 1) < 0.01;
+  for (int i = 0; i < std::ssize(curve_parameters); ++i) {
+    const double truth = curve_parameters[i].truth, deviation = fit.standard_deviations[i];
     right =
         right && deviation < 0.01 * truth && std::abs(fit.parameters[i] - truth) < 5 * deviation;
   }
@@ -60,10 +60,10 @@ bool recovers_the_truth(const Fit& fit) {
 bool fit_generated_data() {
   const MatrixXd times = VectorXd::LinSpaced(point_count, 0, duration);
   const VectorXd y = measure(times);
-  VectorXd start(parameters.size());
-  for (int i = 0; i < start.size(); ++i) start[i] = parameters[i].start;
+  VectorXd start(curve_parameters.size());
+  for (int i = 0; i < start.size(); ++i) start[i] = curve_parameters[i].start;
   std::printf("Fitting y = amplitude exp(-decay t) sin(frequency t + phase) + offset\n");
-  std::printf("to %d points with noise of %g.\n\n", point_count, noise);
+  std::printf("to %d points with noise of %g.\n\n", point_count, noise_level);
 
   const auto timed_fit = [&](Engine engine) {
     const auto began = std::chrono::steady_clock::now();
@@ -76,8 +76,8 @@ bool fit_generated_data() {
 
   std::printf("%-10s %6s %10s %10s %6s\n", "parameter", "start", "fitted", "deviation", "truth");
   for (int i = 0; i < start.size(); ++i)
-    std::printf("%-10s %6g %10.6f %10.6f %6g\n", parameters[i].name, start[i], fit.parameters[i],
-                fit.standard_deviations[i], parameters[i].truth);
+    std::printf("%-10s %6g %10.6f %10.6f %6g\n", curve_parameters[i].name, start[i],
+                fit.parameters[i], fit.standard_deviations[i], curve_parameters[i].truth);
   std::printf(
       "\n%d steps in %.2f s with jit, compiling included, and %.2f s eagerly\n(instruction set: "
       "%s, threads: %d)\n",

@@ -54,7 +54,7 @@ Tensor argument_lanes(const std::string& op, const std::string& name, const Tens
   if (is_integer(x.dtype()) && (name == "target" || op == "embedding"))
     return stack({zeros_like(x), x, reversed(x)});
   if (name == "A") return stack({x * 0.5, x, x * 2});  // so that they stay regular or definite
-  if (name == "sorter") return stack({x, x, x});  // it sorts the other lanes too
+  if (name == "sorter") return stack({x, x, x});       // it sorts the other lanes too
   const bool holds_positions = name == "index" || name == "indices" || name == "tensor";
   if (holds_positions && is_integer(x.dtype())) return stack({div(x, 2, "trunc"), x, reversed(x)});
   return value_lanes(x);

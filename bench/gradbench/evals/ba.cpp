@@ -6,8 +6,7 @@
 
 #include "gradbench/eval.h"
 
-namespace gradbench {
-namespace {
+namespace gradbench::ba {
 
 constexpr std::int64_t camera_size = 11, point_size = 3;
 constexpr std::int64_t row_size = camera_size + point_size + 1;  // the last is the weight
@@ -133,8 +132,6 @@ Output jacobian(const Input& input, Timer& timer) {
           {"/vals", excerpt(matrix.values)}};
 }
 
-}  // namespace
+Eval eval() { return {{"objective", objective}, {"jacobian", jacobian}}; }
 
-Eval ba_eval() { return {{"objective", objective}, {"jacobian", jacobian}}; }
-
-}  // namespace gradbench
+}  // namespace gradbench::ba

@@ -2,8 +2,7 @@
 // level of the recursion is one batch of matrices, in which no compiler can share a minor.
 #include "gradbench/eval.h"
 
-namespace gradbench {
-namespace {
+namespace gradbench::det {
 
 // [size, size, count] to [count].
 Tensor determinants(const Tensor& matrices) {
@@ -29,9 +28,7 @@ Tensor determinant(const Tensor& entries, std::int64_t size) {
   return determinants(reshape(entries, {size, size, 1}))[0];
 }
 
-}  // namespace
-
-Eval det_eval() {
+Eval eval() {
   const auto timed = [](auto f) {
     return [f](const Input& input, Timer& timer) {
       return timer.run(f, input["A"].tensor(), input["ell"].integer(1));
@@ -40,4 +37,4 @@ Eval det_eval() {
   return {{"primal", timed(determinant)}, {"gradient", timed(lm::grad(determinant))}};
 }
 
-}  // namespace gradbench
+}  // namespace gradbench::det

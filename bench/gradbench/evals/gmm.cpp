@@ -4,8 +4,7 @@
 
 #include "gradbench/eval.h"
 
-namespace gradbench {
-namespace {
+namespace gradbench::gmm {
 
 using bench::gmm::Prior;
 
@@ -68,8 +67,6 @@ Output jacobian(const Input& input, Timer& timer) {
   return {{"/alpha", alpha}, {"/mu", mu}, {"/q", q}, {"/l", l}};
 }
 
-}  // namespace
+Eval eval() { return {{"objective", objective}, {"jacobian", jacobian}}; }
 
-Eval gmm_eval() { return {{"objective", objective}, {"jacobian", jacobian}}; }
-
-}  // namespace gradbench
+}  // namespace gradbench::gmm

@@ -1,9 +1,9 @@
 // The square of a number, and its derivative.
 #include "gradbench/eval.h"
 
-namespace gradbench {
+namespace gradbench::hello {
 
-Eval hello_eval() {
+Eval eval() {
   const auto timed = [](auto f) {
     return [f](const Input& input, Timer& timer) { return timer.run(f, input.tensor()); };
   };
@@ -11,4 +11,4 @@ Eval hello_eval() {
   return {{"square", timed(square)}, {"double", timed(lm::grad(square))}};
 }
 
-}  // namespace gradbench
+}  // namespace gradbench::hello

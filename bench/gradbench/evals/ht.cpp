@@ -3,8 +3,7 @@
 
 #include "gradbench/eval.h"
 
-namespace gradbench {
-namespace {
+namespace gradbench::ht {
 
 // The pose is a rotation vector, a translation, and then four angles for each finger.
 constexpr std::int64_t fingers = 5, first_angle = 6, pose_size = first_angle + 4 * fingers;
@@ -150,9 +149,7 @@ Measurements read_measurements(const Input& input, const Hand& hand) {
           .coordinates = on_triangles ? std::optional(coordinates) : std::nullopt};
 }
 
-}  // namespace
-
-Eval ht_eval() {
+Eval eval() {
   const auto timed = [](auto transform) {
     return [transform](const Input& input, Timer& timer) {
       const Hand hand = read_hand(input["data"]["model"]);
@@ -163,4 +160,4 @@ Eval ht_eval() {
   return {{"objective", timed(std::identity())}, {"jacobian", timed(jacobian)}};
 }
 
-}  // namespace gradbench
+}  // namespace gradbench::ht

@@ -3,8 +3,7 @@
 
 #include "gradbench/eval.h"
 
-namespace gradbench {
-namespace {
+namespace gradbench::kmeans {
 
 Tensor plain_cost(const Tensor& centroids, const Tensor& points) {
   return sum(amin(sum(square(unsqueeze(points, 1) - centroids), 2), 1));
@@ -16,9 +15,7 @@ auto newton_direction(Tensor (*cost)(const Tensor&, const Tensor&)) {
   };
 }
 
-}  // namespace
-
-Eval kmeans_eval() {
+Eval eval() {
   const auto timed = [](auto transform) {
     return [transform](const Input& input, Timer& timer) {
       return timer.run(transform(timer.form(bench::kmeans::cost, plain_cost)),
@@ -28,4 +25,4 @@ Eval kmeans_eval() {
   return {{"cost", timed(std::identity())}, {"dir", timed(newton_direction)}};
 }
 
-}  // namespace gradbench
+}  // namespace gradbench::kmeans

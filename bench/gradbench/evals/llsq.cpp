@@ -2,8 +2,7 @@
 // coefficients.
 #include "gradbench/eval.h"
 
-namespace gradbench {
-namespace {
+namespace gradbench::llsq {
 
 constexpr std::int64_t block_size = 16;
 
@@ -41,9 +40,7 @@ Tensor objective(const Tensor& coefficients, std::int64_t points) {
   return 0.5 * sum(square(sign(t) - fit(coefficients, t)));
 }
 
-}  // namespace
-
-Eval llsq_eval() {
+Eval eval() {
   const auto timed = [](auto transform) {
     return [transform](const Input& input, Timer& timer) {
       return timer.run(transform(timer.form(objective<polynomial>, objective<plain_polynomial>)),
@@ -54,4 +51,4 @@ Eval llsq_eval() {
           {"gradient", timed([](auto f) { return lm::grad(f); })}};
 }
 
-}  // namespace gradbench
+}  // namespace gradbench::llsq

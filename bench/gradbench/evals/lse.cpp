@@ -3,9 +3,9 @@
 
 #include "gradbench/eval.h"
 
-namespace gradbench {
+namespace gradbench::lse {
 
-Eval lse_eval() {
+Eval eval() {
   const auto timed = [](auto f) {
     return [f](const Input& input, Timer& timer) { return timer.run(f, input["x"].tensor()); };
   };
@@ -13,4 +13,4 @@ Eval lse_eval() {
   return {{"primal", timed(objective)}, {"gradient", timed(lm::grad(objective))}};
 }
 
-}  // namespace gradbench
+}  // namespace gradbench::lse

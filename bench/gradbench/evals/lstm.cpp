@@ -4,8 +4,7 @@
 // j works on character t - j, and all their states lie end to end in one vector.
 #include "gradbench/eval.h"
 
-namespace gradbench {
-namespace {
+namespace gradbench::lstm {
 
 struct State {
   Tensor hidden, cell;
@@ -79,9 +78,7 @@ auto jacobian(decltype(&objective<run_layers>) loss) {
       };
 }
 
-}  // namespace
-
-Eval lstm_eval() {
+Eval eval() {
   const auto timed = [](auto transform) {
     return [transform](const Input& input, Timer& timer) {
       return timer.run(transform(timer.form(objective<run_layers>, objective<run_layers_plainly>)),
@@ -92,4 +89,4 @@ Eval lstm_eval() {
   return {{"objective", timed(std::identity())}, {"jacobian", timed(jacobian)}};
 }
 
-}  // namespace gradbench
+}  // namespace gradbench::lstm

@@ -1,8 +1,7 @@
 // A chain of linear ODEs solved by Runge-Kutta steps, and the gradient of its last component.
 #include "gradbench/eval.h"
 
-namespace gradbench {
-namespace {
+namespace gradbench::ode {
 
 Tensor slope(const Tensor& x, const Tensor& y) {
   return x * lm::cat({lm::ones({1}), y[lm::slice(0, -1)]});
@@ -31,9 +30,7 @@ auto gradient_of_last(Tensor (*solve)(const Tensor&, std::int64_t)) {
   return lm::grad([solve](const Tensor& x, std::int64_t steps) { return solve(x, steps)[-1]; });
 }
 
-}  // namespace
-
-Eval ode_eval() {
+Eval eval() {
   const auto timed = [](auto transform) {
     return [transform](const Input& input, Timer& timer) {
       return timer.run(transform(timer.form(solution, plain_solution)), input["x"].tensor(),
@@ -43,4 +40,4 @@ Eval ode_eval() {
   return {{"primal", timed(std::identity())}, {"gradient", timed(gradient_of_last)}};
 }
 
-}  // namespace gradbench
+}  // namespace gradbench::ode

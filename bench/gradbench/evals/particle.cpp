@@ -2,8 +2,7 @@
 // goes through the flight, whose length depends on the data and whose force is a derivative too.
 #include "gradbench/descent.h"
 
-namespace gradbench {
-namespace {
+namespace gradbench::particle {
 
 constexpr double time_step = 0.1;
 
@@ -35,8 +34,6 @@ Tensor best_control(const Tensor& start, Direction outer, Direction inner) {
   return minimise(outer, objective, start);
 }
 
-}  // namespace
+Eval eval() { return in_all_directions(best_control, "w"); }
 
-Eval particle_eval() { return in_all_directions(best_control, "w"); }
-
-}  // namespace gradbench
+}  // namespace gradbench::particle

@@ -2,8 +2,7 @@
 // whole of the inner search.
 #include "gradbench/descent.h"
 
-namespace gradbench {
-namespace {
+namespace gradbench::saddle {
 
 Tensor payoff(const Tensor& x, const Tensor& y) { return sum(square(x)) - sum(square(y)); }
 
@@ -17,8 +16,6 @@ Tensor saddle_point(const Tensor& start, Direction outer, Direction inner) {
   return lm::cat({x, best_y(x, outer)});
 }
 
-}  // namespace
+Eval eval() { return in_all_directions(saddle_point, "start"); }
 
-Eval saddle_eval() { return in_all_directions(saddle_point, "start"); }
-
-}  // namespace gradbench
+}  // namespace gradbench::saddle

@@ -10,7 +10,6 @@
 namespace lamina::detail {
 namespace {
 
-constexpr const char* caller = "make_graph";
 using Table = std::map<std::string, Decomposition>;
 
 void require_outputs(const Node& node, const Tensors& results) {

@@ -51,7 +51,8 @@ Tensor pseudoinverse(const Tensor& a, const Tensor& rtol) {
         s};
   };
   const auto push = [](Leaves inputs, Leaves outputs, const Tensor& tangent) {
-    const Tensor usual = push_at_exact_rank(inputs[0], outputs[0], tangent), s = detach(outputs[1]);
+    Tensor usual = push_at_exact_rank(inputs[0], outputs[0], tangent);
+    const Tensor s = detach(outputs[1]);
     const Tensor is_truncated = as_matrix(any(above(s, 1e-13) && !above(s, inputs[1]), -1));
     return Tensors{cond(
         any(is_truncated),
