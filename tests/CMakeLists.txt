@@ -125,5 +125,6 @@ endif()
 
 lamina_guard_jit_in_tests()
 add_subdirectory(files)
+add_subdirectory(fuzz)
 add_subdirectory(mpi)
 add_subdirectory(packaging)

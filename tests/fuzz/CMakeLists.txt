@@ -1,0 +1,6 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(lamina-fuzz ${sources} ../support/sampler.cpp)
+target_link_libraries(lamina-fuzz PRIVATE lamina_test_device)
+lamina_group_sources(lamina-fuzz)
+add_test(NAME fuzz COMMAND lamina-fuzz --programs 1500)
+lamina_guard_jit_in_tests()
