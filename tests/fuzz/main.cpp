@@ -5,6 +5,7 @@
 #include <chrono>
 #include <csignal>
 #include <iostream>
+#include <set>
 
 #include "fuzz/comparisons.h"
 #include "fuzz/drawing.h"
@@ -19,7 +20,7 @@ constexpr const char* usage =
     "It stops at the first limit that it reaches. --compile-every 0 compiles nothing.\n";
 
 // A batch shares the cost of starting the compiler. One large program would cost more than all.
-constexpr std::size_t batch_size = 8, largest_source = 30'000;
+constexpr std::size_t batch_size = 8, largest_source = 50'000;
 
 using Options = std::map<std::string, std::uint64_t>;
 
@@ -54,16 +55,31 @@ class Hunt {
       std::cout << "  " << name << ": " << tally[Finding::agrees] << " agree, "
                 << tally[Finding::undecided] << " undecided, " << tally[Finding::disagrees]
                 << " disagree\n";
+    report_operators_left_out();
     return failures_ == 0;
   }
 
  private:
+  // An operator that throws whatever it is given would otherwise go unnoticed.
+  void report_operators_left_out() const {
+    std::vector families = {&control_family(), &transform_family()};
+    for (const Family& family : leaf_families()) families.push_back(&family);
+    std::vector<std::string_view> left_out;
+    for (const Family* family : families)
+      for (const Operator& op : family->operators)
+        if (!drawn_.contains(&op)) left_out.push_back(op.text);
+    std::cout << "  operators: " << drawn_.size() << " drawn, " << left_out.size() << " not\n";
+    if (left_out.size() <= 10)
+      for (const std::string_view text : left_out) std::cout << "    " << text << "\n";
+  }
+
   void try_seed(std::uint64_t seed) {
     std::snprintf(last_words.data(), last_words.size(), "lamina-fuzz: crashed at seed %s\n",
                   std::to_string(seed).c_str());
     const std::uint64_t every = options_["--compile-every"];
     const bool for_compiler = every > 0 && seed % every == 0;
-    const Program program = draw_program(seed, for_compiler);
+    Program program = draw_program(seed, for_compiler);
+    for (const Step* step : all_steps(program.steps)) drawn_.insert(step->op);
     const auto passes = [&](const char* name, const Comparison& compare) {
       return record(name, seed, program, compare(program), compare, 3000);
     };
@@ -127,6 +143,7 @@ class Hunt {
   Options options_;
   std::array<Batch, 2> batches_;  // of fixed and of dynamic shapes
   std::map<std::string, std::array<std::uint64_t, 3>> tallies_;
+  std::set<const Operator*> drawn_;
   std::uint64_t failures_ = 0, too_large_ = 0;
 };
 
