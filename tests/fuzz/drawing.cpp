@@ -90,7 +90,9 @@ class Drawing {
     const auto add = [&](const auto& family, int inner_stack) {
       for (int tries = 0; tries < 10; ++tries) {
         const std::vector<Operator>& rows = family().operators;
-        if (add_step(rows[below(std::ssize(rows))], scope, inner_stack, drawn)) return;
+        const Operator& op = rows[below(std::ssize(rows))];
+        if (tries == 0) add_operands(op, scope, drawn);
+        if (add_step(op, scope, inner_stack, drawn)) return;
       }
     };
     const auto add_some = [&](int count) {
@@ -114,6 +116,16 @@ class Drawing {
     const Family* family = leaf_families().data();
     for (int left = below(total); left >= family->weight; ++family) left -= family->weight;
     return *family;
+  }
+
+  // Inputs are real, so the other kinds would be rare unless they were made when they are needed.
+  void add_operands(const Operator& op, Scope& scope, std::vector<Step>& drawn) {
+    for (const char letter : op.operands) {
+      const Family* sources = sources_of(letter == 'n' && below(8) == 0 ? 'c' : letter);
+      const auto fits = [&](Value value) { return is_of_kind(values_[value].dtype(), letter); };
+      if (sources && (letter == 'n' || std::ranges::none_of(scope.visible, fits)))
+        add_step(sources->operators[below(std::ssize(sources->operators))], scope, -1, drawn);
+    }
   }
 
   bool draw_operands(const Scope& scope, Step& step) {

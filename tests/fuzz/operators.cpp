@@ -209,9 +209,24 @@ Family transforms() {
     ROW("r", flow.graph(f, x, k % 2 == 0 ? TraceMode::fake : TraceMode::symbolic)),
     ROW("r", flow.aot(f, x, k % 2 == 0 ? Partition::save : Partition::recompute))}};
 }
+
+std::map<int, Family> sources() {
+  return {
+    {'b', {1, {ROW("r", x > 0), ROW("rr", x < y), ROW("r", sin(5 * x) <= 0.3), ROW("r", ramp(x.shape()) > 0)}}},
+    {'i', {1, {ROW("r", (3 * x).to(int64)), ROW("r", (2 * x).to(int32)), ROW("r", argmax(x, d, true)),
+               ROW("r", arange(k) * 3), ROW("r", tensor(k - 4))}}},
+    {'c', {1, {ROW("rr", lamina::complex(x, sin(y))), ROW("rr", polar(x, y + 0.5)),
+               ROW("r", x * Complex(0.5, -1)), ROW("r", fft::fft(x, {}, d, "ortho"))}}}};
+}
 // clang-format on
 
 }  // namespace
+
+const Family* sources_of(char letter) {
+  static const std::map<int, Family> families = sources();
+  const auto found = families.find(std::tolower(letter));
+  return found == families.end() ? nullptr : &found->second;
+}
 
 const std::vector<Family>& leaf_families() {
   static const std::vector<Family> families = {arithmetic(),

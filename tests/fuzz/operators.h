@@ -43,6 +43,8 @@ struct Family {
 const std::vector<Family>& leaf_families();
 const Family& control_family();
 const Family& transform_family();
+// Operators that turn reals into the kind with that letter. Null if there is no need.
+const Family* sources_of(char letter);
 const Operator& blend_operator();
 
 // The text, with each whole name replaced by what `rename` gives for it.

@@ -147,7 +147,11 @@ Tensor Flow::vmap(const Body& f, const Tensor& x, int in_dim, int out_dim, int c
 }
 
 Tensor Flow::jacobian(const Body& f, const Tensor& x, bool is_forward) const {
-  const Body moved = [&](const Tensor& p) { return f(x * p[0] + ramp(x.shape()) * p[1]); };
+  const Body moved = [&](const Tensor& p) {
+    const Tensor y = f(x * p[0] + ramp(x.shape()) * p[1]);
+    // jacrev's cost is the square of the output's size.
+    return y.shape().numel() <= 12 ? y : stack({digest(y), digest(sin(y))});
+  };
   const Tensor at = tensor({1.0, 0.0});
   if (reading == Reading::plain)
     return stack({tangent(moved, at, at), tangent(moved, at, 1.0 - at)}, -1);

@@ -86,6 +86,16 @@ TEST_CASE("rows of any width are read, gathered and written whole") {
   CHECK(all_near(jit(shuffled)(tables), shuffled(tables), 0));
 }
 
+// With AVX-512, GCC 12 miscompiles some of these shuffles if it may choose their instructions.
+TEST_CASE("rows of five to seven doubles keep their order") {
+  Sampler sampler(4);
+  const Tensors tables{sampler.reals({13, 5}), sampler.reals({13, 6}), sampler.reals({13, 7})};
+  const auto bent = [](const Tensors& all) {
+    return tree_map([](const Tensor& table) { return nn::elu(table); }, all);
+  };
+  CHECK(all_near(jit(bent)(tables), bent(tables), 1e-14));
+}
+
 TEST_CASE("a table that is computed from its margins is reduced along either side") {
   Sampler sampler(3);
   const auto nearest = [](const Tensor& points, const Tensor& centres) {

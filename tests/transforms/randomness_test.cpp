@@ -85,6 +85,26 @@ TEST_CASE("the generator cannot be seeded inside vmap") {
   CHECK_FAILS(TransformError, mapped_with(Randomness::same, reseeding)(zeros({2})), "manual_seed");
 }
 
+TEST_CASE("the control flow inside operators and rules does not change later draws") {
+  const Function looped = OF_X(fori_loop(
+      2, [](const Tensor&, const Tensor& y) { return 2 * y; }, x));
+  const auto rule = [=](const Tensor&, const Tensor&, const Tensor& t) { return looped(t); };
+  const Tensor point = eye(5) + 0.1;
+  manual_seed(3);
+  const Tensor next = rand({2});
+  for (const Function& f :
+       {OF_X(linalg::pinv(x)), OF_X(linalg::det(x)), OF_X(linalg::matrix_exp(x)),
+        Function(custom_function(looped).with_jvp(rule)),
+        Function(custom_function(looped).with_vjp(rule))}) {
+    const Function pulled = gradient_of(OF_X(sum(f(x))));
+    for (const Function& g : {f, slope_of(f), pulled, slope_of(pulled), slope_of(checkpoint(f))}) {
+      manual_seed(3);
+      g(point);
+      CHECK(same(rand({2}), next));
+    }
+  }
+}
+
 TEST_CASE("a Jacobian is that of one draw, in both modes and in chunks") {
   const Function noisy = OF_X(x * randn({4}));
   manual_seed(3);

@@ -174,6 +174,7 @@ class CustomOperation final : public Operation {
   }
 
   Tensors run_jvp(Leaves inputs, const Tensors& outputs, Leaves tangents) const {
+    const TickRefund refund;
     const ReadGuard guard(is_opaque_);
     const FlatTree output{for_rule(outputs), output_spec_};
     return matched(
@@ -183,6 +184,7 @@ class CustomOperation final : public Operation {
 
   Tensors run_vjp(const Residuals& at, Leaves cotangents) const {
     if (at.is_deferred) return run_deferred_vjp(at.inputs, cotangents);
+    const TickRefund refund;
     const ReadGuard guard(is_opaque_);
     const FlatTree given =
         rules_.vjp ? rules_.vjp(for_rule(at.inputs), {for_rule(at.outputs), output_spec_},

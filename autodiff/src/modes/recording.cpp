@@ -5,6 +5,7 @@
 
 #include "checks/anomaly.h"
 #include "checks/boundary.h"
+#include "random/generator.h"
 #include "support/messages.h"
 
 namespace lamina::detail {
@@ -171,6 +172,7 @@ class Recording::Sweep {
       return;
 
     restore_provenance(operation.operator_name, step.site, position);
+    const TickRefund refund;
     checked(step, of_outputs, [&] {
       Cotangents of_inputs =
           operation.backward({saved_ + step.first_saved, operation.saved_count}, of_outputs);

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "levels/level.h"
+#include "random/generator.h"
 #include "support/messages.h"
 
 namespace lamina::detail {
@@ -87,6 +88,7 @@ Tensors call(const OperationPtr& operation, Tensors inputs) {
     Running() { ++VisibleLevels::operation_depth; }
     ~Running() { --VisibleLevels::operation_depth; }
   } const running;
+  const TickRefund refund;
   const ProvenanceScope provenance;
   const Operation::Traits traits = operation->traits();
   provenance.set(traits.operator_name(), here.site(), here.scope);

@@ -21,6 +21,7 @@ struct Generator {
   RandomStream* stream = nullptr;
 };
 constinit thread_local Generator generator;
+constinit thread_local std::int64_t generator_uses = 0;  // draws and seedings
 
 std::int64_t thread_key() {
   // Far from the small numbers that people choose as seeds.
@@ -113,6 +114,7 @@ std::int64_t detail::take_ticks(std::int64_t count) {
 RandomState detail::take_state(std::int64_t ticks) {
   RandomState state = RandomStream::state_at(RandomStream::position());
   take_ticks(ticks);
+  ++generator_uses;
   return state;
 }
 
@@ -129,10 +131,16 @@ void RandomUse::supply(Tensors& arguments) const {
 RandomReplay::RandomReplay() : counter_(generator.counter) {}
 void RandomReplay::rewind() const { generator.counter = counter_; }
 
+TickRefund::TickRefund() : counter_(generator.counter), uses_(generator_uses) {}
+TickRefund::~TickRefund() {
+  if (generator_uses == uses_) generator.counter = counter_;
+}
+
 void manual_seed(std::uint64_t seed) {
   const OperatorScope scope("manual_seed");
   refuse_inside_transform();
   generator = {static_cast<std::int64_t>(seed)};
+  ++generator_uses;
 }
 
 Tensor rng_state() {
@@ -149,6 +157,7 @@ void set_rng_state(const Tensor& state) {
                      " of shape ", state.shape(), ".");
   const auto words = state.to_vector<std::int64_t>();
   generator = {words[0], words[1]};
+  ++generator_uses;
 }
 
 Tensor rand(const Shape& shape, DType dtype, Device device) {

@@ -69,4 +69,17 @@ class RandomReplay {
   std::int64_t counter_;
 };
 
+// Gives back the ticks that are taken while it lives, unless something draws. Which rules run
+// depends on the transforms, so their conds, loops and vmaps must not change later draws.
+class TickRefund {
+ public:
+  TickRefund();
+  TickRefund(const TickRefund&) = delete;
+  TickRefund& operator=(const TickRefund&) = delete;
+  ~TickRefund();
+
+ private:
+  std::int64_t counter_, uses_;
+};
+
 }  // namespace lamina::detail

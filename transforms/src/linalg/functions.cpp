@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "linalg/matrices.h"
+#include "random/generator.h"
 
 namespace lamina {
 
@@ -44,6 +45,7 @@ Tensor norm_over(const Tensor& A, const Dims& dim, bool keepdim,
 
 Tensor linalg::matrix_exp(const Tensor& A) {
   const OperatorScope scope("matrix_exp");
+  const TickRefund refund;
   const Inexact a = square_operand(A);
   if (shape_of(A).numel() == 0) return a.finish(a.value);
   const Tensor wide = in_double(a.value), norm = amax(sum(abs(detach(wide)), -2, true), -1, true);
