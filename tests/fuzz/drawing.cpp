@@ -37,6 +37,8 @@ class Drawing {
     const int stack =
         for_compiler_ || is_wide ? one_of({0, 1, 1, 1, 2}) : one_of({0, 1, 1, 1, 2, 2, 3, 4});
     if (stack > 2) scope.depth = std::min(scope.depth, 1);
+    favourite_ = is_wide && below(3) == 0 ? &stencil_family()
+                                          : &leaf_families()[below(std::ssize(leaf_families()))];
     draw_inputs(is_wide, scope);
     program_.steps = steps(scope, stack, 5);
     program_.outputs = scope.unused;
@@ -111,6 +113,7 @@ class Drawing {
   const Family& any_family(const Scope& scope) {
     if (scope.depth > 0 && below(4) == 0)
       return below(5) == 0 ? transform_family() : control_family();
+    if (below(3) == 0) return *favourite_;
     int total = 0;
     for (const Family& family : leaf_families()) total += family.weight;
     const Family* family = leaf_families().data();
@@ -201,6 +204,7 @@ class Drawing {
   Sampler sampler_;
   bool for_compiler_;
   std::int64_t most_elements_ = 0;
+  const Family* favourite_ = nullptr;  // so that its operators meet each other
   Program program_;
   Tensors values_;
 };

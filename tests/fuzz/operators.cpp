@@ -229,20 +229,15 @@ const Family* sources_of(char letter) {
 }
 
 const std::vector<Family>& leaf_families() {
-  static const std::vector<Family> families = {arithmetic(),
-                                               functions(),
-                                               special_functions(),
-                                               choices(),
-                                               integers_and_booleans(),
-                                               complex_numbers(),
-                                               layouts(),
-                                               stencils(),
-                                               reductions(),
-                                               reads_and_writes(),
-                                               matrices(),
-                                               random_numbers()};
+  static const std::vector<Family> families = {
+      stencils(),          arithmetic(), functions(),
+      special_functions(), choices(),    integers_and_booleans(),
+      complex_numbers(),   layouts(),    reductions(),
+      reads_and_writes(),  matrices(),   random_numbers()};
   return families;
 }
+
+const Family& stencil_family() { return leaf_families().front(); }
 
 const Family& control_family() {
   static const Family family = control();

@@ -41,6 +41,7 @@ struct Family {
 
 // Each is finite wherever its operands are, and so are its derivatives.
 const std::vector<Family>& leaf_families();
+const Family& stencil_family();  // one of those
 const Family& control_family();
 const Family& transform_family();
 // Operators that turn reals into the kind with that letter. Null if there is no need.

@@ -1,6 +1,7 @@
 #include "fuzz/program.h"
 
 #include <algorithm>
+#include <sstream>
 
 namespace lamina::test::fuzz {
 namespace {
@@ -32,7 +33,7 @@ Body as_function(const Step& owner, std::size_t index, const Tensors& captured, 
 std::string name_of(Value value) { return "v" + std::to_string(value); }
 
 std::string steps_as_cpp(const std::vector<Step>& steps, const std::string& indent) {
-  std::string text;
+  std::ostringstream text;
   for (const Step& step : steps) {
     const auto number = [](int value) { return std::to_string(value); };
     std::map<std::string, std::string> names = {
@@ -45,15 +46,17 @@ std::string steps_as_cpp(const std::vector<Step>& steps, const std::string& inde
     for (std::size_t i = 0; i < step.bodies.size(); ++i) {
       const Block& body = step.bodies[i];
       const std::string name = names[{"fg"[i]}] = "fg"[i] + number(step.result);
-      text += indent + "const Body " + name + " = [=](const Tensor& " + name_of(body.argument) +
-              ") {\n" + steps_as_cpp(body.steps, indent + "  ") + indent + "  return " +
-              name_of(body.result) + ";\n" + indent + "};\n";
+      text << indent << "const Body " << name << " = [=](const Tensor& " << name_of(body.argument)
+           << ") {\n"
+           << steps_as_cpp(body.steps, indent + "  ") << indent << "  return "
+           << name_of(body.result) << ";\n"
+           << indent << "};\n";
     }
     const auto rename = [&](std::string name) { return names.contains(name) ? names[name] : name; };
-    text += indent + "const Tensor " + name_of(step.result) + " = " +
-            with_names(step.op->text, rename) + ";\n";
+    text << indent << "const Tensor " << name_of(step.result) << " = "
+         << with_names(step.op->text, rename) << ";\n";
   }
-  return text;
+  return text.str();
 }
 
 }  // namespace

@@ -9,6 +9,7 @@ namespace {
 // Every place that names a value in order to read it.
 std::vector<Value*> uses(Program& program) {
   std::vector<Value*> found;
+  found.reserve(program.dtypes.size());
   for (Value& output : program.outputs) found.push_back(&output);
   for (Step* step : all_steps(program.steps)) {
     for (Value& operand : step->operands) found.push_back(&operand);
