@@ -105,6 +105,22 @@ TEST_CASE("the control flow inside operators and rules does not change later dra
   }
 }
 
+TEST_CASE("a traced custom function is not differentiated with other random numbers") {
+  const Function noisy =
+      custom_function(OF_X(x * randn({})))
+          .with_jvp([](const Tensor& x, const Tensor& y, const Tensor& t) { return t * y / x; });
+  const Tensor one = tensor(1.0);
+  manual_seed(3);
+  const Tensor drawn = randn({});
+  for (const Function& f :
+       {Function(checkpoint(noisy)), Function(checkpoint(gradient_of(noisy)))}) {
+    manual_seed(3);
+    CHECK(near(f(one), drawn));
+  }
+  CHECK_FAILS(TransformError, gradient_of(checkpoint(noisy))(one), "custom_function: ", "random");
+  CHECK_FAILS(TransformError, slope_of(checkpoint(noisy))(one), "custom_function: ", "random");
+}
+
 TEST_CASE("a Jacobian is that of one draw, in both modes and in chunks") {
   const Function noisy = OF_X(x * randn({4}));
   manual_seed(3);

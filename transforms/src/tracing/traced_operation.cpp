@@ -1,5 +1,7 @@
 #include "tracing/traced_operation.h"
 
+#include "random/generator.h"
+#include "support/messages.h"
 #include "tracing/execution.h"
 #include "tracing/trace_level.h"
 
@@ -8,8 +10,12 @@ namespace {
 
 class TracedOperation final : public GraphOperation {
  public:
-  TracedOperation(OperationPtr rules, std::size_t input_count, std::vector<ProgramPtr> body)
-      : GraphOperation(std::move(body)), rules_(std::move(rules)), input_count_(input_count) {}
+  TracedOperation(OperationPtr rules, std::size_t input_count, bool draws,
+                  std::vector<ProgramPtr> body)
+      : GraphOperation(std::move(body)),
+        rules_(std::move(rules)),
+        input_count_(input_count),
+        draws_(draws) {}
 
   Traits traits() const override {
     Traits own = rules_->traits();
@@ -18,16 +24,16 @@ class TracedOperation final : public GraphOperation {
   }
 
   OperationPtr with_bodies(std::vector<ProgramPtr> body) const override {
-    return std::make_shared<TracedOperation>(rules_, input_count_, std::move(body));
+    return std::make_shared<TracedOperation>(rules_, input_count_, draws_, std::move(body));
   }
 
   Tensors evaluate(Tensors inputs) const override { return run(*bodies()[0], std::move(inputs)); }
   Tensors evaluate_batch(Leaves inputs) const override {
-    return rules_->evaluate_batch(inputs.first(input_count_));
+    return rules().evaluate_batch(inputs.first(input_count_));
   }
-  DualValues jvp(const DualValues& inputs) const override { return rules_->jvp(declared(inputs)); }
+  DualValues jvp(const DualValues& inputs) const override { return rules().jvp(declared(inputs)); }
   Recorded vjp(const WatchedValues& inputs) const override {
-    Recorded recorded = rules_->vjp(declared(inputs));
+    Recorded recorded = rules().vjp(declared(inputs));
     recorded.backward = [backward = std::move(recorded.backward), count = inputs.size()](
                             Leaves saved, const Cotangents& of_outputs) {
       Cotangents of_inputs = backward(saved, of_outputs);
@@ -38,6 +44,16 @@ class TracedOperation final : public GraphOperation {
   }
 
  private:
+  // They run the function again, and it would draw other numbers than the graph did.
+  const Operation& rules() const {
+    if (draws_)
+      fail_in<TransformError>(
+          rules_->traits().name,
+          "it draws random numbers inside a trace, so its rules cannot be applied from outside "
+          "that trace. Draw them outside the function, and pass them in.");
+    return *rules_;
+  }
+
   template <class Item>
   std::vector<Item> declared(const std::vector<Item>& inputs) const {
     return {inputs.begin(), inputs.begin() + input_count_};
@@ -45,14 +61,17 @@ class TracedOperation final : public GraphOperation {
 
   OperationPtr rules_;
   std::size_t input_count_;
+  bool draws_;
 };
 
 }  // namespace
 
 OperationPtr traced_operation(const OperationPtr& operation, Tensors& inputs) {
   const std::size_t count = inputs.size();
+  const std::int64_t ticks = RandomStream::position().ticks;
   Closure body;
   {
+    const TickRefund refund;
     // With the other levels hidden, capturing one of their tensors is an error, as it is eagerly.
     const VisibleLevels hidden(nullptr);
     TraceLevel level({.closes = false});
@@ -62,6 +81,7 @@ OperationPtr traced_operation(const OperationPtr& operation, Tensors& inputs) {
   add_blanks(body);
   inputs = chained(inputs, body.captures);
   return std::make_shared<TracedOperation>(operation, count,
+                                           RandomStream::position().ticks != ticks,
                                            std::vector{shared(std::move(body.program))});
 }
 
