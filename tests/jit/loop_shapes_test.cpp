@@ -86,6 +86,25 @@ TEST_CASE("rows of any width are read, gathered and written whole") {
   CHECK(all_near(jit(shuffled)(tables), shuffled(tables), 0));
 }
 
+TEST_CASE("an extent that is 1 only by its guard is broadcast") {
+  const auto scaled = [](const Tensor& x) {
+    const Tensor odd = x[slice(1, none, 2)];
+    const auto step = [&](const Tensor&, const Tensor& y) { return sin(y) * odd; };
+    return Tensors{odd * x, expand(odd, x.shape()) + x, cat({odd, x}), flatten(outer(odd, x)),
+                   fori_loop(2, step, x)};
+  };
+  const auto both = [&](const Tensor& x) {
+    auto [outputs, pullback] = vjp(scaled, x);
+    outputs.push_back(pullback(outputs));
+    return outputs;
+  };
+  const auto compiled = jit(both, {.dynamic_shapes = true});
+  for (const int n : {2, 3}) {
+    const Tensor x = Sampler(5).reals({n});
+    CHECK(all_near(compiled(x), both(x), 1e-12));
+  }
+}
+
 // With AVX-512, GCC 12 miscompiles some of these shuffles if it may choose their instructions.
 TEST_CASE("rows of five to seven doubles keep their order") {
   Sampler sampler(4);

@@ -207,7 +207,12 @@ std::int64_t likely_value(Dim extent) {
   return substituted(extent, [](int name) { return likely_symbol(name); }).value();
 }
 
-Dim simplified(Dim extent) { return extent.is_symbolic() ? knowledge.simplified(extent) : extent; }
+// What has been broadcast must look like 1 even where the guards are gone, as in the compiler. A
+// guard such as `s0 / 2 == 1` replaces no symbol.
+Dim simplified(Dim extent) {
+  if (!extent.is_symbolic()) return extent;
+  return known(extent == 1) ? Dim(1) : knowledge.simplified(extent);
+}
 
 SymbolScope::SymbolScope() : number_(++scopes_opened) {}
 
