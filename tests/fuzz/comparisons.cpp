@@ -1,5 +1,6 @@
 #include "fuzz/comparisons.h"
 
+#include <algorithm>
 #include <cmath>
 
 namespace lamina::test::fuzz {
@@ -200,13 +201,13 @@ std::vector<Finding> compiled_against_eager(const std::vector<Program>& programs
     thrown = error.what();
   }
   std::vector<Finding> findings(programs.size());
-  for (std::size_t i = 0; i < programs.size(); ++i) {
-    if (!differs[i]) continue;
-    findings[i] = compiled_alone(programs[i], is_dynamic);
-    if (findings[i].outcome == Finding::agrees)
+  for (std::size_t i = 0; i < programs.size(); ++i)
+    if (differs[i]) findings[i] = compiled_alone(programs[i], is_dynamic);
+  if (std::ranges::count(findings, Finding::disagrees, &Finding::outcome) > 0) return findings;
+  for (std::size_t i = 0; i < programs.size(); ++i)
+    if (differs[i] && findings[i].outcome == Finding::agrees)
       findings[i] = {Finding::disagrees, "jit against eager, only with the rest of its batch",
                      thrown};
-  }
   return findings;
 }
 

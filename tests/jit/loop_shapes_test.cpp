@@ -103,6 +103,12 @@ TEST_CASE("an extent that is 1 only by its guard is broadcast") {
     const Tensor x = Sampler(5).reals({n});
     CHECK(all_near(compiled(x), both(x), 1e-12));
   }
+  const auto bounded = [](const Tensor& x, const Tensor& y) {
+    const Dim n = x.shape()[0];
+    return n > 0 && n < 2 ? cat({x * y + Tensor(n + 1), x}) : y;
+  };
+  const Tensor one = tensor({2.0}), many = tensor({1.0, 3.0});
+  CHECK(same(jit(bounded, {.dynamic_shapes = true})(one, many), tensor({4.0, 8.0, 2.0})));
 }
 
 // With AVX-512, GCC 12 miscompiles some of these shuffles if it may choose their instructions.

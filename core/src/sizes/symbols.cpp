@@ -211,7 +211,11 @@ std::int64_t likely_value(Dim extent) {
 // guard such as `s0 / 2 == 1` replaces no symbol.
 Dim simplified(Dim extent) {
   if (!extent.is_symbolic()) return extent;
-  return known(extent == 1) ? Dim(1) : knowledge.simplified(extent);
+  if (known(extent == 1)) return 1;
+  // An input's extent that has become 1 no longer gives its symbol a value.
+  return substituted(knowledge.simplified(extent), [](int name) {
+    return known(symbol_named(name) == 1) ? Dim(1) : symbol_named(name);
+  });
 }
 
 SymbolScope::SymbolScope() : number_(++scopes_opened) {}
