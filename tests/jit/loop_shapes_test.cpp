@@ -86,6 +86,41 @@ TEST_CASE("rows of any width are read, gathered and written whole") {
   CHECK(all_near(jit(shuffled)(tables), shuffled(tables), 0));
 }
 
+TEST_CASE("an extent that is 1 only by its guard is broadcast") {
+  const auto scaled = [](const Tensor& x) {
+    const Tensor odd = x[slice(1, none, 2)];
+    const auto step = [&](const Tensor&, const Tensor& y) { return sin(y) * odd; };
+    return Tensors{odd * x, expand(odd, x.shape()) + x, cat({odd, x}), flatten(outer(odd, x)),
+                   fori_loop(2, step, x)};
+  };
+  const auto both = [&](const Tensor& x) {
+    auto [outputs, pullback] = vjp(scaled, x);
+    outputs.push_back(pullback(outputs));
+    return outputs;
+  };
+  const auto compiled = jit(both, {.dynamic_shapes = true});
+  for (const int n : {2, 3}) {
+    const Tensor x = Sampler(5).reals({n});
+    CHECK(all_near(compiled(x), both(x), 1e-12));
+  }
+  const auto bounded = [](const Tensor& x, const Tensor& y) {
+    const Dim n = x.shape()[0];
+    return n > 0 && n < 2 ? cat({x * y + Tensor(n + 1), x}) : y;
+  };
+  const Tensor one = tensor({2.0}), many = tensor({1.0, 3.0});
+  CHECK(same(jit(bounded, {.dynamic_shapes = true})(one, many), tensor({4.0, 8.0, 2.0})));
+}
+
+// With AVX-512, GCC 12 miscompiles some of these shuffles if it may choose their instructions.
+TEST_CASE("rows of five to seven doubles keep their order") {
+  Sampler sampler(4);
+  const Tensors tables{sampler.reals({13, 5}), sampler.reals({13, 6}), sampler.reals({13, 7})};
+  const auto bent = [](const Tensors& all) {
+    return tree_map([](const Tensor& table) { return nn::elu(table); }, all);
+  };
+  CHECK(all_near(jit(bent)(tables), bent(tables), 1e-14));
+}
+
 TEST_CASE("a table that is computed from its margins is reduced along either side") {
   Sampler sampler(3);
   const auto nearest = [](const Tensor& points, const Tensor& centres) {
