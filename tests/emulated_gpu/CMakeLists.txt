@@ -23,7 +23,8 @@ lamina_add_emulated_library(cublas cublas_api.h CUBLAS_VER_MAJOR)
 lamina_add_emulated_library(cufft cufft.h CUFFT_VER_MAJOR)
 lamina_add_emulated_library(cusolver cusolver_common.h CUSOLVER_VER_MAJOR)
 
-add_library(lamina_emulated_nvrtc SHARED nvrtc.cpp ${PROJECT_SOURCE_DIR}/core/src/support/process.cpp)
+add_library(lamina_emulated_nvrtc SHARED nvrtc.cpp
+  ${PROJECT_SOURCE_DIR}/core/src/support/locks.cpp ${PROJECT_SOURCE_DIR}/core/src/support/process.cpp)
 set_target_properties(lamina_emulated_nvrtc PROPERTIES
                       OUTPUT_NAME nvrtc SOVERSION ${CUDAToolkit_VERSION_MAJOR})
 target_include_directories(lamina_emulated_nvrtc PRIVATE
