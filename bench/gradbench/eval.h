@@ -103,11 +103,11 @@ using Function = std::function<Output(const Input&, Timer&)>;
 // An eval's functions, by name.
 using Eval = std::map<std::string, Function>;
 
-#define GRADBENCH_EVALS(EVAL)                                                           \
-  EVAL(ba)                                                                              \
-  EVAL(det)                                                                             \
-  EVAL(gmm) EVAL(hello) EVAL(ht) EVAL(kmeans) EVAL(llsq) EVAL(lse) EVAL(lstm) EVAL(ode) \
-      EVAL(particle) EVAL(saddle)
+// clang-format off
+#define GRADBENCH_EVALS(EVAL)                                      \
+  EVAL(ba) EVAL(det) EVAL(gmm) EVAL(hello) EVAL(ht) EVAL(kmeans)   \
+  EVAL(llsq) EVAL(lse) EVAL(lstm) EVAL(ode) EVAL(particle) EVAL(saddle)
+// clang-format on
 #define GRADBENCH_DECLARE(name) \
   namespace name {              \
   Eval eval();                  \

@@ -5,6 +5,7 @@
 #include <clocale>
 #include <csignal>
 #include <fstream>
+#include <future>
 #include <locale>
 #include <sstream>
 
@@ -135,7 +136,7 @@ TEST_CASE("static initialisers and destructors may use the library") {
 
 TEST_CASE("two plugins may each link the library, beside a host that does") {
   for (const int scope : {RTLD_LOCAL, RTLD_GLOBAL}) {
-    CHECK(passes_in_child([&] {
+    const auto uses_both = [&] {
       const auto is_right = [](void* plugin) {
         if (!plugin) throw std::runtime_error(dlerror());
         const auto slope = reinterpret_cast<double (*)(double)>(dlsym(plugin, "plugin_slope"));
@@ -147,7 +148,9 @@ TEST_CASE("two plugins may each link the library, beside a host that does") {
       // Also from inside the host's own transform.
       const Function f = OF_X(x * (is_right(first) && is_right(second) ? 1.0 : 0.0));
       return gradient_of(f)(1.0).item() == 1 && dlclose(first) == 0 && is_right(second);
-    }));
+    };
+    // On a new thread: the one that forked has lost its OpenMP team, which no plugin can know.
+    CHECK(passes_in_child([&] { return std::async(std::launch::async, uses_both).get(); }));
   }
 }
 
