@@ -28,7 +28,7 @@ struct Parts {
 template <class T>
 LAMINA_ANYWHERE bool normalize(const Runs<T> a, int& exponent) {
   double* const parts = reinterpret_cast<double*>(a.data);
-  const Count count = a.count * a.length * static_cast<Count>(sizeof(T) / sizeof(double));
+  const Count count = a.count * a.length * (std::is_same_v<T, double> ? 1 : 2);
   if (sum_of<double>(count, [&](Count i) { return 0 * parts[i]; }) != 0) return false;
   double largest = 0;
   for (Count i = 0; i < count; ++i)
