@@ -1,5 +1,9 @@
 cmake_minimum_required(VERSION 3.25)
-project(lamina VERSION 0.1.0 LANGUAGES CXX
+set(version_header ${CMAKE_CURRENT_SOURCE_DIR}/core/include/lamina/version.h)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${version_header})
+file(STRINGS ${version_header} version REGEX "define LAMINA_VERSION_STRING")
+string(REGEX MATCH "[0-9.]+" version "${version}")
+project(lamina VERSION ${version} LANGUAGES CXX
         DESCRIPTION "Composable function transforms for C++: grad, vjp, jvp, vmap and jit")
 
 option(LAMINA_BUILD_TESTS "Build Lamina's tests" ${PROJECT_IS_TOP_LEVEL})

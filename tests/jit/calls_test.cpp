@@ -58,6 +58,57 @@ TEST_CASE("structure, static values, shapes and dtypes are the signature, and no
   CHECK(traces_after(counting({3})) == 4);
 }
 
+// Each has a field that it does not list: at its end, in its middle, or where padding would be.
+struct Trailing {
+  Tensor weight;
+  double gain;
+  LAMINA_PYTREE(Trailing, weight);
+};
+struct Inner {
+  Tensor weight;
+  int gain;
+  Tensor bias = 0.0;
+  LAMINA_PYTREE(Inner, bias, weight);
+};
+struct Tucked {
+  Tensor weight;
+  int count;
+  int gain;
+  LAMINA_PYTREE(Tucked, weight, count);
+};
+// Has padding and a virtual table, but lists everything.
+struct Padded {
+  virtual ~Padded() = default;
+  int gain = 2;
+  Tensor weight = ones({2});
+  bool flag = false;
+  LAMINA_PYTREE(Padded, flag, weight, gain);
+};
+
+TEST_CASE("a change in a field that a struct does not list is not missed") {
+  const auto check = [](auto model) {
+    const auto slope = jit(grad([](const decltype(model)& m) { return sum(m.weight * m.gain); }));
+    for (const int gain : {2, 3, 3}) {
+      model.gain = gain;
+      CHECK(same(slope(model).weight, gain * ones({2})));
+    }
+    return slope.stats().traces;
+  };
+  CHECK(check(Trailing{ones({2}), 0}) == 3);
+  CHECK(check(Inner{ones({2}), 0}) == 3);
+  CHECK(check(Tucked{ones({2}), 0, 0}) == 3);
+  CHECK(check(Padded()) == 2);
+}
+
+TEST_CASE("call_into takes a list of outputs that is made at run time") {
+  const auto halves = jit([](const Tensor& x) { return unbind(x / 2); });
+  double memory[3] = {};
+  std::vector<Output> outputs;
+  for (double& each : memory) outputs.push_back(output(&each, {}));
+  halves.call_into(outputs, counting({3}));
+  CHECK(same(borrow(memory, {3}), tensor({0.0, 0.5, 1.0})));
+}
+
 TEST_CASE("dynamic_shapes traces again only when a guard fails") {
   const auto f = [](const Tensor& x, const Tensor& y) {
     return x.shape()[0] > 10 ? ripple(x) + y : x * y;

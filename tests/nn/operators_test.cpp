@@ -63,7 +63,7 @@ TEST_CASE("batch_norm returns its statistics under vmap, whichever operands are 
 }
 
 TEST_CASE("running statistics keep their dtype, and an empty batch leaves them alone") {
-  const nn::BatchNormOptions options{
+  const nn::BatchNormFuncOptions options{
       .running_mean = zeros({1}), .running_var = ones({1}), .training = true, .momentum = 0.5};
   CHECK(all_near(tree_flatten(nn::batch_norm(tensor({{1.0}, {3.0}}, float16), options)).leaves,
                  {tensor({{-1.0}, {1.0}}, float16), tensor({1.0}), tensor({1.5})}));

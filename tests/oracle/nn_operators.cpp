@@ -11,7 +11,7 @@ nn::Extents extents_or(const Arguments& a, const char* name, const nn::Extents& 
   return a.has(name) ? nn::Extents(a.shape(name)) : fallback;
 }
 
-nn::ConvOptions conv_options(const Arguments& a) {
+nn::ConvFuncOptions conv_options(const Arguments& a) {
   const bool is_named = a.has("padding") && !a.is_list("padding");
   return {a.optional("bias"), extents_or(a, "stride", 1),
           is_named ? nn::Padding(a.text("padding")) : nn::Padding(extents_or(a, "padding", 0)),
@@ -27,10 +27,10 @@ Outputs call_max_pool2d(const Arguments& a) {
 }
 
 Outputs call_batch_norm(const Arguments& a) {
-  const nn::BatchNormOptions options{a.optional("running_mean"), a.optional("running_var"),
-                                     a.optional("weight"),       a.optional("bias"),
-                                     a.flag("training"),         a.real("momentum", 0.1),
-                                     a.real("eps", 1e-5)};
+  const nn::BatchNormFuncOptions options{a.optional("running_mean"), a.optional("running_var"),
+                                         a.optional("weight"),       a.optional("bias"),
+                                         a.flag("training"),         a.real("momentum", 0.1),
+                                         a.real("eps", 1e-5)};
   return tree_flatten(nn::batch_norm(a["input"], options)).leaves;
 }
 

@@ -36,10 +36,6 @@ lamina_add_host_test(without_cuda TARGET host
           -DLAMINA_INSTRUCTION_SETS=baseline -DCMAKE_CXX_COMPILER_LAUNCHER=${CMAKE_CXX_COMPILER_LAUNCHER}
   RUN --test-command host)
 
-list(TRANSFORM LAMINA_LAYERS REPLACE ".+" "${PROJECT_SOURCE_DIR}/\\0/include" OUTPUT_VARIABLE includes)
-list(JOIN includes "|" includes)
-lamina_add_script_test(misuse "-DINCLUDES=${includes}" -DCOMPILER_ID=${CMAKE_CXX_COMPILER_ID})
-
 if(LAMINA_INSTALL)
   set(prefix ${scratch}/prefix)
   lamina_add_script_test(install -DBUILD=${PROJECT_BINARY_DIR} -DCONFIG=$<CONFIG> -DPREFIX=${prefix})

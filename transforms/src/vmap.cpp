@@ -16,7 +16,7 @@ namespace {
 constexpr const char* caller = "vmap";
 
 const DimTree& dims_of_argument(const DimTree& in_dims, std::size_t argument) {
-  return in_dims.is_list() ? in_dims.children()[argument] : in_dims;
+  return DimTreeAccess::is_list(in_dims) ? DimTreeAccess::entries(in_dims)[argument] : in_dims;
 }
 
 // The arguments, with the mapped dimension of each mapped leaf moved to the front.
@@ -156,14 +156,15 @@ Tensor random_lane(Randomness randomness, const BatchLevel& level, const Range& 
 
 }  // namespace
 
-bool is_mapped(const DimTree& in_dims, std::size_t argument, std::size_t count) {
-  if (in_dims.is_list() && in_dims.children().size() != count)
-    fail_in<TransformError>(caller, "in_dims has ", in_dims.children().size(),
+bool is_mapped(const VmapOptions& options, std::size_t argument, std::size_t count) {
+  const DimTree& in_dims = options.in_dims;
+  if (DimTreeAccess::is_list(in_dims) && DimTreeAccess::entries(in_dims).size() != count)
+    fail_in<TransformError>(caller, "in_dims has ", DimTreeAccess::entries(in_dims).size(),
                             " entries, but there are ", count,
                             " arguments. Give one for each; the entry of a tree may itself be a "
                             "list, as in {{0, none}}.");
   const DimTree& own = dims_of_argument(in_dims, argument);
-  return own.is_list() || own.dim();
+  return DimTreeAccess::is_list(own) || DimTreeAccess::dim(own);
 }
 
 FlatTree flat_vmap(const VmapOptions& options, MappedArguments arguments,

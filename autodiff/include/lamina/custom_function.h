@@ -1,4 +1,5 @@
-// Functions with their own derivative and batching rules.
+/// @file
+/// Functions with their own derivative and batching rules.
 #pragma once
 
 #include <lamina/detail/custom_rules.h>
@@ -8,28 +9,23 @@ namespace lamina {
 /// A function with its own rules. Give either derivative and the other is derived from it, as is
 /// vmap. Rules may run later than the call, so they must capture by value. Every tensor that is
 /// differentiated or mapped must be an argument, not a capture. Where a rule takes or returns
-/// `inputs`, one input is itself and several are a std::tuple.
+/// `inputs`, one input is itself and several are a std::tuple. Each rule changes the type, so hold
+/// it in `auto` or a std::function.
 template <class F, class Jvp = detail::NoRule, class Vjp = detail::NoRule,
           class Vmap = detail::NoRule, class Like = detail::NoRule>
 class CustomFunction {
  public:
-  /// Made by `custom_function`.
-  explicit CustomFunction(F f, Jvp jvp = {}, Vjp vjp = {}, Vmap vmap = {}, Like like = {})
-      : f_(std::move(f)),
-        jvp_(std::move(jvp)),
-        vjp_(std::move(vjp)),
-        vmap_(std::move(vmap)),
-        like_(std::move(like)) {}
-
   /// `rule(inputs, output, input tangents)` returns the output's tangent.
   template <class Rule>
   [[nodiscard]] auto with_jvp(Rule rule) const {
-    return CustomFunction<F, Rule, Vjp, Vmap, Like>(f_, std::move(rule), vjp_, vmap_, like_);
+    return detail::Maker::make<CustomFunction<F, Rule, Vjp, Vmap, Like>>(f_, std::move(rule), vjp_,
+                                                                         vmap_, like_);
   }
   /// `rule(inputs, output, output cotangent)` returns the inputs' cotangents.
   template <class Rule>
   [[nodiscard]] auto with_vjp(Rule rule) const {
-    return CustomFunction<F, Jvp, Rule, Vmap, Like>(f_, jvp_, std::move(rule), vmap_, like_);
+    return detail::Maker::make<CustomFunction<F, Jvp, Rule, Vmap, Like>>(f_, jvp_, std::move(rule),
+                                                                         vmap_, like_);
   }
   /// `forward(inputs...)` returns {output, saved tree}, and `backward(saved, output cotangent)`
   /// returns the inputs' cotangents.
@@ -40,14 +36,16 @@ class CustomFunction {
   /// `rule(inputs)` computes a whole batch: its inputs and outputs are all batched along dim 0.
   template <class Rule>
   [[nodiscard]] auto with_vmap(Rule rule) const {
-    return CustomFunction<F, Jvp, Vjp, Rule, Like>(f_, jvp_, vjp_, std::move(rule), like_);
+    return detail::Maker::make<CustomFunction<F, Jvp, Vjp, Rule, Like>>(f_, jvp_, vjp_,
+                                                                        std::move(rule), like_);
   }
   /// Says that f reads raw memory. It then gets plain, contiguous tensors on the caller's thread,
   /// and vmap loops over it. `like(inputs...)` gives the output's shapes and dtypes.
   /// Differentiating it without a rule is a TransformError.
   template <class Rule>
   [[nodiscard]] auto opaque(Rule like) const {
-    return CustomFunction<F, Jvp, Vjp, Vmap, Rule>(f_, jvp_, vjp_, vmap_, std::move(like));
+    return detail::Maker::make<CustomFunction<F, Jvp, Vjp, Vmap, Rule>>(f_, jvp_, vjp_, vmap_,
+                                                                        std::move(like));
   }
 
   /// Calls the function. Each argument is a tree, or a floating-point number.
@@ -67,6 +65,15 @@ class CustomFunction {
   }
 
  private:
+  friend struct detail::Maker;
+
+  explicit CustomFunction(F f, Jvp jvp = {}, Vjp vjp = {}, Vmap vmap = {}, Like like = {})
+      : f_(std::move(f)),
+        jvp_(std::move(jvp)),
+        vjp_(std::move(vjp)),
+        vmap_(std::move(vmap)),
+        like_(std::move(like)) {}
+
   F f_;
   Jvp jvp_;
   Vjp vjp_;
@@ -77,7 +84,7 @@ class CustomFunction {
 /// Starts a function with its own rules: `custom_function(f).with_vjp(rule)`.
 template <class F>
 CustomFunction<F> custom_function(F f) {
-  return CustomFunction<F>(std::move(f));
+  return detail::Maker::make<CustomFunction<F>>(std::move(f));
 }
 
 }  // namespace lamina

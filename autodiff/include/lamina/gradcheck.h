@@ -1,4 +1,5 @@
-// Checking derivatives against finite differences.
+/// @file
+/// Checking derivatives against finite differences.
 #pragma once
 
 #include <lamina/detail/arguments.h>

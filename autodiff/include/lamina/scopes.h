@@ -1,6 +1,7 @@
-// The two derivative modes as scopes, for code that is not one function. A scope belongs to the
-// thread that made it, and cannot be copied or moved. Once it ends, its tensors act as their
-// values.
+/// @file
+/// The two derivative modes as scopes, for code that is not one function. A scope belongs to the
+/// thread that made it, and cannot be copied or moved. Once it ends, its tensors act as their
+/// values.
 #pragma once
 
 #include <lamina/detail/arguments.h>

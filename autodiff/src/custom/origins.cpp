@@ -38,7 +38,7 @@ void Origins::note(Leaves saved, Leaves inputs, Leaves outputs) {
 
 void Origins::restore(FlatTree& saved, Leaves inputs, Leaves outputs) const {
   if (cargo_in(saved.spec) != Cargo::discrete)
-    throw_untraceable(concat("a Static in ", to_string(saved.spec)));
+    throw_untraceable(concat("a Static or an unlisted field in ", to_string(saved.spec)));
   for (std::size_t i = 0; i < saved.leaves.size(); ++i) {
     if (positions_[i] != unknown) saved.leaves[i] = at(inputs, outputs, positions_[i]);
     else if (is_inexact(saved.leaves[i].dtype()))

@@ -1,4 +1,5 @@
-// Where a tensor lives.
+/// @file
+/// Where a tensor lives.
 #pragma once
 
 #include <cstdint>

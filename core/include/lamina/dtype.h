@@ -1,4 +1,5 @@
-// Element types.
+/// @file
+/// Element types.
 #pragma once
 
 #include <complex>

@@ -1,4 +1,5 @@
-// The exceptions that Lamina throws. Each message opens with the operator that the user called.
+/// @file
+/// The exceptions that Lamina throws. Each message opens with the operator that the user called.
 #pragma once
 
 #include <stdexcept>

@@ -1,4 +1,5 @@
-// Making tensors. Random ones are in random.h.
+/// @file
+/// Making tensors. Random ones are in random.h.
 #pragma once
 
 #include <lamina/tensor.h>

@@ -1,7 +1,8 @@
-// NumPy's .npy files, and safetensors.
-//
-// Saving replaces the file whole or not at all. Loading checks a header against the file before it
-// allocates, and widens the integers that no dtype matches. A bad file is a ValueError.
+/// @file
+/// NumPy's .npy files, and safetensors.
+///
+/// Saving replaces the file whole or not at all. Loading checks a header against the file before it
+/// allocates, and widens the integers that no dtype matches. A bad file is a ValueError.
 #pragma once
 
 #include <lamina/detail/stored_tree.h>

@@ -1,4 +1,5 @@
-// NumPy's indexing, for reading and for writing.
+/// @file
+/// NumPy's indexing, for reading and for writing.
 #pragma once
 
 #include <lamina/tensor.h>
@@ -13,16 +14,24 @@ struct Ellipsis {};
 /// As an index, all the dimensions that the other indices leave.
 inline constexpr Ellipsis ellipsis;
 
+namespace detail {
+struct IndexAccess;
+}
+
 /// One end of a slice.
-struct Bound {
+class Bound {
+ public:
   /// An open end.
   Bound(NoneType) {}
   /// A position. A negative one counts from the end.
-  Bound(Dim at) : position(at) {}
+  Bound(Dim at) : position_(at) {}
   /// A position. A negative one counts from the end.
-  Bound(std::integral auto at) : position(at) {}
+  Bound(std::integral auto at) : position_(at) {}
 
-  std::optional<Dim> position;  ///< Empty for an open end.
+ private:
+  friend struct detail::IndexAccess;
+
+  std::optional<Dim> position_;
 };
 
 /// Python's `start:stop:step`.
@@ -54,17 +63,23 @@ class Index {
   /// Picks the positions that an integer tensor lists, or that a boolean tensor marks.
   Index(const Tensor& positions) : choice_(std::in_place_type<Tensor>, positions) {}
 
-  /// The Dim, Slice, NoneType, Ellipsis or Tensor that it holds; null if it holds another.
-  template <class T>
-  const T* get_if() const {
-    return std::get_if<T>(&choice_);
-  }
-
  private:
+  friend struct detail::IndexAccess;
+
   std::variant<Dim, Slice, NoneType, Ellipsis, Tensor> choice_;
 };
 
 namespace detail {
+
+struct IndexAccess {
+  // Null if it holds another type.
+  template <class T>
+  static const T* get_if(const Index& index) {
+    return std::get_if<T>(&index.choice_);
+  }
+  // Empty for an open end.
+  static std::optional<Dim> position(const Bound& bound) { return bound.position_; }
+};
 
 using IndexList = SmallVector<Index, 3>;
 // One link of a Place: `.at(...)`, `.reshape(...)` or `.transpose(...)`.
@@ -80,7 +95,11 @@ Tensor read_indexed(const Tensor& source, std::span<const Index> indices);
 class Place {
  public:
   Place(const Place&) = delete;
-  void operator=(const Place&) = delete;  // read with `x(i)`, not `x.at(i)`
+  void operator=(const Place&) && = delete;
+  LAMINA_DETAIL_REFUSE("x.at(i) is for writing. Read with x[i] or x(i, j).",
+                       void operator=(Place&&) &&);
+  LAMINA_DETAIL_REFUSE("x.at(i) is for writing. Read with x[i] or x(i, j).", operator Tensor()
+                                                                                 const);
 
   /// Replaces the part. Among repeated indices the last one wins.
   void operator=(Tensor value) &&;
@@ -118,6 +137,7 @@ class Place {
   detail::SmallVector<detail::Selector, 1> path_;
 };
 
+/// @cond
 // Inlined, so that a graph names the caller's line.
 template <std::convertible_to<Index>... Indices>
 [[gnu::always_inline]] inline Tensor Tensor::operator()(const Indices&... indices) const {
@@ -129,5 +149,6 @@ template <std::convertible_to<Index>... Indices>
 Place Tensor::at(const Indices&... indices) & {
   return {*this, detail::IndexList{Index(indices)...}};
 }
+/// @endcond
 
 }  // namespace lamina

@@ -1,5 +1,6 @@
-// Layers are plain structs that are trees, so every transform takes them, and any struct of them.
-// Their constructors draw weights as PyTorch's do, from this thread's generator.
+/// @file
+/// Layers are plain structs that are trees, so every transform takes them, and any struct of them.
+/// Their constructors draw weights as PyTorch's do, from this thread's generator.
 #pragma once
 
 #include <lamina/operators/nn.h>
@@ -92,7 +93,7 @@ struct Conv2d {
 };
 
 /// The options of `BatchNorm`.
-struct BatchNormLayerOptions {
+struct BatchNormOptions {
   double eps = 1e-5;              ///< Is added to the variance.
   double momentum = 0.1;          ///< A batch's share in the new running statistics.
   bool affine = true;             ///< Whether it has a weight and a bias.
@@ -104,7 +105,7 @@ struct BatchNorm {
   /// A layer whose tensors are yet to be assigned.
   BatchNorm() = default;
   /// Weights and variances start at 1, and biases and means at 0.
-  explicit BatchNorm(Dim num_features, const BatchNormLayerOptions& options = {});
+  explicit BatchNorm(Dim num_features, const BatchNormOptions& options = {});
   /// Inference: normalises by the running statistics.
   Tensor operator()(const Tensor& input) const;
   /// Training: {the input normalised by its own statistics, the layer with new running ones}.

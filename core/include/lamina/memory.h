@@ -1,4 +1,5 @@
-// Reading and writing the caller's memory.
+/// @file
+/// Reading and writing the caller's memory.
 #pragma once
 
 #include <lamina/tree.h>
@@ -45,7 +46,7 @@ Tensor borrow(const T* data, const Shape& shape, const std::vector<std::int64_t>
 template <class T>
 Output output(T* data, const Shape& shape, const std::vector<std::int64_t>& strides = {},
               Device device = Device::cpu()) {
-  static_assert(!std::is_const_v<T>, "lamina::output needs memory that can be written.");
+  static_assert(!std::is_const_v<T>, "lamina: output needs memory that can be written.");
   return detail::output_memory(data, detail::dtype_of<T>(), shape, strides, device);
 }
 

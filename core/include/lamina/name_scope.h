@@ -1,4 +1,5 @@
-// Names for parts of a program.
+/// @file
+/// Names for parts of a program.
 #pragma once
 
 #include <memory>

@@ -1,5 +1,6 @@
-// Random numbers. The generator is counter-based (Philox), so a seed gives the same numbers at any
-// thread count. Each thread has its own generator, on its own stream until it is seeded.
+/// @file
+/// Random numbers. The generator is counter-based (Philox), so a seed gives the same numbers at any
+/// thread count. Each thread has its own generator, on its own stream until it is seeded.
 #pragma once
 
 #include <lamina/tensor.h>

@@ -1,4 +1,5 @@
-// Real: a scalar type for code that was written as a template over `double`.
+/// @file
+/// Real: a scalar type for code that was written as a template over `double`.
 #pragma once
 
 #include <lamina/operators/elementwise.h>
@@ -48,7 +49,7 @@ class FloatClass;
 }
 
 /// Stands in for `double` in templated code, which then runs under every transform. It holds a
-/// constant, at about the cost of a double, or a 0-d tensor.
+/// constant, at about the cost of a double, or a 0-d tensor. It has std::numeric_limits.
 ///
 /// Call its functions unqualified: `using std::sin; sin(x)`. Whatever gives a `bool` or an integer
 /// reads the value, which under vmap or jit needs `lift_branches`. Nothing that gives a Real does.
@@ -59,8 +60,10 @@ class Real {
   /// The value of a 0-d real tensor. An integer or a boolean becomes float64.
   explicit Real(const Tensor& zero_dim);
 
-  /// @name Copies are O(1) and independent
+  /// @name Copying
   /// @{
+
+  /// Copies are O(1) and independent.
   Real(const Real& other) noexcept : parts_(other.parts_) {
     if (parts_.node) parts_.node->owners.fetch_add(1, std::memory_order_relaxed);
   }
@@ -100,6 +103,7 @@ class Real {
     else *this = Real(apply(#name, lamina::operator symbol, parts_, y.parts_)); \
     return *this;                                                               \
   }
+  /// As for a double.
   LAMINA_REAL_ARITHMETIC(+, add)
   LAMINA_REAL_ARITHMETIC(-, sub)
   LAMINA_REAL_ARITHMETIC(*, mul)
@@ -127,7 +131,7 @@ class Real {
 #undef LAMINA_REAL_COMPARISON
   /// @}
 
-  /// @name The functions of <cmath>, and `min` and `max`, with the standard's meanings
+  /// @name The functions of `<cmath>`, and `min` and `max`
   /// @{
 #define LAMINA_REAL_1(name, on_tensors)                       \
   friend Real name(const Real& x) {                           \
@@ -143,6 +147,7 @@ class Real {
 #define LAMINA_REAL_OPERATOR_2(name) LAMINA_REAL_2(name, lamina)
 #define LAMINA_REAL_COMPOSITE_1(name) LAMINA_REAL_1(name, detail::cmath)
 #define LAMINA_REAL_COMPOSITE_2(name) LAMINA_REAL_2(name, detail::cmath)
+  /// Means what the standard says.
   LAMINA_REAL_OPERATORS(LAMINA_REAL_OPERATOR_1)
   LAMINA_REAL_BINARY_OPERATORS(LAMINA_REAL_OPERATOR_2)
   LAMINA_REAL_COMPOSITES(LAMINA_REAL_COMPOSITE_1)
@@ -332,7 +337,8 @@ inline detail::FloatClass fpclassify(const Real& x) { return detail::FloatClass(
 #undef LAMINA_REAL_COMPOSITES
 #undef LAMINA_REAL_BINARY_COMPOSITES
 
-/// Those of double. The values are Reals, so that `std::max(x, epsilon())` compiles.
+/// @cond
+// Those of double. The values are Reals, so that `std::max(x, epsilon())` compiles.
 template <>
 struct std::numeric_limits<lamina::Real> : std::numeric_limits<double> {
 #define LAMINA_REAL_LIMIT(name) \
@@ -347,5 +353,6 @@ struct std::numeric_limits<lamina::Real> : std::numeric_limits<double> {
   LAMINA_REAL_LIMIT(signaling_NaN)
   LAMINA_REAL_LIMIT(denorm_min)
 #undef LAMINA_REAL_LIMIT
-  static constexpr bool is_iec559 = false;  ///< Its bytes are not a double's.
+  static constexpr bool is_iec559 = false;  // its bytes are not a double's
 };
+/// @endcond

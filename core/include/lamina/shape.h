@@ -1,6 +1,8 @@
-// Extents, shapes and lists of dimensions.
+/// @file
+/// Extents, shapes and lists of dimensions.
 #pragma once
 
+#include <lamina/detail/refuse.h>
 #include <lamina/detail/small_vector.h>
 
 #include <concepts>
@@ -72,6 +74,8 @@ class Dim {
 
   /// @name Comparisons
   /// @{
+
+  /// In a symbolic trace the answer may depend on the symbols.
   friend SizeCondition operator==(Dim a, Dim b);
   friend SizeCondition operator!=(Dim a, Dim b);
   friend SizeCondition operator<(Dim a, Dim b);
@@ -194,9 +198,11 @@ class Dims {
   Dims(NoneType = none) : all_(true) {}
   /// One dimension. A negative one counts from the end.
   Dims(int dim) : dims_{dim} {}
-  Dims(bool) = delete;  // `sum(x, true)` is not keepdim
+  LAMINA_DETAIL_REFUSE("keepdim follows the dimensions: sum(x, none, true).",
+                       Dims(std::same_as<bool> auto));
   /// One dimension, from another integer type.
   template <std::integral T>
+    requires(!std::same_as<T, bool>)
   Dims(T dim) : dims_{narrow(static_cast<std::int64_t>(dim))} {}
   /// `{0, 2}`.
   Dims(std::initializer_list<int> dims) : dims_(dims) {}
@@ -233,6 +239,8 @@ std::string to_string(SizeCondition condition);
 std::string to_string(const Shape& shape);
 /// Prints the extent.
 std::ostream& operator<<(std::ostream& stream, Dim extent);
+/// Prints the condition.
+std::ostream& operator<<(std::ostream& stream, SizeCondition condition);
 /// Prints "[2, 3]".
 std::ostream& operator<<(std::ostream& stream, const Shape& shape);
 

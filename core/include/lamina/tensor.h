@@ -1,6 +1,8 @@
-// The tensor type. Indexing is in indexing.h, and the operators are under operators/.
+/// @file
+/// The tensor type. Indexing is in indexing.h, and the operators are under operators/.
 #pragma once
 
+#include <lamina/detail/refuse.h>
 #include <lamina/detail/tensor_node.h>
 #include <lamina/errors.h>
 
@@ -44,7 +46,6 @@ class Tensor {
     if (old) detail::release(old);
     return *this;
   }
-  void operator=(const Tensor&) && = delete;  // `x[i] = v` would be lost: write `x.at(i) = v`
   ~Tensor() {
     if (node_) detail::release(node_);
   }
@@ -65,9 +66,9 @@ class Tensor {
   Device device() const { return node().device; }
   /// Converts the elements. Floats become integers toward zero and saturate, with NaN as 0;
   /// complex numbers become their real part.
-  Tensor to(DType dtype) const;
+  [[nodiscard]] Tensor to(DType dtype) const;
   /// The same value on that device.
-  Tensor to(Device device) const;
+  [[nodiscard]] Tensor to(Device device) const;
 
   /// Reads by one NumPy index.
   Tensor operator[](const Index& index) const;
@@ -79,8 +80,9 @@ class Tensor {
   Place at(const Indices&... indices) &;
 
   /// @name Compound writes
-  /// They keep the shape and the dtype; one that would drop a kind (float into int) is refused.
   /// @{
+
+  /// Keeps the shape and the dtype. A write that would drop a kind (float into int) is refused.
   Tensor& operator+=(Tensor other) &;
   Tensor& operator-=(Tensor other) &;
   Tensor& operator*=(Tensor other) &;
@@ -121,6 +123,34 @@ class Tensor {
   }
   template <class T = double>
   const T* data() const&& = delete;  // the address would outlive the elements
+
+  // Likely mistakes.
+#define LAMINA_DETAIL_LOST_WRITE(symbol)                                                         \
+  LAMINA_DETAIL_REFUSE("x[i] is a copy, so a write to it is lost. Write x.at(i) " #symbol " v.", \
+                       void operator symbol(const Tensor&)&&)
+  LAMINA_DETAIL_LOST_WRITE(=);
+  LAMINA_DETAIL_LOST_WRITE(+=);
+  LAMINA_DETAIL_LOST_WRITE(-=);
+  LAMINA_DETAIL_LOST_WRITE(*=);
+  LAMINA_DETAIL_LOST_WRITE(/=);
+#undef LAMINA_DETAIL_LOST_WRITE
+#define LAMINA_DETAIL_NO_METHOD(name)                                                          \
+  LAMINA_DETAIL_REFUSE("operators are free functions: write " #name "(x), not x." #name "().", \
+                       Tensor name(const auto&...) const)
+  LAMINA_DETAIL_NO_METHOD(sum);
+  LAMINA_DETAIL_NO_METHOD(mean);
+  LAMINA_DETAIL_NO_METHOD(transpose);
+  LAMINA_DETAIL_NO_METHOD(detach);
+#undef LAMINA_DETAIL_NO_METHOD
+  LAMINA_DETAIL_REFUSE("operators are free functions: write reshape(x, shape).",
+                       Tensor reshape(const Shape&) const);
+  LAMINA_DETAIL_REFUSE("a tensor has no history. Write grad(f)(x), or use a Tape.",
+                       void backward() const);
+  LAMINA_DETAIL_REFUSE("make a tensor of numbers with lamina::tensor({1.0, 2.0}).",
+                       Tensor(std::floating_point auto, detail::Number auto,
+                              detail::Number auto...));
+  LAMINA_DETAIL_REFUSE("read a tensor's one element with x.item().",
+                       explicit operator double() const);
 
  private:
   friend struct detail::TensorAccess;

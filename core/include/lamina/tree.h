@@ -1,15 +1,16 @@
-// Trees: nested containers and structs whose leaves are tensors.
-//
-// Nodes are tuple, pair, array, vector, map, unordered_map (in key order), optional, and types
-// registered with LAMINA_PYTREE or TreeNode. Integers, enums, strings, Shape, Device and Static<T>
-// ride along in the TreeSpec. Any other field, a double included, is a compile error: it would be
-// returned as its own gradient.
+/// @file
+/// Trees: nested containers and structs whose leaves are tensors.
+///
+/// Nodes are tuple, pair, array, vector, map, unordered_map (in key order), optional, and types
+/// registered with LAMINA_PYTREE or TreeNode. Integers, enums, strings, Shape, Device and Static<T>
+/// ride along in the TreeSpec. Any other field, a double included, is a compile error: it would be
+/// returned as its own gradient.
 #pragma once
 
-#include <lamina/detail/tree_traits.h>
+#include <lamina/detail/user_trees.h>
 
 /// Makes a struct a tree. Put it inside the struct, after the fields that it lists. Fields that it
-/// does not list are copied along, unseen by any transform.
+/// does not list are copied along. They cannot be compared, so `jit` then traces at every call.
 #define LAMINA_PYTREE(Type, ...)                                          \
   auto lamina_fields() { return ::std::tie(__VA_ARGS__); }                \
   auto lamina_fields() const { return ::std::tie(__VA_ARGS__); }          \

@@ -1,4 +1,5 @@
-// Functions over whole trees.
+/// @file
+/// Functions over whole trees.
 #pragma once
 
 #include <lamina/tree.h>

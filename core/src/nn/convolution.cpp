@@ -59,7 +59,7 @@ Tensor kernel_columns(const Tensor& weight, Dim groups) {
       {groups, elements * shape[1], outputs});
 }
 
-Tensor convolve(const Tensor& input, const Tensor& weight, const nn::ConvOptions& options,
+Tensor convolve(const Tensor& input, const Tensor& weight, const nn::ConvFuncOptions& options,
                 int rank) {
   const Dim groups = options.groups;
   check_channels(input, weight, rank, groups);
@@ -95,12 +95,12 @@ Tensor convolve(const Tensor& input, const Tensor& weight, const nn::ConvOptions
 
 }  // namespace
 
-Tensor nn::conv1d(const Tensor& input, const Tensor& weight, const ConvOptions& options) {
+Tensor nn::conv1d(const Tensor& input, const Tensor& weight, const ConvFuncOptions& options) {
   const OperatorScope scope("conv1d");
   return convolve(input, weight, options, 1);
 }
 
-Tensor nn::conv2d(const Tensor& input, const Tensor& weight, const ConvOptions& options) {
+Tensor nn::conv2d(const Tensor& input, const Tensor& weight, const ConvFuncOptions& options) {
   const OperatorScope scope("conv2d");
   return convolve(input, weight, options, 2);
 }

@@ -82,7 +82,7 @@ Tensor nn::Conv2d::operator()(const Tensor& input) const {
   return conv2d(input, weight, {bias, stride, padding, dilation, groups});
 }
 
-nn::BatchNorm::BatchNorm(Dim num_features, const BatchNormLayerOptions& options)
+nn::BatchNorm::BatchNorm(Dim num_features, const BatchNormOptions& options)
     : eps(options.eps), momentum(options.momentum) {
   const OperatorScope scope("BatchNorm");
   require_trainable(options.dtype);

@@ -38,7 +38,7 @@ class Moments {
   Tensor deviations_, variance_;
 };
 
-void check_batch_norm(const Tensor& input, const nn::BatchNormOptions& options) {
+void check_batch_norm(const Tensor& input, const nn::BatchNormFuncOptions& options) {
   if (input.dim() < 2)
     fail<ShapeError>("the input needs shape [N, C, ...], not ", input.shape(), ".");
   const Shape channels{shape_of(input)[1]};
@@ -65,7 +65,7 @@ Tensor moving_average(const Tensor& running, const Tensor& latest, double moment
 
 }  // namespace
 
-nn::BatchNormResult nn::batch_norm(const Tensor& input, const BatchNormOptions& options) {
+nn::BatchNormResult nn::batch_norm(const Tensor& input, const BatchNormFuncOptions& options) {
   const OperatorScope scope("batch_norm");
   check_batch_norm(input, options);
   const Precision precision = Precision::floating({input, options.weight, options.bias});

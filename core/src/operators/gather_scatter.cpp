@@ -185,9 +185,9 @@ Tensor nonzero(const Tensor& input) {
   return floor_divide(flat, row(strides).to(input.device())) % row(extents).to(input.device());
 }
 
-Tensor nn::one_hot(const Tensor& tensor, Dim num_classes) {
+Tensor nn::one_hot(const Tensor& input, Dim num_classes) {
   const OperatorScope scope("one_hot");
-  const Tensor classes = checked_index(tensor, tensor.device());
+  const Tensor classes = checked_index(input, input.device());
   if (num_classes == -1) num_classes = Dim(amax(classes).item<std::int64_t>()) + 1;
   if (num_classes < 1) fail<ValueError>("there must be at least one class, not ", num_classes, ".");
   return prim::scatter(Primitive::scatter,

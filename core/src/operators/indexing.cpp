@@ -12,7 +12,7 @@ using namespace detail;
 namespace {
 
 const Tensor* mask_in(const Index& index) {
-  const auto* tensor = index.get_if<Tensor>();
+  const auto* tensor = IndexAccess::get_if<Tensor>(index);
   return tensor && tensor->dtype() == boolean ? tensor : nullptr;
 }
 
@@ -26,9 +26,9 @@ void check_mask(const Tensor& mask, const Shape& shape, int axis) {
 int unnamed_dimensions(std::span<const Index> indices, const Shape& shape) {
   int named = 0, ellipses = 0;
   for (const Index& index : indices) {
-    if (index.get_if<Ellipsis>()) ++ellipses;
+    if (IndexAccess::get_if<Ellipsis>(index)) ++ellipses;
     else if (const Tensor* mask = mask_in(index)) named += mask->dim();
-    else if (!index.get_if<NoneType>()) ++named;
+    else if (!IndexAccess::get_if<NoneType>(index)) ++named;
   }
   if (ellipses > 1) fail<IndexError>("there may be only one ellipsis.");
   if (named > rank_of(shape))
@@ -51,14 +51,15 @@ struct ParsedIndices {
     const int unnamed = unnamed_dimensions(indices, shape);
     bool after_pick = false;
     for (const Index& index : indices) {
-      const bool picks = index.get_if<Dim>() || index.get_if<Tensor>();
+      const bool picks = IndexAccess::get_if<Dim>(index) || IndexAccess::get_if<Tensor>(index);
       if (picks && !after_pick) placement = placement < 0 ? rank_of(view) : 0;
       after_pick = picks;
-      if (const auto* position = index.get_if<Dim>())
+      if (const auto* position = IndexAccess::get_if<Dim>(index))
         take(Range::at(resolve(*position, shape[axis_], axis_)));
-      else if (const auto* range = index.get_if<Slice>()) take(resolve(*range, shape[axis_]));
-      else if (const auto* tensor = index.get_if<Tensor>()) take(*tensor);
-      else if (index.get_if<NoneType>()) view.push_back(1);
+      else if (const auto* range = IndexAccess::get_if<Slice>(index))
+        take(resolve(*range, shape[axis_]));
+      else if (const auto* tensor = IndexAccess::get_if<Tensor>(index)) take(*tensor);
+      else if (IndexAccess::get_if<NoneType>(index)) view.push_back(1);
       else keep(unnamed);
     }
     keep(rank_of(shape) - axis_);
@@ -153,9 +154,9 @@ Range detail::resolve(const Slice& slice, Dim extent) {
   const bool forward = slice.step > 0;
   const Dim lowest = forward ? 0 : -1, highest = extent + lowest;
   const auto clipped = [&](const Bound& bound, Dim open) {
-    if (!bound.position) return open;
-    return *bound.position < 0 ? max(*bound.position + extent, lowest)
-                               : min(*bound.position, highest);
+    const std::optional<Dim> position = IndexAccess::position(bound);
+    if (!position) return open;
+    return *position < 0 ? max(*position + extent, lowest) : min(*position, highest);
   };
   const Dim start = clipped(slice.start, forward ? lowest : highest),
             stop = clipped(slice.stop, forward ? highest : lowest);

@@ -98,38 +98,38 @@ Tensor stack(const std::vector<Tensor>& tensors, int dim) {
   return prim::concatenate(pieces, axis);
 }
 
-std::vector<Tensor> split(const Tensor& tensor, const Shape& sections, int dim) {
+std::vector<Tensor> split(const Tensor& input, const Shape& sections, int dim) {
   const OperatorScope scope("split");
-  const int axis = axis_of(dim, tensor.dim());
+  const int axis = axis_of(dim, input.dim());
   Dim total = 0;
   for (const Dim section : sections) {
     if (section < 0) fail<ValueError>("the sections ", sections, " must not be negative.");
     total = total + section;
   }
-  if (total != shape_of(tensor)[axis])
+  if (total != shape_of(input)[axis])
     fail<ShapeError>("the sections ", sections, " do not add up to dimension ", axis, " of shape ",
-                     tensor.shape(), ".");
+                     input.shape(), ".");
   Tensors pieces;
   Dim start = 0;
   for (const Dim section : sections)
     pieces.push_back(
-        prim::slice_along(tensor, axis, {std::exchange(start, start + section), section}));
+        prim::slice_along(input, axis, {std::exchange(start, start + section), section}));
   return pieces;
 }
 
-std::vector<Tensor> split(const Tensor& tensor, std::initializer_list<Dim> sections, int dim) {
-  return split(tensor, Shape(sections), dim);
+std::vector<Tensor> split(const Tensor& input, std::initializer_list<Dim> sections, int dim) {
+  return split(input, Shape(sections), dim);
 }
 
-std::vector<Tensor> split(const Tensor& tensor, Dim split_size, int dim) {
+std::vector<Tensor> split(const Tensor& input, Dim split_size, int dim) {
   const OperatorScope scope("split");
-  const Dim extent = shape_of(tensor)[dim];
-  if (extent == 0 && split_size >= 0) return {tensor};
+  const Dim extent = shape_of(input)[dim];
+  if (extent == 0 && split_size >= 0) return {input};
   if (split_size < 1) fail<ValueError>("split_size must be at least 1, not ", split_size, ".");
   Shape sections;
   for (Dim left = extent; left > 0; left = left - split_size)
     sections.push_back(min(left, split_size));
-  return split(tensor, sections, dim);
+  return split(input, sections, dim);
 }
 
 std::vector<Tensor> chunk(const Tensor& input, Dim chunks, int dim) {
@@ -164,9 +164,9 @@ Tensor select(const Tensor& input, int dim, Dim index) {
   return prim::slice_along(input, axis, Range::at(resolve(index, shape_of(input)[axis], axis)));
 }
 
-Tensor unfold(const Tensor& input, int dimension, Dim size, Dim step) {
+Tensor unfold(const Tensor& input, int dim, Dim size, Dim step) {
   const OperatorScope scope("unfold");
-  const int axis = lenient_axis_of(dimension, input.dim());
+  const int axis = lenient_axis_of(dim, input.dim());
   const Tensor x = at_least_1d(input);
   if (step < 1) fail<ValueError>("the step must be at least 1, not ", step, ".");
   if (size < 0 || size > shape_of(x)[axis])

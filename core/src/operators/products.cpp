@@ -80,10 +80,10 @@ Tensor mv(const Tensor& input, const Tensor& vec) {
   return matmul(input, vec);
 }
 
-Tensor dot(const Tensor& input, const Tensor& tensor) {
+Tensor dot(const Tensor& input, const Tensor& other) {
   const OperatorScope scope("dot");
-  require_ranks(input, 1, tensor, 1);
-  return matmul(input, tensor);
+  require_ranks(input, 1, other, 1);
+  return matmul(input, other);
 }
 
 Tensor outer(const Tensor& input, const Tensor& vec2) {

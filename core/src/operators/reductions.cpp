@@ -235,15 +235,15 @@ Tensor log_softmax(const Tensor& input, int dim, std::optional<DType> dtype) {
   return x.finish(std::move(shifted) - log(total));
 }
 
-Tensor linalg::vector_norm(const Tensor& x, double ord, const Dims& dim, bool keepdim) {
+Tensor linalg::vector_norm(const Tensor& input, double ord, const Dims& dim, bool keepdim) {
   const OperatorScope scope("vector_norm");
-  require_inexact(x.dtype());
+  require_inexact(input.dtype());
   if (std::isnan(ord)) fail<ValueError>("ord is NaN.");
-  const Reduction reduction(x, dim, keepdim);
+  const Reduction reduction(input, dim, keepdim);
   if (ord < 0 || std::isinf(ord)) reduction.require_elements();
-  const Inexact wide(x);
+  const Inexact wide(input);
   Tensor norm;
-  if (ord == 0) norm = reduction.sum((x != 0.0).to(real_dtype(wide.value.dtype())));
+  if (ord == 0) norm = reduction.sum((input != 0.0).to(real_dtype(wide.value.dtype())));
   else if (ord == 1) norm = reduction.sum(abs(wide.value));
   else if (std::isinf(ord))
     norm = reduction.over(ord > 0 ? Primitive::max : Primitive::min, abs(wide.value));

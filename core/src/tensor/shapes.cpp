@@ -15,6 +15,9 @@ std::string to_string(const Shape& shape) {
 }
 
 std::ostream& operator<<(std::ostream& stream, Dim extent) { return stream << to_string(extent); }
+std::ostream& operator<<(std::ostream& stream, SizeCondition condition) {
+  return stream << to_string(condition);
+}
 std::ostream& operator<<(std::ostream& stream, const Shape& shape) {
   return stream << to_string(shape);
 }

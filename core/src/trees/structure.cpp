@@ -98,6 +98,20 @@ std::optional<std::string> structure_difference(const TreeSpec& a, const TreeSpe
   return difference(a, b, true, "");
 }
 
+bool has_gaps(Footprint record, std::vector<Footprint> fields, bool is_polymorphic) {
+  const auto offset = [&](const Footprint& field) {
+    return reinterpret_cast<std::uintptr_t>(field.address) -
+           reinterpret_cast<std::uintptr_t>(record.address);
+  };
+  std::ranges::sort(fields, {}, offset);
+  std::size_t end = is_polymorphic ? sizeof(void*) : 0;
+  for (const Footprint& field : fields) {
+    if (offset(field) >= end + field.alignment) return true;
+    end = offset(field) + field.size;
+  }
+  return end > 0 ? record.size >= end + record.alignment : record.size > 1;
+}
+
 Cargo cargo_in(const TreeSpec& spec) {
   const SpecNode* node = SpecNode::of(spec);
   if (!node) return Cargo::discrete;

@@ -1,4 +1,5 @@
-// How the CPU kernels run.
+/// @file
+/// How the CPU kernels run.
 #pragma once
 
 #include <string_view>

@@ -1,4 +1,5 @@
-// Running on CUDA devices, beside the host's own CUDA code. This needs none of CUDA's headers.
+/// @file
+/// Running on CUDA devices, beside the host's own CUDA code. This needs none of CUDA's headers.
 #pragma once
 
 #include <lamina/device.h>

@@ -1,4 +1,5 @@
-// aot_function: runs a function, and its derivatives, through a compiler of your own.
+/// @file
+/// aot_function: runs a function, and its derivatives, through a compiler of your own.
 #pragma once
 
 #include <lamina/detail/staging.h>

@@ -1,4 +1,5 @@
-// checkpoint: trades time for memory in reverse mode.
+/// @file
+/// checkpoint: trades time for memory in reverse mode.
 #pragma once
 
 #include <lamina/detail/body_arguments.h>

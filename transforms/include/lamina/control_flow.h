@@ -1,8 +1,9 @@
-// Branches and loops that every transform can see through.
-//
-// Their functions are traced, not run: each is called once, cannot read its arguments' values, and
-// must not write to what it captures. It may capture any tensor. Code that needs none of vmap,
-// make_graph and jit can use C++'s own `if` and `for` instead.
+/// @file
+/// Branches and loops that every transform can see through.
+///
+/// Their functions are traced, not run: each is called once, cannot read its arguments' values, and
+/// must not write to what it captures. It may capture any tensor. Code that needs none of vmap,
+/// make_graph and jit can use C++'s own `if` and `for` instead.
 #pragma once
 
 #include <lamina/detail/body_arguments.h>
@@ -10,6 +11,10 @@
 #include <variant>
 
 namespace lamina {
+
+namespace detail {
+struct PredicateAccess;
+}
 
 /// What `cond` branches on.
 class Predicate {
@@ -21,13 +26,9 @@ class Predicate {
   /// One element of any real dtype, which is true unless it is zero.
   Predicate(const Tensor& element) : choice_(std::in_place_type<Tensor>, element) {}
 
-  /// The bool, SizeCondition or Tensor that it holds; null if it holds another.
-  template <class T>
-  const T* get_if() const {
-    return std::get_if<T>(&choice_);
-  }
-
  private:
+  friend struct detail::PredicateAccess;
+
   std::variant<bool, SizeCondition, Tensor> choice_;
 };
 
@@ -45,6 +46,14 @@ struct ScanOptions {
 };
 
 namespace detail {
+
+struct PredicateAccess {
+  // Null if it holds another type.
+  template <class T>
+  static const T* get_if(const Predicate& predicate) {
+    return std::get_if<T>(&predicate.choice_);
+  }
+};
 
 struct FlatStep {
   FlatTree carry, slice;
@@ -82,7 +91,7 @@ template <class TrueFn, class FalseFn, class... Operands>
   using Returned = detail::Lift<decltype(arguments.call(true_fn, {}))>;
   static_assert(std::same_as<Returned, detail::Lift<decltype(arguments.call(false_fn, {}))>>,
                 "lamina: cond's branches must return the same type.");
-  if (const bool* holds = predicate.get_if<bool>()) {
+  if (const bool* holds = detail::PredicateAccess::get_if<bool>(predicate)) {
     if (*holds) return Returned(arguments.call(true_fn, arguments.flat().leaves));
     return Returned(arguments.call(false_fn, arguments.flat().leaves));
   }
@@ -122,20 +131,20 @@ template <class F, class Carry, class Xs>
   using State = detail::Lift<Carry>;
   static_assert(std::is_invocable_v<F&, State&, Xs&>, "lamina: scan's function takes (carry, x).");
   using Result = std::decay_t<std::invoke_result_t<F&, State&, Xs&>>;
-  static_assert(
-      requires { requires std::tuple_size<Result>::value == 2; },
-      "lamina: scan's function must return std::pair{carry, y}.");
-  const FlatTree first = tree_flatten(detail::lift(initial)), stacks = tree_flatten(xs);
-  const auto body = [&](detail::Leaves carried, detail::Leaves sliced) {
-    State carry = tree_unflatten<State>(first.spec, carried);
-    Xs x = tree_unflatten<Xs>(stacks.spec, sliced);
-    const Result result = f(carry, x);
-    return detail::FlatStep{detail::flatten_carry<State>(std::get<0>(result)),
-                            detail::flatten_result(std::get<1>(result))};
-  };
-  const detail::FlatStep last = detail::flat_scan(first, stacks, body, options);
-  return std::pair{detail::rebuild<State>(last.carry),
-                   detail::rebuild<detail::Lift<std::tuple_element_t<1, Result>>>(last.slice)};
+  static_assert(detail::Pair<Result>, "lamina: scan's function must return std::pair{carry, y}.");
+  if constexpr (detail::Pair<Result>) {  // or hundreds of lines would follow that sentence
+    const FlatTree first = tree_flatten(detail::lift(initial)), stacks = tree_flatten(xs);
+    const auto body = [&](detail::Leaves carried, detail::Leaves sliced) {
+      State carry = tree_unflatten<State>(first.spec, carried);
+      Xs x = tree_unflatten<Xs>(stacks.spec, sliced);
+      const Result result = f(carry, x);
+      return detail::FlatStep{detail::flatten_carry<State>(std::get<0>(result)),
+                              detail::flatten_result(std::get<1>(result))};
+    };
+    const detail::FlatStep last = detail::flat_scan(first, stacks, body, options);
+    return std::pair{detail::rebuild<State>(last.carry),
+                     detail::rebuild<detail::Lift<std::tuple_element_t<1, Result>>>(last.slice)};
+  }
 }
 
 /// Does `carry = body(i, carry)` for i = 0, ..., steps - 1, and returns the carry. `steps` is an

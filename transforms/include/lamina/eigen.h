@@ -1,132 +1,15 @@
-// The bridge to Eigen 3.4 and 5: its memory as tensors, and Real as its scalar. Include it before
-// any matrix of Reals is used.
+/// @file
+/// The bridge to Eigen 3.4 and 5: its memory as tensors, and Real as its scalar. Include it before
+/// any matrix of Reals is used. Such a matrix is a tree, and mixes with matrices of doubles.
 #pragma once
 
+#include <lamina/detail/eigen_traits.h>
 #include <lamina/detail/matrix_bridge.h>
 #include <lamina/lamina.h>
 
-#include <Eigen/Core>
 #include <Eigen/SparseCore>
 
-namespace lamina::detail {
-
-template <class Derived>
-void as_eigen_dense(const Eigen::DenseBase<Derived>&);
-template <class T>
-concept EigenDense = requires(const T& dense) { as_eigen_dense(dense); };
-template <class T>
-concept EigenOwner = EigenDense<T> && std::same_as<T, typename T::PlainObject>;
-template <class T>
-concept OfReals = std::same_as<typename Eigen::internal::traits<T>::Scalar, Real>;
-
-}  // namespace lamina::detail
-
-/// Makes Real a scalar of Eigen's, with double's precision.
-template <>
-struct Eigen::NumTraits<lamina::Real> : Eigen::GenericNumTraits<lamina::Real> {
-  // Costly arithmetic makes Eigen store what it reads twice, which keeps tapes and graphs short.
-  enum { RequireInitialization = 1, ReadCost = 1, AddCost = 16, MulCost = 16 };
-
-  static lamina::Real dummy_precision() { return NumTraits<double>::dummy_precision(); }
-};
-
-/// A Real and a double give a Real.
-template <class Operation>
-struct Eigen::ScalarBinaryOpTraits<lamina::Real, double, Operation> {
-  using ReturnType = lamina::Real;
-};
-/// A double and a Real give a Real.
-template <class Operation>
-struct Eigen::ScalarBinaryOpTraits<double, lamina::Real, Operation> {
-  using ReturnType = lamina::Real;
-};
-
-// Products of Reals are plain sums of products at every size. Eigen's blocked kernels gain nothing
-// here, do not compile for two scalar types, and branch on their factors' values.
-template <class Left, class Right>
-  requires lamina::detail::OfReals<Left> || lamina::detail::OfReals<Right>
-struct Eigen::internal::product_type<Left, Right> {
-  static constexpr bool is_inner =
-      traits<Left>::RowsAtCompileTime == 1 && traits<Right>::ColsAtCompileTime == 1;
-  static constexpr int value = is_inner ? InnerProduct : CoeffBasedProductMode;
-  static constexpr int ret = value;
-};
-
 namespace lamina {
-namespace detail {
-
-// What is a vector by its type is 1-d, and all else is 2-d.
-template <class Dense>
-Shape eigen_shape(const Dense& dense) {
-  if constexpr (Dense::IsVectorAtCompileTime) return {dense.size()};
-  else return {dense.rows(), dense.cols()};
-}
-
-template <class Dense>
-std::vector<std::int64_t> eigen_strides(const Dense& dense) {
-  static_assert((Dense::Flags & Eigen::DirectAccessBit) != 0,
-                "lamina: this Eigen expression has no memory of its own. Assign it to a matrix.");
-  static_assert(!std::same_as<typename Dense::Scalar, Real>,
-                "lamina: a matrix of Reals is not plain memory. Use from_reals and to_eigen.");
-  if constexpr (!Dense::IsVectorAtCompileTime) return {dense.rowStride(), dense.colStride()};
-  else return {dense.innerStride()};
-}
-
-template <class T>
-struct DenseOf {
-  using type = T;
-};
-template <class T>
-  requires Number<T> || std::same_as<T, Real>
-struct DenseOf<T> {
-  using type = Eigen::Matrix<T, Eigen::Dynamic, Eigen::Dynamic>;
-};
-
-// A matrix or an array of Reals has its entries as children, row by row.
-template <EigenOwner Dense>
-  requires OfReals<Dense>
-struct TreeTraits<Dense> {
-  static constexpr bool is_tree = true;
-
-  struct Node : SpecNode {
-    explicit Node(const Dense& dense)
-        : SpecNode(NodeKind::list, typeid(Dense)), rows(dense.rows()), columns(dense.cols()) {}
-    bool carries_same(const SpecNode& other) const override {
-      const auto& node = static_cast<const Node&>(other);
-      return rows == node.rows && columns == node.columns;
-    }
-    Eigen::Index rows, columns;
-  };
-
-  static TreeSpec flatten(const Dense& dense, std::vector<Tensor>& leaves) {
-    auto node = std::make_shared<Node>(dense);
-    for (Eigen::Index i = 0; i < dense.rows(); ++i)
-      for (Eigen::Index j = 0; j < dense.cols(); ++j)
-        node->children.push_back(flatten_into(dense(i, j), leaves));
-    return SpecNode::seal(std::move(node));
-  }
-  // Eigen cannot hold trees, so a Jacobian has them in a vector.
-  template <class Leaf>
-  using With =
-      std::conditional_t<std::same_as<WithLeaves<Real, Leaf>, Real>, Dense, std::vector<Leaf>>;
-  template <class Leaf, class Next>
-  static With<Leaf> build(const TreeSpec& spec, Next& next) {
-    const auto& node = static_cast<const Node&>(SpecNode::expect(spec, typeid(Dense)));
-    With<Leaf> built;
-    if constexpr (std::same_as<With<Leaf>, Dense>) {
-      built.resize(node.rows, node.columns);
-      for (Eigen::Index i = 0; i < node.rows; ++i)
-        for (Eigen::Index j = 0; j < node.columns; ++j)
-          built(i, j) = build_tree<Real, Leaf>({}, next);
-    } else {
-      for (const TreeSpec& child : node.children)
-        built.push_back(build_tree<Real, Leaf>(child, next));
-    }
-    return built;
-  }
-};
-
-}  // namespace detail
 
 /// A matrix, array, map, Ref or block, read in place. Entry (i, j) is the tensor's (i, j) in either
 /// storage order. What is a vector by its type is 1-d.

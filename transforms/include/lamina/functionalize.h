@@ -1,4 +1,5 @@
-// functionalize: makes a pure function of one that writes to its arguments.
+/// @file
+/// functionalize: makes a pure function of one that writes to its arguments.
 #pragma once
 
 #include <lamina/detail/arguments.h>
@@ -11,12 +12,12 @@ namespace detail {
 template <class T>
 using PrivateCopy = std::conditional_t<Tree<std::decay_t<T>>, std::decay_t<T>, T&>;
 
-template <int... Argnums, class F, std::size_t... I, class... Args>
-auto run_functionalized(F& f, std::index_sequence<I...>, Args&... args) {
+template <int... Argnums, class F, std::size_t... Nth, class... Args>
+auto run_functionalized(F& f, std::index_sequence<Nth...>, Args&... args) {
   static_assert(((Argnums >= 0 && Argnums < static_cast<int>(sizeof...(Args))) && ...),
                 "lamina: an argument number is out of range for this call.");
   constexpr auto is_written = [](int argument) { return ((argument == Argnums) || ...); };
-  std::tuple<std::conditional_t<is_written(I), Lift<Args>, PrivateCopy<Args>>...> copies(args...);
+  std::tuple<std::conditional_t<is_written(Nth), Lift<Args>, PrivateCopy<Args>>...> copies(args...);
   using Written = OneOrTuple<std::tuple_element_t<Argnums, decltype(copies)>...>;
   if constexpr (std::is_void_v<decltype(std::apply(f, copies))>) {
     std::apply(f, copies);

@@ -1,4 +1,5 @@
-// A traced function, as a list of primitive calls that can be read, printed and run.
+/// @file
+/// A traced function, as a list of primitive calls that can be read, printed and run.
 #pragma once
 
 #include <lamina/tensor.h>
@@ -86,6 +87,8 @@ class Graph {
   std::shared_ptr<const detail::GraphView> view_;
 };
 
+/// The same as `Graph::to_string`.
+inline std::string to_string(const Graph& graph) { return graph.to_string(); }
 /// Prints the graph as code.
 std::ostream& operator<<(std::ostream& stream, const Graph& graph);
 

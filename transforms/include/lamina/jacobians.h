@@ -1,5 +1,6 @@
-// Jacobians and Hessians. The result is the output's tree, with each leaf replaced by the selected
-// arguments' tree of blocks of shape [output..., input...].
+/// @file
+/// Jacobians and Hessians. The result is the output's tree, with each leaf replaced by the selected
+/// arguments' tree of blocks of shape [output..., input...].
 #pragma once
 
 #include <lamina/derivatives.h>

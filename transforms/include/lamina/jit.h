@@ -1,11 +1,8 @@
-// jit: compiles a function, however it has been transformed, to machine code.
+/// @file
+/// jit: compiles a function, however it has been transformed, to machine code.
 #pragma once
 
-#include <lamina/detail/staging.h>
-#include <lamina/memory.h>
-
-#include <filesystem>
-#include <functional>
+#include <lamina/detail/jit_call.h>
 
 namespace lamina {
 
@@ -21,77 +18,14 @@ struct JitStats {
   std::int64_t compilations;  ///< Runs of a compiler. What the disk cache holds needs none.
 };
 
-namespace detail {
-
-// One call's arguments, and the user's function on their leaves.
-struct JitCall {
-  const TreeSpec& spec;
-  Leaves leaves;
-  FlatBody body;
-};
-
-struct JitResult {
-  SmallVector<Tensor, 4> leaves;
-  TreeSpec spec;
-};
-
-std::shared_ptr<const StagedFunction> stage_for_jit(const JitOptions& options);
-JitResult jit_call(const StagedFunction& function, const JitCall& given);
-void jit_call_into(const StagedFunction& function, const JitCall& given,
-                   std::span<const Output> outputs);
-std::string jit_source(const StagedFunction& function, const JitCall& given);
-void jit_export_c(const StagedFunction& function, const JitCall& given,
-                  const std::filesystem::path& folder, const std::string& name);
-JitStats jit_stats(const StagedFunction& function);
-[[noreturn]] void throw_empty_jitted();
-
-// An argument as the function gets it. A std::function says which types those are.
-template <class F, std::size_t position, class Given>
-struct JitArgument {
-  using type =
-      std::conditional_t<std::is_convertible_v<Given, const char*>, std::string, Lift<Given>>;
-};
-template <class Result, class... Parameters, std::size_t position, class Given>
-  requires(position < sizeof...(Parameters))
-struct JitArgument<std::function<Result(Parameters...)>, position, Given> {
-  using type = Lift<std::tuple_element_t<position, std::tuple<Parameters...>>>;
-};
-
-// Calls `use` with a JitCall, and a pointer whose type is that of f's result.
-template <class F, class Use, class... Args>
-auto with_jit_call(F& f, const Use& use, const Args&... args) {
-  return [&]<std::size_t... I>(std::index_sequence<I...>) {
-    using Tuple = std::tuple<typename JitArgument<F, I, Args>::type...>;
-    static_assert(std::is_invocable_v<F&, std::tuple_element_t<I, Tuple>&...>,
-                  "lamina: jit's function cannot be called with these arguments. A floating-point "
-                  "number arrives as a Tensor.");
-    const auto run = [&](const TreeSpec& spec, Leaves leaves) {
-      const auto body = [&](Leaves traced) { return call_with_leaves<Tuple>(f, spec, traced); };
-      return use(JitCall{spec, leaves, body},
-                 static_cast<Lift<std::invoke_result_t<F&, std::tuple_element_t<I, Tuple>&...>>*>(
-                     nullptr));
-    };
-    if constexpr ((std::same_as<std::tuple_element_t<I, Tuple>, Tensor> && ...)) {
-      // Bare tensors always have the one structure, so such a call allocates nothing.
-      static const TreeSpec& spec = *new TreeSpec(tree_flatten(Tuple()).spec);
-      return run(spec, std::array<Tensor, sizeof...(I)>{std::tuple_element_t<I, Tuple>(args)...});
-    } else {
-      const FlatTree flat = tree_flatten(Tuple(std::tuple_element_t<I, Tuple>(args)...));
-      return run(flat.spec, flat.leaves);
-    }
-  }(std::index_sequence_for<Args...>());
-}
-
-}  // namespace detail
-
 /// A compiled function. Copies share their compilations, and many threads may call one at once.
 template <class F>
 class Jitted {
  public:
   /// Holds no function until one is assigned.
   Jitted() = default;
-  /// Made by `jit`.
-  explicit Jitted(F f, const JitOptions& options)
+  /// The same as `jit(f, options)`.
+  explicit Jitted(F f, const JitOptions& options = {})
       : f_(std::make_shared<F>(std::move(f))), staged_(detail::stage_for_jit(options)) {}
   /// From another whose function converts, as to a `Compiled`.
   template <class G>
@@ -117,6 +51,11 @@ class Jitted {
   /// argument. If it throws, nothing is written.
   template <class... Args>
   void call_into(std::initializer_list<Output> outputs, const Args&... args) const {
+    call_into(std::span(outputs.begin(), outputs.size()), args...);
+  }
+  /// The same, for a number of outputs that is known only at run time.
+  template <class... Args>
+  void call_into(std::span<const Output> outputs, const Args&... args) const {
     with_call(
         [&](const detail::JitCall& call, auto) { detail::jit_call_into(*staged_, call, outputs); },
         args...);

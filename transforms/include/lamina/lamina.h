@@ -1,6 +1,26 @@
-// All of Lamina.
+/// @file
+/// All of Lamina, but for the bridges eigen.h and mpi.h.
+///
+/// @mainpage
+/// Include `<lamina/lamina.h>`. Start at lamina::Tensor, lamina::grad, lamina::vmap and
+/// lamina::jit, or at the list of files, which has one for each topic.
+///
+/// @namespace lamina
+/// Tensors, their operators, and the transforms.
+/// @namespace lamina::fft
+/// Fourier transforms, as in torch.fft.
+/// @namespace lamina::linalg
+/// Linear algebra, as in torch.linalg.
+/// @namespace lamina::mpi
+/// Differentiable exchanges between ranks.
+/// @namespace lamina::nn
+/// The operators and layers of neural networks.
+/// @namespace lamina::special
+/// Special functions, as in torch.special.
 #pragma once
 
+#include <lamina/version.h>
+// That comes first, so that a wrong compiler flag is the first error.
 #include <lamina/aot_function.h>
 #include <lamina/checkpoint.h>
 #include <lamina/control_flow.h>
@@ -8,6 +28,7 @@
 #include <lamina/cuda.h>
 #include <lamina/custom_function.h>
 #include <lamina/derivatives.h>
+#include <lamina/detail/refused_calls.h>
 #include <lamina/device.h>
 #include <lamina/dtype.h>
 #include <lamina/errors.h>

@@ -1,4 +1,5 @@
-// lift_branches: C++'s own `if`, on batched and traced values.
+/// @file
+/// lift_branches: C++'s own `if`, on batched and traced values.
 #pragma once
 
 #include <lamina/detail/body_arguments.h>

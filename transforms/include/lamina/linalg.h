@@ -1,8 +1,9 @@
-// Factorisations and linear systems. Each operator takes matrices in its last two dimensions, and
-// leading dimensions broadcast. Integers become float64.
-//
-// A numerical failure is a ValueError that names the batch member. Under a trace it is thrown when
-// the graph runs. The forms that end in `_ex` return a status instead.
+/// @file
+/// Factorisations and linear systems. Each operator takes matrices in its last two dimensions, and
+/// leading dimensions broadcast. Integers become float64.
+///
+/// A numerical failure is a ValueError that names the batch member. Under a trace it is thrown when
+/// the graph runs. The forms that end in `_ex` return a status instead.
 #pragma once
 
 #include <lamina/tree.h>

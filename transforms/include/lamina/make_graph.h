@@ -1,4 +1,5 @@
-// make_graph: traces a function into a Graph.
+/// @file
+/// make_graph: traces a function into a Graph.
 #pragma once
 
 #include <lamina/detail/staging.h>
@@ -45,9 +46,6 @@ using TracedArgument = std::conditional_t<takes_tensors, Lift<T>,
 template <class Out, class... Args>
 class Traced {
  public:
-  /// Made by `make_graph`.
-  explicit Traced(detail::FlatTraced flat) : flat_(std::move(flat)) {}
-
   /// Runs the graph. Arguments that it was not traced for, and a guard that fails, are errors.
   Out operator()(Args... args) const {
     return tree_unflatten<Out>(flat_.output,
@@ -57,6 +55,10 @@ class Traced {
   const Graph& graph() const { return flat_.graph; }
 
  private:
+  friend struct detail::Maker;
+
+  explicit Traced(detail::FlatTraced flat) : flat_(std::move(flat)) {}
+
   detail::FlatTraced flat_;
 };
 
@@ -77,7 +79,7 @@ auto make_graph(F f, TraceOptions options = {}) {
     const auto body = [&](detail::Leaves leaves) {
       return detail::call_with_leaves<Arguments>(held.function, arguments.spec, leaves);
     };
-    return Traced<Out, detail::TracedArgument<takes_tensors, Args>...>(
+    return detail::Maker::make<Traced<Out, detail::TracedArgument<takes_tensors, Args>...>>(
         detail::flat_make_graph(arguments, body, options));
   };
 }

@@ -1,9 +1,10 @@
-// MPI's exchanges, on the host's communicator and under every transform. Link lamina::mpi.
-//
-// Every rank must make the same calls inside the same transforms. Reverse mode then gives each rank
-// the derivative of the SUM of all the ranks' outputs with respect to its own inputs. So let each
-// return its share of the objective: if all return the total, the gradient is `size` times too
-// large.
+/// @file
+/// MPI's exchanges, on the host's communicator and under every transform. Link lamina::mpi.
+///
+/// Every rank must make the same calls inside the same transforms. Reverse mode then gives each
+/// rank the derivative of the SUM of all the ranks' outputs with respect to its own inputs. So let
+/// each return its share of the objective: if all return the total, the gradient is `size` times
+/// too large.
 #pragma once
 
 #include <lamina/detail/mpi_communicator.h>

@@ -1,4 +1,5 @@
-// Sparse matrices, and Jacobians and Hessians that find their own pattern.
+/// @file
+/// Sparse matrices, and Jacobians and Hessians that find their own pattern.
 #pragma once
 
 #include <lamina/detail/sparse_call.h>
@@ -23,16 +24,12 @@ struct SparseHessianOptions {
   bool lower_triangle = false;  ///< Leave out the entries above the diagonal.
 };
 
-/// A sparse Jacobian or Hessian. As with `jit`, the function is traced and compiled once for each
-/// signature, and the tensors that it captures are frozen. Copies share that work, and many threads
-/// may call one at once.
+/// What `sparse_jacobian` and `sparse_hessian` return. As with `jit`, the function is traced and
+/// compiled once for each signature, and the tensors that it captures are frozen. Copies share that
+/// work, and many threads may call one at once.
 template <class F, int Argnum = 0>
 class SparseDerivative {
  public:
-  /// Made by `sparse_jacobian` and `sparse_hessian`.
-  SparseDerivative(F f, detail::SparseKind kind)
-      : f_(std::make_shared<F>(std::move(f))), staged_(detail::stage_sparse(kind)) {}
-
   /// The matrix at these arguments. Its entries are the same for all arguments of one signature, so
   /// some values may be 0.
   template <class... Args>
@@ -46,6 +43,11 @@ class SparseDerivative {
   }
 
  private:
+  friend struct detail::Maker;
+
+  SparseDerivative(F f, detail::SparseKind kind)
+      : f_(std::make_shared<F>(std::move(f))), staged_(detail::stage_sparse(kind)) {}
+
   std::shared_ptr<F> f_;
   std::shared_ptr<const detail::SparseFunction> staged_;
 };
@@ -54,15 +56,17 @@ class SparseDerivative {
 /// elements and the columns are the argument's, each in the order of `ravel`.
 template <int Argnum = 0, class F>
 SparseDerivative<F, Argnum> sparse_jacobian(F f) {
-  return {std::move(f), detail::SparseKind::jacobian};
+  return detail::Maker::make<SparseDerivative<F, Argnum>>(std::move(f),
+                                                          detail::SparseKind::jacobian);
 }
 
 /// The function that gives the second derivatives of f, which returns one number, in the argument
 /// at Argnum. The rows and columns are the argument's elements, in the order of `ravel`.
 template <int Argnum = 0, class F>
 SparseDerivative<F, Argnum> sparse_hessian(F f, SparseHessianOptions options = {}) {
-  return {std::move(f),
-          options.lower_triangle ? detail::SparseKind::lower_hessian : detail::SparseKind::hessian};
+  return detail::Maker::make<SparseDerivative<F, Argnum>>(
+      std::move(f),
+      options.lower_triangle ? detail::SparseKind::lower_hessian : detail::SparseKind::hessian);
 }
 
 }  // namespace lamina

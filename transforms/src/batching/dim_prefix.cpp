@@ -8,8 +8,8 @@ namespace {
 
 struct Spreader {
   void spread(const DimTree& prefix, const TreeSpec& spec, const std::string& path) {
-    if (!prefix.is_list()) {
-      dims.insert(dims.end(), spec.num_leaves(), prefix.dim());
+    if (!DimTreeAccess::is_list(prefix)) {
+      dims.insert(dims.end(), spec.num_leaves(), DimTreeAccess::dim(prefix));
       return;
     }
     const SpecNode* node = SpecNode::of(spec);
@@ -18,7 +18,7 @@ struct Spreader {
       for (const TreeSpec& child : node->children) spread(prefix, child, path);
       return;
     }
-    const std::vector<DimTree>& entries = prefix.children();
+    const std::vector<DimTree>& entries = DimTreeAccess::entries(prefix);
     if (!node || node->children.size() != entries.size())
       fail_in<TransformError>("vmap", option, " has a list of ", entries.size(), " for ",
                               at_path(whole, path), ", whose structure is ", to_string(spec),
@@ -38,8 +38,8 @@ std::vector<std::optional<int>> dims_of_leaves(const DimTree& prefix, const Tree
                                                const char* option, const std::string& whole) {
   Spreader spreader{option, whole};
   // `{1}` is a natural way to write 1 for a lone tensor.
-  const bool is_lone = !SpecNode::of(spec) && prefix.children().size() == 1;
-  spreader.spread(is_lone ? prefix.children()[0] : prefix, spec, "");
+  const bool is_lone = !SpecNode::of(spec) && DimTreeAccess::entries(prefix).size() == 1;
+  spreader.spread(is_lone ? DimTreeAccess::entries(prefix)[0] : prefix, spec, "");
   return std::move(spreader.dims);
 }
 

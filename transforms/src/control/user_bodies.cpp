@@ -30,10 +30,10 @@ Closure with_output_types(Closure body, const Types& inputs, const Types& output
 }
 
 Tensor predicate_tensor(const Predicate& predicate) {
-  if (const auto* element = predicate.get_if<Tensor>())
+  if (const auto* element = PredicateAccess::get_if<Tensor>(predicate))
     return as_predicate("cond", "the predicate", *element);
   const OperatorScope scope("cond", here.site());
-  const SizeCondition condition = *predicate.get_if<SizeCondition>();
+  const SizeCondition condition = *PredicateAccess::get_if<SizeCondition>(predicate);
   const Tensor difference = SizeAccess::difference(condition);
   switch (SizeAccess::relation(condition)) {
     case Relation::zero: return prim::strong(difference == 0);

@@ -95,6 +95,11 @@ void StagedFunction::insert(const std::shared_ptr<Entry>& entry, Program program
   if (replaced == 0 && ++miss_count_ == suspicious_miss_count)
     warn(toolchain_->name, "a function has been traced for ", miss_count_,
          " signatures. This time ", what_changed(*entries_[0], arguments));
+  if (cargo_in(arguments.spec) == Cargo::incomparable &&
+      ++incomparable_count_ == suspicious_miss_count)
+    warn(toolchain_->name,
+         "a function is traced at every call, because an argument cannot be compared. Make it a "
+         "tree that lists every field in LAMINA_PYTREE, and give what a Static holds an ==.");
   entries_.insert(entries_.begin(), entry);
   if (entries_.size() > most_cached_programs) entries_.pop_back();
 }

@@ -55,6 +55,9 @@ inline constexpr bool is_tuple = false;
 template <class... T>
 inline constexpr bool is_tuple<std::tuple<T...>> = true;
 
+template <class T>
+concept Pair = std::tuple_size<T>::value == 2;
+
 // The selected arguments of a call, flattened as a OneOrTuple.
 struct Arguments : FlatTree {
   std::span<const int> argnums;
@@ -98,18 +101,18 @@ class Selection {
   }
 
  private:
-  template <int I>
+  template <int Nth>
   auto& pick(Tree& selected) const {
-    if constexpr (rank_of(I) < 0) return std::get<I>(all_);
+    if constexpr (rank_of(Nth) < 0) return std::get<Nth>(all_);
     else if constexpr (count == 1) return selected;
-    else return std::get<rank_of(I)>(selected);
+    else return std::get<rank_of(Nth)>(selected);
   }
-  template <class F, std::size_t... I>
-  auto call(F& f, Tree& selected, std::index_sequence<I...>) const {
-    static_assert(std::is_invocable_v<F&, decltype(pick<I>(selected))...>,
-                  "lamina: the function cannot be called with these arguments. Those that are "
-                  "differentiated arrive as Tensors, or as trees of them.");
-    return f(pick<I>(selected)...);
+  template <class F, std::size_t... Nth>
+  auto call(F& f, Tree& selected, std::index_sequence<Nth...>) const {
+    static_assert(std::is_invocable_v<F&, decltype(pick<Nth>(selected))...>,
+                  "lamina: the function cannot be called with these arguments. Check their number, "
+                  "and take a Tensor, not a double, for each that is differentiated.");
+    return f(pick<Nth>(selected)...);
   }
 
   Tuple all_;  // of references
@@ -126,8 +129,8 @@ auto select_arguments(Args&... args) {
 
 template <class... Args>
 auto select_all(Args&... args) {
-  return [&]<int... I>(std::integer_sequence<int, I...>) {
-    return select_arguments<I...>(args...);
+  return [&]<int... Nth>(std::integer_sequence<int, Nth...>) {
+    return select_arguments<Nth...>(args...);
   }(std::make_integer_sequence<int, sizeof...(Args)>());
 }
 
@@ -135,6 +138,14 @@ auto select_all(Args&... args) {
 template <class F>
 struct Held {
   mutable F function;
+};
+
+// Calls the private constructor of a class that only a transform makes.
+struct Maker {
+  template <class T, class... Args>
+  static T make(Args&&... args) {
+    return T(std::forward<Args>(args)...);
+  }
 };
 
 // The tensor without the wrappers of derivative levels that have closed.
@@ -162,9 +173,8 @@ struct Outcome {
 
 template <class Result>
 struct Outcome<Result, true> {
-  static_assert(
-      requires { requires std::tuple_size<Result>::value == 2; },
-      "lamina: with has_aux, the function must return std::pair{output, aux}.");
+  static_assert(Pair<Result>,
+                "lamina: with has_aux, the function must return std::pair{output, aux}.");
   using Returned = std::decay_t<std::tuple_element_t<0, Result>>;
   using Output = Lift<Returned>;
   using Aux = std::decay_t<std::tuple_element_t<1, Result>>;

@@ -5,7 +5,7 @@
 //                            next.replace(node, value), if there is one, for each static value.
 #pragma once
 
-#include <lamina/tree_spec.h>
+#include <lamina/detail/spec_node.h>
 
 #include <algorithm>
 #include <array>
@@ -19,8 +19,6 @@ namespace lamina {
 
 template <class T>
 struct Static;
-template <class T>
-struct TreeNode;
 
 namespace detail {
 
@@ -166,10 +164,10 @@ void flatten_elements(const Tuple& tuple, SpecNode& node, std::vector<Tensor>& l
 }
 
 // Braces build the elements in order, which a function call would not.
-template <class Result, class Leaf, class Source, class Next, std::size_t... I>
+template <class Result, class Leaf, class Source, class Next, std::size_t... Nth>
 Result build_elements([[maybe_unused]] const SpecNode& node, [[maybe_unused]] Next& next,
-                      std::index_sequence<I...>) {
-  return Result{build_tree<std::tuple_element_t<I, Source>, Leaf>(node.children[I], next)...};
+                      std::index_sequence<Nth...>) {
+  return Result{build_tree<std::tuple_element_t<Nth, Source>, Leaf>(node.children[Nth], next)...};
 }
 
 template <class Source, class Traits, NodeKind kind>
@@ -301,93 +299,6 @@ struct TreeTraits<std::unordered_map<K, T, Hash, Equal>>
                 TreeTraits<std::unordered_map<K, T, Hash, Equal>>> {
   template <class Leaf>
   using With = std::unordered_map<K, WithLeaves<T, Leaf>, Hash, Equal>;
-};
-
-// ---- the user's types
-
-template <class Leaf>
-constexpr void require_tensor_leaves() {
-  static_assert(std::same_as<Leaf, Tensor>,
-                "lamina: a struct cannot hold a tree of Jacobian blocks in place of a tensor. "
-                "Return a std::tuple, or flatten one side with lamina::ravel.");
-}
-
-// LAMINA_PYTREE befriends this, so the macro may stand in a private section.
-struct RecordAccess {
-  template <class T>
-  static auto fields(T& record) -> decltype(record.lamina_fields()) {
-    return record.lamina_fields();
-  }
-  template <class T>
-  static constexpr std::pair<const char*, const char*> names() {
-    return T::lamina_names();
-  }
-};
-
-template <class T>
-concept Record = requires(T& record) { RecordAccess::fields(record); };
-
-template <Record T>
-struct TreeTraits<T> {
-  static constexpr bool is_tree = true;
-
-  struct Node : SpecNode {
-    explicit Node(T record) : SpecNode(NodeKind::record, typeid(T)), shell(std::move(record)) {
-      std::apply([](auto&... field) { (empty_out(field), ...); }, RecordAccess::fields(shell));
-    }
-    template <class Field>
-    static void empty_out(Field& field) {
-      [[maybe_unused]] const Field dropped = std::move(field);
-    }
-    std::string label() const override { return RecordAccess::names<T>().first; }
-    std::string child_name(std::size_t position) const override {
-      return field_name(RecordAccess::names<T>().second, position);
-    }
-    // Rebuilding starts from this, so T needs no default constructor and keeps unlisted fields.
-    T shell;
-  };
-
-  static TreeSpec flatten(const T& record, std::vector<Tensor>& leaves) {
-    auto node = std::make_shared<Node>(record);
-    flatten_elements(RecordAccess::fields(record), *node, leaves);
-    return SpecNode::seal(std::move(node));
-  }
-  template <class Leaf>
-  using With = T;
-  template <class Leaf, class Next>
-  static T build(const TreeSpec& spec, Next& next) {
-    require_tensor_leaves<Leaf>();
-    const auto& node = static_cast<const Node&>(SpecNode::expect(spec, typeid(T)));
-    T record = node.shell;
-    const TreeSpec* child = node.children.data();
-    std::apply([&]<class... Field>(
-                   Field&... field) { ((field = build_tree<Field, Tensor>(*child++, next)), ...); },
-               RecordAccess::fields(record));
-    return record;
-  }
-};
-
-template <class T>
-concept Converted = !Record<T> && requires(const T& value) { TreeNode<T>::flatten(value); };
-
-template <Converted T>
-struct TreeTraits<T> {
-  static constexpr bool is_tree = true;
-
-  static TreeSpec flatten(const T& value, std::vector<Tensor>& leaves) {
-    auto node = std::make_shared<SpecNode>(NodeKind::converted, typeid(T));
-    node->children.push_back(flatten_into(TreeNode<T>::flatten(value), leaves));
-    return SpecNode::seal(std::move(node));
-  }
-  template <class Leaf>
-  using With = T;
-  template <class Leaf, class Next>
-  static T build(const TreeSpec& spec, Next& next) {
-    require_tensor_leaves<Leaf>();
-    using Parts = std::remove_cvref_t<decltype(TreeNode<T>::flatten(std::declval<const T&>()))>;
-    const SpecNode& node = SpecNode::expect(spec, typeid(T));
-    return TreeNode<T>::unflatten(build_tree<Parts, Tensor>(node.children[0], next));
-  }
 };
 
 }  // namespace detail

@@ -1,5 +1,6 @@
-// Operators that work on each element. Operands broadcast and promote as in PyTorch, and are taken
-// by value so that a temporary's buffer is reused.
+/// @file
+/// Operators that work on each element. Operands broadcast and promote as in PyTorch, and are taken
+/// by value so that a temporary's buffer is reused.
 #pragma once
 
 #include <lamina/tensor.h>
@@ -165,8 +166,9 @@ Tensor lerp(Tensor input, Tensor end, Tensor weight);
 Tensor detach(const Tensor& input);
 
 /// @name C++ operators
-/// `/` is true division, `%` is `remainder`, and `!`, `&&` and `||` are the logical operators.
 /// @{
+
+/// `/` is true division, `%` is `remainder`, and `!`, `&&` and `||` are the logical operators.
 Tensor operator-(Tensor input);
 Tensor operator!(Tensor input);
 Tensor operator+(Tensor input, Tensor other);

@@ -1,10 +1,11 @@
-// Discrete Fourier transforms, in O(n log n) at any length. Integers count as float64, and 16-bit
-// floats as float32.
-//
-// `n`, or `s` for several dimensions, is the length of the signal: the input is cut or padded with
-// zeros to fit it, and in `s` -1 keeps a length. `norm` says which direction divides by the length:
-// "backward", "forward", or "ortho" for its square root in both. A `dim` of `none` means the last
-// dimensions, as many as `s` lists, or else all.
+/// @file
+/// Discrete Fourier transforms, in O(n log n) at any length. Integers count as float64, and 16-bit
+/// floats as float32.
+///
+/// `n`, or `s` for several dimensions, is the length of the signal: the input is cut or padded with
+/// zeros to fit it, and in `s` -1 keeps a length. `norm` says which direction divides by the
+/// length: "backward", "forward", or "ortho" for its square root in both. A `dim` of `none` means
+/// the last dimensions, as many as `s` lists, or else all.
 #pragma once
 
 #include <lamina/tensor.h>

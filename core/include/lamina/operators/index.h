@@ -1,5 +1,6 @@
-// Operators that read or write at listed positions. Indices are int32 or int64, and one out of
-// range is an IndexError. Among repeated writes the last wins, and only it gets a gradient.
+/// @file
+/// Operators that read or write at listed positions. Indices are int32 or int64, and one out of
+/// range is an IndexError. Among repeated writes the last wins, and only it gets a gradient.
 #pragma once
 
 #include <lamina/tensor.h>
@@ -16,17 +17,17 @@ Tensor gather(const Tensor& input, int dim, const Tensor& index);
 Tensor take_along_dim(const Tensor& input, const Tensor& indices, std::optional<int> dim = {});
 
 /// For dim 0: the input with out(index(i, j), j) = src(i, j). `src` may be one number.
-Tensor scatter(Tensor input, int dim, const Tensor& index, const Tensor& src);
+[[nodiscard]] Tensor scatter(Tensor input, int dim, const Tensor& index, const Tensor& src);
 /// For dim 0: the input with out(index(i, j), j) += src(i, j).
-Tensor scatter_add(Tensor input, int dim, const Tensor& index, const Tensor& src);
+[[nodiscard]] Tensor scatter_add(Tensor input, int dim, const Tensor& index, const Tensor& src);
 /// The input with alpha * source added at the listed positions along a dimension.
-Tensor index_add(Tensor input, int dim, const Tensor& index, const Tensor& source,
-                 const Tensor& alpha = 1);
+[[nodiscard]] Tensor index_add(Tensor input, int dim, const Tensor& index, const Tensor& source,
+                               const Tensor& alpha = 1);
 /// The input after `input.at(indices...) = values`, or `+=` with `accumulate`.
-Tensor index_put(Tensor input, const std::vector<Tensor>& indices, const Tensor& values,
-                 bool accumulate = false);
+[[nodiscard]] Tensor index_put(Tensor input, const std::vector<Tensor>& indices,
+                               const Tensor& values, bool accumulate = false);
 /// The input with the 0-d `value` where the boolean mask holds.
-Tensor masked_fill(Tensor input, const Tensor& mask, const Tensor& value);
+[[nodiscard]] Tensor masked_fill(Tensor input, const Tensor& mask, const Tensor& value);
 
 /// The options of `slice_scatter`: the slice start:end:step along dim.
 struct SliceScatterOptions {
@@ -36,9 +37,10 @@ struct SliceScatterOptions {
   std::int64_t step = 1;          ///< The distance between positions.
 };
 /// The input with a slice replaced by `src`.
-Tensor slice_scatter(Tensor input, const Tensor& src, const SliceScatterOptions& options = {});
+[[nodiscard]] Tensor slice_scatter(Tensor input, const Tensor& src,
+                                   const SliceScatterOptions& options = {});
 /// The input with one position along a dimension replaced by `src`.
-Tensor select_scatter(Tensor input, const Tensor& src, int dim, Dim index);
+[[nodiscard]] Tensor select_scatter(Tensor input, const Tensor& src, int dim, Dim index);
 
 /// Where each value would go in the last dimension of an ascending sequence: before equal elements,
 /// or with `right` after them. `sorter` lists the positions that put the sequence in order.
@@ -50,7 +52,7 @@ Tensor nonzero(const Tensor& input);
 
 namespace nn {
 /// int64 rows with a 1 at each listed class. With -1 classes, it reads the largest value.
-Tensor one_hot(const Tensor& tensor, Dim num_classes = -1);
+Tensor one_hot(const Tensor& input, Dim num_classes = -1);
 }  // namespace nn
 
 }  // namespace lamina

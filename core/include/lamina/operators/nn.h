@@ -1,5 +1,6 @@
-// The operators of neural networks, as in torch.nn.functional. `nn::pad` is in shape.h, and
-// `nn::one_hot` in index.h. Operands of different dtypes are promoted.
+/// @file
+/// The operators of neural networks, as in torch.nn.functional. `nn::pad` is in shape.h, and
+/// `nn::one_hot` in index.h. Operands of different dtypes are promoted.
 #pragma once
 
 #include <lamina/tree.h>
@@ -72,7 +73,7 @@ struct Padding {
 };
 
 /// The options of `conv1d` and `conv2d`.
-struct ConvOptions {
+struct ConvFuncOptions {
   std::optional<Tensor> bias = {};  ///< One number for each output channel.
   Extents stride = 1;               ///< The distance between windows.
   Padding padding = 0;              ///< The zeros around the input.
@@ -80,9 +81,9 @@ struct ConvOptions {
   std::int64_t groups = 1;          ///< How many separate sets the channels form.
 };
 /// Cross-correlates input [N, C, L] or [C, L] with weight [out, C / groups, kL].
-Tensor conv1d(const Tensor& input, const Tensor& weight, const ConvOptions& options = {});
+Tensor conv1d(const Tensor& input, const Tensor& weight, const ConvFuncOptions& options = {});
 /// Cross-correlates input [N, C, H, W] or [C, H, W] with weight [out, C / groups, kH, kW].
-Tensor conv2d(const Tensor& input, const Tensor& weight, const ConvOptions& options = {});
+Tensor conv2d(const Tensor& input, const Tensor& weight, const ConvFuncOptions& options = {});
 
 /// The options of `avg_pool2d`.
 struct AvgPoolOptions {
@@ -120,7 +121,7 @@ MaxPoolResult max_pool2d_with_indices(const Tensor& input, const Extents& kernel
 // ---- normalisation
 
 /// The options of `batch_norm`. Each tensor has one number for each channel.
-struct BatchNormOptions {
+struct BatchNormFuncOptions {
   std::optional<Tensor> running_mean = {};  ///< Needed unless training.
   std::optional<Tensor> running_var = {};   ///< Needed unless training.
   std::optional<Tensor> weight = {};        ///< Multiplies the result.
@@ -137,7 +138,7 @@ struct BatchNormResult {
   LAMINA_PYTREE(BatchNormResult, out, running_mean, running_var);
 };
 /// Gives each channel of input [N, C, ...] mean 0 and variance 1. It changes no argument.
-BatchNormResult batch_norm(const Tensor& input, const BatchNormOptions& options);
+BatchNormResult batch_norm(const Tensor& input, const BatchNormFuncOptions& options);
 
 /// Gives mean 0 and variance 1 over the last dimensions, which have the shape `normalized_shape`,
 /// as do weight and bias.

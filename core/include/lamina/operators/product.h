@@ -1,4 +1,5 @@
-// Products of vectors, matrices and tensors. Operands of different dtypes are promoted.
+/// @file
+/// Products of vectors, matrices and tensors. Operands of different dtypes are promoted.
 #pragma once
 
 #include <lamina/tensor.h>
@@ -16,7 +17,7 @@ Tensor bmm(const Tensor& input, const Tensor& mat2);
 /// The product of a matrix and a vector.
 Tensor mv(const Tensor& input, const Tensor& vec);
 /// The inner product of two vectors, with neither conjugated.
-Tensor dot(const Tensor& input, const Tensor& tensor);
+Tensor dot(const Tensor& input, const Tensor& other);
 /// The outer product of two vectors.
 Tensor outer(const Tensor& input, const Tensor& vec2);
 /// The Kronecker product.

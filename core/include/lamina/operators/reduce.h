@@ -1,5 +1,6 @@
-// Operators that work along dimensions. A `dim` of `none`, or an empty list, means all of them;
-// `keepdim` keeps each reduced dimension with extent 1; `dtype` converts the input first.
+/// @file
+/// Operators that work along dimensions. A `dim` of `none`, or an empty list, means all of them;
+/// `keepdim` keeps each reduced dimension with extent 1; `dtype` converts the input first.
 #pragma once
 
 #include <lamina/tree.h>
@@ -68,7 +69,8 @@ bool equal(const Tensor& input, const Tensor& other);
 
 namespace linalg {
 /// The `ord`-norm, which may be 0 or infinite, without overflow. Its gradient at the origin is 0.
-Tensor vector_norm(const Tensor& x, double ord = 2, const Dims& dim = none, bool keepdim = false);
+Tensor vector_norm(const Tensor& input, double ord = 2, const Dims& dim = none,
+                   bool keepdim = false);
 }  // namespace linalg
 
 }  // namespace lamina

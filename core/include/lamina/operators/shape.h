@@ -1,4 +1,5 @@
-// Operators that rearrange elements. Most share the input's storage and cost O(1).
+/// @file
+/// Operators that rearrange elements. Most share the input's storage and cost O(1).
 #pragma once
 
 #include <lamina/tensor.h>
@@ -47,11 +48,11 @@ Tensor cat(const std::vector<Tensor>& tensors, int dim = 0);
 /// Joins tensors of one shape along a new dimension.
 Tensor stack(const std::vector<Tensor>& tensors, int dim = 0);
 /// Cuts into pieces of that extent; the last may be smaller.
-std::vector<Tensor> split(const Tensor& tensor, Dim split_size, int dim = 0);
+std::vector<Tensor> split(const Tensor& input, Dim split_size, int dim = 0);
 /// Cuts into pieces of these extents.
-std::vector<Tensor> split(const Tensor& tensor, const Shape& sections, int dim = 0);
+std::vector<Tensor> split(const Tensor& input, const Shape& sections, int dim = 0);
 /// Cuts into pieces of these extents: `split(x, {2, 3})`.
-std::vector<Tensor> split(const Tensor& tensor, std::initializer_list<Dim> sections, int dim = 0);
+std::vector<Tensor> split(const Tensor& input, std::initializer_list<Dim> sections, int dim = 0);
 /// Cuts into at most that many pieces of equal extent; the last may be smaller.
 std::vector<Tensor> chunk(const Tensor& input, Dim chunks, int dim = 0);
 /// Every position along a dimension, with that dimension dropped.
@@ -61,7 +62,7 @@ Tensor narrow(const Tensor& input, int dim, Dim start, Dim length);
 /// One position along a dimension, with that dimension dropped.
 Tensor select(const Tensor& input, int dim, Dim index);
 /// Sliding windows of `size` along a dimension, `step` apart, as a new last dimension.
-Tensor unfold(const Tensor& input, int dimension, Dim size, Dim step);
+Tensor unfold(const Tensor& input, int dim, Dim size, Dim step);
 
 /// A diagonal of the matrices in dim1 and dim2, as a new last dimension.
 Tensor diagonal(const Tensor& input, Dim offset = 0, int dim1 = 0, int dim2 = 1);

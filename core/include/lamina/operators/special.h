@@ -1,5 +1,6 @@
-// Special functions of real numbers, element by element, and interpolation. Integers give float64,
-// and narrower floats are computed in float64. Outside a function's domain the result is NaN.
+/// @file
+/// Special functions of real numbers, element by element, and interpolation. Integers give float64,
+/// and narrower floats are computed in float64. Outside a function's domain the result is NaN.
 #pragma once
 
 #include <lamina/operators/elementwise.h>
@@ -68,6 +69,8 @@ Tensor k1(Tensor input);
 
 /// @name PyTorch's names for the Bessel functions
 /// @{
+
+/// The same as the function with the short name.
 Tensor bessel_j0(Tensor input);
 Tensor bessel_j1(Tensor input);
 Tensor bessel_y0(Tensor input);

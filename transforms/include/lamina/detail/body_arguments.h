@@ -22,11 +22,11 @@ class BodyArguments {
   template <class F, class... Front>
   auto call(F& f, Leaves leaves, Front&... front) const {
     [[maybe_unused]] auto next = [leaf = leaves.begin()]() mutable { return *leaf++; };
-    return [&]<std::size_t... I>(std::index_sequence<I...>) {
-      [[maybe_unused]] std::tuple<Passed<Args>...> passed{rebuild<I, Args>(next)...};
+    return [&]<std::size_t... Nth>(std::index_sequence<Nth...>) {
+      [[maybe_unused]] std::tuple<Passed<Args>...> passed{rebuild<Nth, Args>(next)...};
       static_assert(std::is_invocable_v<F&, Front&..., Passed<Args>&...>,
                     "lamina: the function cannot be called with these arguments.");
-      return f(front..., std::get<I>(passed)...);
+      return f(front..., std::get<Nth>(passed)...);
     }(std::index_sequence_for<Args...>());
   }
 
@@ -39,10 +39,10 @@ class BodyArguments {
     if constexpr (Tree<T>) return flatten_into(argument, flat_.leaves);
     else return flatten_into(std::tuple(), flat_.leaves);
   }
-  template <std::size_t I, class T, class Next>
+  template <std::size_t Nth, class T, class Next>
   Passed<T> rebuild(Next& next) const {
-    if constexpr (std::is_reference_v<Passed<T>>) return std::get<I>(all_);
-    else return build_tree<Passed<T>, Tensor>(SpecNode::of(flat_.spec)->children[I], next);
+    if constexpr (std::is_reference_v<Passed<T>>) return std::get<Nth>(all_);
+    else return build_tree<Passed<T>, Tensor>(SpecNode::of(flat_.spec)->children[Nth], next);
   }
 
   std::tuple<Args&...> all_;

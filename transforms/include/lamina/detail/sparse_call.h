@@ -28,9 +28,12 @@ struct Unseen {
   const T* address;
 };
 
-template <bool is_traced, class T>
+template <bool lifts, class T>
+inline constexpr bool is_traced = Tree<std::conditional_t<lifts, Lift<T>, T>>;
+
+template <bool traced, class T>
 auto as_sparse_argument(const T& value) {
-  if constexpr (is_traced) return Lift<T>(value);
+  if constexpr (traced) return Lift<T>(value);
   else return Static<Unseen<T>>({&value});
 }
 template <class T>
@@ -52,9 +55,8 @@ auto with_sparse_call(Use use, const SparseFunction& function, F& f, const Args&
   // Numbers are run-time values, unless f insists on getting them as C++ numbers.
   constexpr bool lifts =
       std::is_invocable_v<F&, std::conditional_t<Tree<Lift<Args>>, Lift<Args>, const Args>&...>;
-  const auto given = [&]<int... I>(std::integer_sequence<int, I...>) {
-    return std::make_tuple(as_sparse_argument < I == Argnum || Tree < std::conditional_t < lifts,
-                           Lift<Args>, Args >>> (args)...);
+  const auto given = [&]<int... Nth>(std::integer_sequence<int, Nth...>) {
+    return std::make_tuple(as_sparse_argument<(Nth == Argnum || is_traced<lifts, Args>)>(args)...);
   }(std::make_integer_sequence<int, sizeof...(Args)>());
   const FlatTree arguments = tree_flatten(given);
   const auto unwrapping = [&](auto&... each) {

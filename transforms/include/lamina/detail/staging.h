@@ -19,8 +19,8 @@ FlatTree call_staged(const StagedFunction& function, const FlatTree& arguments, 
 template <class F, class... Args>
 auto run_staged(const StagedFunction& function, F& f, const Args&... args) {
   static_assert(std::is_invocable_v<F&, Lift<Args>&...>,
-                "lamina: the function cannot be called with these arguments. A floating-point "
-                "number arrives as a Tensor.");
+                "lamina: the function cannot be called with these arguments. Check their number, "
+                "and take a Tensor, not a double, for each floating-point one.");
   using Tuple = std::tuple<Lift<Args>...>;
   const FlatTree arguments = tree_flatten(Tuple(lift(args)...));
   const auto body = [&](Leaves leaves) {
