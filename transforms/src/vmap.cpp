@@ -19,13 +19,23 @@ const DimTree& dims_of_argument(const DimTree& in_dims, std::size_t argument) {
   return DimTreeAccess::is_list(in_dims) ? DimTreeAccess::entries(in_dims)[argument] : in_dims;
 }
 
+bool looks_into(const DimTree& in_dims, std::size_t argument, std::size_t count) {
+  if (DimTreeAccess::is_list(in_dims) && DimTreeAccess::entries(in_dims).size() != count)
+    fail_in<TransformError>(
+        caller, "in_dims is a list of ", DimTreeAccess::entries(in_dims).size(),
+        ", but the call has ", count, count == 1 ? " argument" : " arguments",
+        ". Give one entry for each; that of a tree may itself be a list, as in {{0, none}}.");
+  const DimTree& own = dims_of_argument(in_dims, argument);
+  return DimTreeAccess::is_list(own) || DimTreeAccess::dim(own);
+}
+
 // The arguments, with the mapped dimension of each mapped leaf moved to the front.
 class MappedInputs {
  public:
   MappedInputs(const DimTree& in_dims, MappedArguments arguments)
       : arguments_(arguments.begin(), arguments.end()) {
     for (std::size_t argument = 0; argument < arguments.size(); ++argument) {
-      if (!is_mapped(in_dims, argument, arguments.size())) continue;
+      if (!looks_into(in_dims, argument, arguments.size())) continue;
       const std::optional<FlatTree>& tree = arguments[argument];
       const std::string whole = concat("argument ", argument);
       if (!tree || tree->leaves.empty())
@@ -157,14 +167,7 @@ Tensor random_lane(Randomness randomness, const BatchLevel& level, const Range& 
 }  // namespace
 
 bool is_mapped(const VmapOptions& options, std::size_t argument, std::size_t count) {
-  const DimTree& in_dims = options.in_dims;
-  if (DimTreeAccess::is_list(in_dims) && DimTreeAccess::entries(in_dims).size() != count)
-    fail_in<TransformError>(caller, "in_dims has ", DimTreeAccess::entries(in_dims).size(),
-                            " entries, but there are ", count,
-                            " arguments. Give one for each; the entry of a tree may itself be a "
-                            "list, as in {{0, none}}.");
-  const DimTree& own = dims_of_argument(in_dims, argument);
-  return DimTreeAccess::is_list(own) || DimTreeAccess::dim(own);
+  return looks_into(options.in_dims, argument, count);
 }
 
 FlatTree flat_vmap(const VmapOptions& options, MappedArguments arguments,

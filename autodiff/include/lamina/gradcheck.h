@@ -10,14 +10,14 @@ namespace detail {
 void flat_gradcheck(const Arguments& primals, FlatBody body);
 
 // Selects every argument that holds tensors or is a floating-point number.
-template <int Next, int... Chosen, class... Args>
+template <std::size_t Next, int... Chosen, class... Args>
 auto select_trees(Args&... args) {
   if constexpr (Next == sizeof...(Args)) {
     return select_arguments<Chosen...>(args...);
   } else {
     using Argument = Lift<std::tuple_element_t<Next, std::tuple<Args...>>>;
     if constexpr (Tree<Argument> && !StaticValue<Argument>)
-      return select_trees<Next + 1, Chosen..., Next>(args...);
+      return select_trees<Next + 1, Chosen..., int{Next}>(args...);
     else return select_trees<Next + 1, Chosen...>(args...);
   }
 }

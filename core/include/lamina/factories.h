@@ -1,5 +1,5 @@
 /// @file
-/// Making tensors. Random ones are in random.h.
+/// Tensors of given numbers, and of regular patterns.
 #pragma once
 
 #include <lamina/tensor.h>
@@ -31,7 +31,8 @@ class Literal {
   std::vector<Literal> items_;
 };
 
-/// `tensor(2.0)` or `tensor({{1, 2}, {3, 4}})`. Unlike a bare C++ number, the result is not weak.
+/// `tensor(2.0)` or `tensor({{1, 2}, {3, 4}})`. Unlike a C++ number, it keeps its width when it
+/// meets a narrower tensor.
 Tensor tensor(const Literal& values, std::optional<DType> dtype = {});
 
 /// A copy of the vector, 1-d unless a shape is given. The dtype is T's; integers that have no dtype

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <cmath>
 #include <map>
+#include <optional>
 #include <string_view>
 
 namespace lamina::detail::codegen {
@@ -11,18 +13,24 @@ namespace {
 
 using Text = std::string_view;
 
-// A name, a digit, an operator or a call, with its operands.
+// A name, a number, an operator or a call, with its operands.
 struct Term {
   Text head;
   std::vector<Term> operands = {};
   std::int64_t function = -1;  // if the head names one of libm's
 };
 
-// C's grammar, as far as the table uses it.
+// C's grammar, as far as the table uses it. Anything else becomes a term with an empty head.
 class Parser {
  public:
   explicit Parser(Text text) : rest_(text) {}
 
+  Term formula() {
+    Term term = conditional();
+    return rest_.empty() ? term : Term();
+  }
+
+ private:
   Term conditional() {
     Term condition = binary(0);
     if (!takes("?")) return condition;
@@ -31,7 +39,6 @@ class Parser {
     return {"?", {std::move(condition), std::move(chosen), conditional()}};
   }
 
- private:
   bool takes(Text token) {
     rest_.remove_prefix(std::min(rest_.find_first_not_of(' '), rest_.size()));
     if (token.empty() || !rest_.starts_with(token)) return false;
@@ -56,16 +63,14 @@ class Parser {
     if (takes("!")) return {"!", {unary()}};
     if (takes("(")) {
       Term inner = conditional();
-      takes(")");
-      return inner;
+      return takes(")") ? inner : Term();
     }
     Term term{rest_.substr(0, rest_.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_."))};
     rest_.remove_prefix(term.head.size());
     if (!takes("(")) return term;
-    while (!takes(")")) {
-      term.operands.push_back(conditional());
-      takes(",");
-    }
+    do term.operands.push_back(conditional());
+    while (takes(","));
+    if (!takes(")")) return {};
     const auto found = std::ranges::find(functions(), term.head,
                                          [](const Function& each) { return Text(each.name); });
     if (found != functions().end()) term.function = found - functions().begin();
@@ -92,7 +97,7 @@ const Term* definition_of(Text name, DType dtype) {
     for (const auto& row : rows)
       for (const bool is_real : {false, true})
         if (const Text text = row[is_real ? 2 : 1]; !text.empty())
-          parsed->emplace(std::pair{row[0], is_real}, Parser(text).conditional());
+          parsed->emplace(std::pair{row[0], is_real}, Parser(text).formula());
     return parsed;
   }();
   const auto found = definitions.find({name, is_floating(dtype)});
@@ -100,7 +105,7 @@ const Term* definition_of(Text name, DType dtype) {
 }
 
 const Term& formula_of(Primitive primitive) {
-#define LAMINA_PARSE(name, arity, promotion, kinds, ...) Parser(#__VA_ARGS__).conditional(),
+#define LAMINA_PARSE(name, arity, promotion, kinds, ...) Parser(#__VA_ARGS__).formula(),
   static const auto& formulas = *new std::vector<Term>{LAMINA_ELEMENTWISE_PRIMITIVES(LAMINA_PARSE)};
 #undef LAMINA_PARSE
   return formulas[static_cast<std::size_t>(primitive)];
@@ -111,7 +116,20 @@ bool is_call(const Term& term) {
          term.head != "negate";
 }
 
+bool is_variable(Text name) { return name == "x" || name == "y" || name == "z"; }
+
+// Only whole numbers, since C++ would compute a float and 0.5 in double.
+std::optional<double> number_in(Text text) {
+  if (text == "one" || text == "infinity") return text == "one" ? 1 : HUGE_VAL;
+  int value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  return value;
+}
+
 bool is_expressible(const Term& term, DType dtype) {
+  if (term.operands.empty()) return is_variable(term.head) || number_in(term.head);
+  if (term.head.empty()) return false;
   const bool is_known = !is_call(term) || term.function >= 0 || term.head == "fmod" ||
                         definition_of(term.head, dtype);
   return is_known && std::ranges::all_of(term.operands, [&](const Term& each) {
@@ -142,8 +160,8 @@ Reg emit(Builder& builder, const Term& term, std::span<const Reg> variables) {
   const DType dtype = builder.dtype(variables.back());
   const Text head = term.head;
   if (term.operands.empty()) {
-    if (head[0] >= 'x') return variables[head[0] - 'x'];
-    return builder.number(head == "one" ? 1 : head == "infinity" ? HUGE_VAL : head[0] - '0', dtype);
+    const std::optional<double> number = number_in(head);
+    return number ? builder.number(*number, dtype) : variables[head[0] - 'x'];
   }
   std::array<Reg, 3> in{};
   for (std::size_t i = 0; i < term.operands.size(); ++i)
@@ -158,6 +176,10 @@ Reg emit(Builder& builder, const Term& term, std::span<const Reg> variables) {
 }
 
 }  // namespace
+
+bool has_statements(std::string_view formula, DType dtype) {
+  return is_expressible(Parser(formula).formula(), dtype);
+}
 
 bool has_statements(Primitive primitive, DType dtype) {
   return has_formula(primitive) && is_native(dtype) && is_expressible(formula_of(primitive), dtype);

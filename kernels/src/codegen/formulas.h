@@ -3,6 +3,7 @@
 #pragma once
 
 #include <span>
+#include <string_view>
 
 #include "codegen/builder.h"
 #include "primitives/primitive.h"
@@ -11,6 +12,7 @@ namespace lamina::detail::codegen {
 
 // Whether the primitive has a formula that the IR can express for operands of that dtype.
 bool has_statements(Primitive primitive, DType dtype);
+bool has_statements(std::string_view formula, DType dtype);
 Reg emit_formula(Builder& builder, Primitive primitive, std::span<const Reg> operands);
 
 // The maximum and minimum pass NaN on.

@@ -66,10 +66,10 @@ Sparse to_eigen(const SparseMatrix& matrix) {
   const auto values = to_eigen<Eigen::Matrix<Scalar, Eigen::Dynamic, 1>>(matrix.values);
   std::vector<Eigen::Triplet<Scalar, StorageIndex>> entries;
   entries.reserve(indices.size());
-  for (std::int64_t row = 0; row < rows; ++row)
-    for (std::int64_t at = starts[row]; at < starts[row + 1]; ++at)
+  for (std::size_t row = 0, at = 0; row + 1 < starts.size(); ++row)
+    for (; std::cmp_less(at, starts[row + 1]); ++at)
       entries.emplace_back(static_cast<StorageIndex>(row), static_cast<StorageIndex>(indices[at]),
-                           values[at]);
+                           values[static_cast<Eigen::Index>(at)]);
   Sparse sparse(rows, columns);
   sparse.setFromTriplets(entries.begin(), entries.end());
   return sparse;
@@ -81,7 +81,7 @@ template <class Dense>
 Tensor from_reals(const Eigen::DenseBase<Dense>& expression) {
   const auto& dense = expression.eval();
   std::vector<Real> reals;
-  reals.reserve(dense.size());
+  reals.reserve(static_cast<std::size_t>(dense.size()));
   for (Eigen::Index i = 0; i < dense.rows(); ++i)
     for (Eigen::Index j = 0; j < dense.cols(); ++j) reals.push_back(dense(i, j));
   return reshape(from_reals(reals), detail::eigen_shape(expression));

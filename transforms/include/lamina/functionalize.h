@@ -18,7 +18,7 @@ auto run_functionalized(F& f, std::index_sequence<Nth...>, Args&... args) {
                 "lamina: an argument number is out of range for this call.");
   constexpr auto is_written = [](int argument) { return ((argument == Argnums) || ...); };
   std::tuple<std::conditional_t<is_written(Nth), Lift<Args>, PrivateCopy<Args>>...> copies(args...);
-  using Written = OneOrTuple<std::tuple_element_t<Argnums, decltype(copies)>...>;
+  using Written = OneOrTuple<std::tuple_element_t<std::size_t{Argnums}, decltype(copies)>...>;
   if constexpr (std::is_void_v<decltype(std::apply(f, copies))>) {
     std::apply(f, copies);
     return Written(std::move(std::get<Argnums>(copies))...);

@@ -67,7 +67,7 @@ struct Arguments : FlatTree {
 template <class Tuple, int... Argnums>
 class Selection {
   static constexpr int count = sizeof...(Argnums);
-  static constexpr std::array<int, count> argnums = {Argnums...};
+  static constexpr std::array<int, sizeof...(Argnums)> argnums = {Argnums...};
 
   static constexpr int rank_of(int argument) {
     for (int i = 0; i < count; ++i)
@@ -80,7 +80,7 @@ class Selection {
                 "lamina: an argument number is repeated.");
 
   template <int N>
-  using Argument = Lift<std::tuple_element_t<N, Tuple>>;
+  using Argument = Lift<std::tuple_element_t<static_cast<std::size_t>(N), Tuple>>;
 
  public:
   using Tree = OneOrTuple<Argument<Argnums>...>;

@@ -165,25 +165,35 @@ Tensor lerp(Tensor input, Tensor end, Tensor weight);
 /// The same value, as a constant to every derivative level, in both modes.
 Tensor detach(const Tensor& input);
 
-/// @name C++ operators
-/// @{
-
-/// `/` is true division, `%` is `remainder`, and `!`, `&&` and `||` are the logical operators.
+/// `neg`.
 Tensor operator-(Tensor input);
+/// `logical_not`.
 Tensor operator!(Tensor input);
+/// `add`.
 Tensor operator+(Tensor input, Tensor other);
+/// `sub`.
 Tensor operator-(Tensor input, Tensor other);
+/// `mul`.
 Tensor operator*(Tensor input, Tensor other);
+/// `div`: true division, for integers too.
 Tensor operator/(Tensor input, Tensor other);
+/// `remainder`.
 Tensor operator%(Tensor input, Tensor other);
+/// `lt`.
 Tensor operator<(Tensor input, Tensor other);
+/// `gt`.
 Tensor operator>(Tensor input, Tensor other);
+/// `le`.
 Tensor operator<=(Tensor input, Tensor other);
+/// `ge`.
 Tensor operator>=(Tensor input, Tensor other);
+/// `eq`.
 Tensor operator==(Tensor input, Tensor other);
+/// `ne`.
 Tensor operator!=(Tensor input, Tensor other);
+/// `logical_and`.
 Tensor operator&&(Tensor input, Tensor other);
+/// `logical_or`.
 Tensor operator||(Tensor input, Tensor other);
-/// @}
 
 }  // namespace lamina

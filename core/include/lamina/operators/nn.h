@@ -1,6 +1,6 @@
 /// @file
-/// The operators of neural networks, as in torch.nn.functional. `nn::pad` is in shape.h, and
-/// `nn::one_hot` in index.h. Operands of different dtypes are promoted.
+/// The operators of neural networks, as in torch.nn.functional. Operands of different dtypes are
+/// promoted.
 #pragma once
 
 #include <lamina/tree.h>

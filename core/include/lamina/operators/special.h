@@ -67,19 +67,22 @@ Tensor k0(Tensor input);
 /// The modified Bessel function of the second kind, of order 1, for x >= 0.
 Tensor k1(Tensor input);
 
-/// @name PyTorch's names for the Bessel functions
-/// @{
-
-/// The same as the function with the short name.
+/// PyTorch's name for `j0`.
 Tensor bessel_j0(Tensor input);
+/// PyTorch's name for `j1`.
 Tensor bessel_j1(Tensor input);
+/// PyTorch's name for `y0`.
 Tensor bessel_y0(Tensor input);
+/// PyTorch's name for `y1`.
 Tensor bessel_y1(Tensor input);
+/// PyTorch's name for `i0`.
 Tensor modified_bessel_i0(Tensor input);
+/// PyTorch's name for `i1`.
 Tensor modified_bessel_i1(Tensor input);
+/// PyTorch's name for `k0`.
 Tensor modified_bessel_k0(Tensor input);
+/// PyTorch's name for `k1`.
 Tensor modified_bessel_k1(Tensor input);
-/// @}
 
 }  // namespace special
 }  // namespace lamina

@@ -49,7 +49,7 @@ template <int Argnum, class Use, class F, class... Args>
 auto with_sparse_call(Use use, const SparseFunction& function, F& f, const Args&... args) {
   static_assert(Argnum >= 0 && Argnum < static_cast<int>(sizeof...(Args)),
                 "lamina: an argument number is out of range for this call.");
-  using Selected = Lift<std::tuple_element_t<Argnum, std::tuple<const Args&...>>>;
+  using Selected = Lift<std::tuple_element_t<std::size_t{Argnum}, std::tuple<const Args&...>>>;
   static_assert(Tree<Selected> && !std::integral<Selected>,
                 "lamina: the argument to differentiate must be a Tensor or a tree of them.");
   // Numbers are run-time values, unless f insists on getting them as C++ numbers.
