@@ -10,9 +10,9 @@
 
 #include "support/tensors.h"
 
-// Checks that the statement throws that error, with each of the given phrases in its message.
-#define CHECK_FAILS(Error, statement, ...) \
-  CHECK(::lamina::test::fails<Error>([&] { statement; }, {__VA_ARGS__}))
+// Checks that the expression throws that error, with each of the given phrases in its message.
+#define CHECK_FAILS(Error, expression, ...) \
+  CHECK(::lamina::test::fails<Error>([&] { static_cast<void>(expression); }, {__VA_ARGS__}))
 
 namespace lamina::test {
 
