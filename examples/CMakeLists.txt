@@ -1,6 +1,19 @@
 cmake_language(DEFER CALL lamina_guard_jit_in_tests)
 add_subdirectory(export_c)
 
+add_library(example_plot STATIC plot/canvas.cpp plot/chart.cpp plot/heat_map.cpp plot/save.cpp)
+lamina_group_by_folder(example_plot)
+target_include_directories(example_plot INTERFACE plot)
+target_compile_options(example_plot PRIVATE -O0)  # it takes longer to optimise than to run
+# Pictures go beside the programs, so that none litters the folder that it is run from.
+target_compile_definitions(example_plot PRIVATE "PLOT_FOLDER=\"${CMAKE_CURRENT_BINARY_DIR}\"")
+if(LAMINA_BUILD_TESTS)
+  add_executable(check_plot plot/check.cpp)
+  target_compile_options(check_plot PRIVATE -O0)
+  target_link_libraries(check_plot PRIVATE example_plot)
+  add_test(NAME plot COMMAND check_plot)
+endif()
+
 # An example is a folder of sources. Its target is declared here, so that its binary can take the
 # folder's name: <build>/examples/curve_fit.
 add_executable(curve_fit
@@ -12,10 +25,10 @@ add_executable(curve_fit
   curve_fit/nist_models.cpp
   curve_fit/nist_suite.cpp)
 lamina_group_by_folder(curve_fit)
-target_link_libraries(curve_fit PRIVATE lamina::lamina Eigen3::Eigen)
+target_link_libraries(curve_fit PRIVATE lamina::lamina Eigen3::Eigen example_plot)
 
 add_executable(heat_equation heat_equation/main.cpp)
-target_link_libraries(heat_equation PRIVATE lamina::lamina)
+target_link_libraries(heat_equation PRIVATE lamina::lamina example_plot)
 
 if(TARGET lamina::mpi)
   add_executable(heat_mpi heat_mpi/main.cpp)
@@ -35,7 +48,7 @@ endif()
 
 foreach(example conv_net poisson hamiltonian_monte_carlo)
   add_executable(${example} ${example}/main.cpp)
-  target_link_libraries(${example} PRIVATE lamina::lamina)
+  target_link_libraries(${example} PRIVATE lamina::lamina example_plot)
   if(LAMINA_BUILD_TESTS)
     add_test(NAME ${example} COMMAND ${example})
   endif()
@@ -95,7 +108,7 @@ function(add_solver_example name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LINKS")
   add_executable(${name} ${arg_SOURCES})
   target_compile_options(${name} PRIVATE -O0)
-  target_link_libraries(${name} PRIVATE lamina::lamina ${arg_LINKS})
+  target_link_libraries(${name} PRIVATE lamina::lamina example_plot ${arg_LINKS})
   if(LAMINA_BUILD_TESTS)
     add_test(NAME ${name} COMMAND ${name})
   endif()

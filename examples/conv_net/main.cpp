@@ -6,6 +6,7 @@
 #include <numbers>
 
 #include "network.h"
+#include "plot.h"
 
 namespace conv_net {
 namespace {
@@ -55,13 +56,29 @@ Network descend(const Network& network, const Batch& batch) {
   return lm::tree_map(update, network, lm::grad(loss)(network, batch.images, batch.labels));
 }
 
+// `losses` is [steps, members].
+void draw(const Tensor& losses) {
+  plot::Chart chart{"An ensemble, trained all at once", "step", "loss on the step's batch", {}};
+  for (int i = 0; i < members; ++i)
+    chart.series.push_back({"member " + std::to_string(i), (lm::arange(steps) + 1).to_vector(),
+                            select(losses, 1, i).to_vector()});
+  plot::save("conv_net.svg", to_svg(chart));
+}
+
 bool ensemble_learns_as_its_members_would() {
   std::vector<Network> networks;
   networks.reserve(members);
   for (int i = 0; i < members; ++i) networks.emplace_back(side, classes);
   Network ensemble = lm::tree_stack(networks), alone = networks.back();
-  for (int step = 0; step < steps; ++step) {
+  std::vector<Tensor> losses;
+  for (int step = 1; step <= steps; ++step) {
     const Batch batch = stripes(batch_size);
+    losses.push_back(
+        lm::vmap(loss, {.in_dims = {0, lm::none, lm::none}})(ensemble, batch.images, batch.labels));
+    if (step % 10 == 0)
+      std::cout << "step " << step << " of " << steps << ": mean loss "
+                << mean(losses.back()).item() << '\n'
+                << std::flush;
     ensemble = lm::vmap(descend, {.in_dims = {0, lm::none}})(ensemble, batch);
     alone = descend(alone, batch);
   }
@@ -73,6 +90,7 @@ bool ensemble_learns_as_its_members_would() {
   const double error = distance(member(ensemble, members - 1), alone);
   std::cout << "an ensemble of " << members << " has accuracy " << accuracy
             << ", and a member is within " << error << " of one trained alone\n";
+  draw(lm::stack(losses));
   return accuracy >= accuracy_needed && error < tolerance;
 }
 

@@ -7,6 +7,7 @@
 
 #include "fit_curve.h"
 #include "jobs.h"
+#include "plot.h"
 
 namespace curve_fit {
 namespace {
@@ -55,6 +56,22 @@ bool recovers_the_truth(const Fit& fit) {
   return right;
 }
 
+void draw(const MatrixXd& times, const VectorXd& y, const VectorXd& start, const Fit& fit) {
+  const Tensor t = lamina::linspace(0, duration, 400);
+  const auto curve = [&](const VectorXd& b) {
+    return damped_wave(lamina::borrow(b.data(), {b.size()}), t).to_vector();
+  };
+  const plot::Chart chart{
+      "A damped wave, fitted to a million points",
+      "t",
+      "y",
+      {{"a sample of the points", plot::Values(times.data(), times.data() + times.size()),
+        plot::Values(y.data(), y.data() + y.size()), true},
+       {"fitted", t.to_vector(), curve(fit.parameters)},
+       {"start", t.to_vector(), curve(start)}}};
+  plot::save("curve_fit.svg", to_svg(chart));
+}
+
 }  // namespace
 
 bool fit_generated_data() {
@@ -66,6 +83,9 @@ bool fit_generated_data() {
   std::printf("to %d points with noise of %g.\n\n", point_count, noise_level);
 
   const auto timed_fit = [&](Engine engine) {
+    std::puts(engine == Engine::jit ? "Compiling and fitting with jit..."
+                                    : "Fitting again, eagerly...");
+    std::fflush(stdout);
     const auto began = std::chrono::steady_clock::now();
     Fit result = fit_curve(damped_wave, times, y, start, engine);
     return std::pair{std::move(result),
@@ -74,7 +94,7 @@ bool fit_generated_data() {
   const auto [fit, elapsed] = timed_fit(Engine::jit);
   const auto [eager_fit, eager_elapsed] = timed_fit(Engine::eager);
 
-  std::printf("%-10s %6s %10s %10s %6s\n", "parameter", "start", "fitted", "deviation", "truth");
+  std::printf("\n%-10s %6s %10s %10s %6s\n", "parameter", "start", "fitted", "deviation", "truth");
   for (int i = 0; i < start.size(); ++i)
     std::printf("%-10s %6g %10.6f %10.6f %6g\n", curve_parameters[i].name, start[i],
                 fit.parameters[i], fit.standard_deviations[i], curve_parameters[i].truth);
@@ -86,6 +106,7 @@ bool fit_generated_data() {
   const bool right = recovers_the_truth(fit) && recovers_the_truth(eager_fit);
   std::puts(right ? "Every parameter is within 5 standard deviations of the truth."
                   : "The fit is wrong: it did not recover the curve and the noise.");
+  draw(times, y, start, fit);
   return right;
 }
 

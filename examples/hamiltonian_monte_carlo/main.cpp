@@ -6,6 +6,8 @@
 #include <exception>
 #include <iostream>
 
+#include "plot.h"
+
 namespace {
 
 namespace lm = lamina;
@@ -59,15 +61,28 @@ bool agrees(const char* name, const Tensor& values, double expected) {
          std::abs(estimate - expected) < standard_errors_allowed * error;
 }
 
+void draw(const Tensor& x, const Tensor& y) {
+  const Tensor across = lm::linspace(-4.0, 4.0, 100);
+  const plot::Chart chart{
+      "Draws from a banana-shaped density",
+      "x",
+      "y",
+      {{"a sample of the draws", x.to_vector(), y.to_vector(), true},
+       {"the ridge, y = x² / 2", across.to_vector(), (square(across) / 2).to_vector()}}};
+  plot::save("hamiltonian_monte_carlo.svg", to_svg(chart));
+}
+
 bool run() {
   lm::manual_seed(1);
   const auto sample = lm::jit(lm::vmap(chain, {.randomness = lm::Randomness::different}));
+  std::cout << "compiling and sampling...\n" << std::flush;
   const Tensor samples = sample(lm::randn({chains, 2}));
   const Tensor x = select(samples, 2, 0), y = select(samples, 2, 1);
   std::cout << chains << " chains of " << x.size(1) << " draws, of which "
             << mean((diff(x) != 0).to(lm::float64)).item() << " moved\n";
   const bool means[] = {agrees("x", x, 0), agrees("y", y, 0.5), agrees("x²", x * x, 1),
                         agrees("y²", y * y, 1), agrees("x y", x * y, 0)};
+  draw(x, y);
   return std::ranges::count(means, false) == 0;
 }
 

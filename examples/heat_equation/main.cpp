@@ -8,6 +8,8 @@
 #include <exception>
 #include <iostream>
 
+#include "plot.h"
+
 namespace {
 
 namespace lm = lamina;
@@ -55,12 +57,13 @@ Tensor misfit(const Tensor& conductivity) {
 bool agrees(const char* name, const Tensor& point, const Tensor& gradient,
             const Tensor& direction) {
   constexpr double h = 1e-4;
+  std::cout << "slope along " << name << ": " << std::flush;
   const double slope = sum(gradient * direction).item();
   const double difference =
       (misfit(point + h * direction) - misfit(point - h * direction)).item() / (2 * h);
   const double error = std::abs(slope - difference) / std::abs(difference);
-  std::cout << "slope along " << name << ": " << slope << ", by finite differences " << difference
-            << " (relative error " << error << ")\n";
+  std::cout << slope << ", by finite differences " << difference << " (relative error " << error
+            << ")\n";
   return error < tolerance;
 }
 
@@ -72,14 +75,19 @@ double peak_megabytes() {
 
 bool run() {
   const Tensor conductivity = 1.0 + bump(0.5, 0.5, 0.2) - 0.5 * bump(0.2, 0.7, 0.15);
+  std::cout << "differentiating " << steps << " steps on a grid of " << conductivity.shape()
+            << "...\n"
+            << std::flush;
   const auto [gradient, value] = lm::grad_and_value(misfit)(conductivity);
-  std::cout << steps << " steps on a grid of " << gradient.shape() << ": misfit " << value.item()
-            << '\n';
+  std::cout << "misfit " << value.item() << '\n';
 
   const bool smooth = agrees("a bump", conductivity, gradient, bump(0.4, 0.6, 0.3));
   const bool rough = agrees("noise", conductivity, gradient, lm::randn({side, side}));
   const double peak = peak_megabytes();
   std::cout << "peak resident memory: " << peak << " MB\n";
+  const plot::HeatMap map{"The misfit's gradient in each cell's conductivity", "x", "y",
+                          gradient.to_vector(), side};
+  plot::save("heat_equation.svg", to_svg(map));
 
   if (!smooth || !rough) std::cerr << "heat_equation: the gradient is wrong\n";
   if (peak >= megabytes_allowed)

@@ -7,6 +7,7 @@
 #include <iostream>
 
 #include "neo_hookean.h"
+#include "plot.h"
 
 namespace {
 
@@ -86,6 +87,26 @@ Eigen::VectorXd scaled(const Mesh& mesh, double length, double width) {
   return mesh.at_rest.cwiseProduct(Eigen::Vector2d(length, width).replicate(side * side, 1));
 }
 
+// The lines through each row and each column of nodes, over the outline of the sheet at rest.
+void draw(const Eigen::VectorXd& positions) {
+  plot::Series lines{"stretched", {}, {}};
+  for (const auto& [along, across] : {std::pair<std::int64_t, std::int64_t>{1, side}, {side, 1}}) {
+    for (std::int64_t line = 0; line < side; ++line) {
+      for (std::int64_t i = 0; i <= side; ++i) {
+        const std::int64_t node = line * across + i * along;
+        lines.x.push_back(i < side ? positions[2 * node] : NAN);
+        lines.y.push_back(i < side ? positions[2 * node + 1] : NAN);
+      }
+    }
+  }
+  const plot::Chart chart{"A rubber sheet narrows as it is stretched",
+                          "x",
+                          "y",
+                          {lines, {"at rest", {0, 1, 1, 0, 0}, {0, 0, 1, 1, 0}}},
+                          true};
+  plot::save("hyperelasticity.svg", to_svg(chart));
+}
+
 }  // namespace
 
 int main() try {
@@ -105,10 +126,11 @@ int main() try {
   Eigen::SimplicialLDLT<Eigen::SparseMatrix<double>> solver;
   for (int step = 0; step < most_steps; ++step) {
     const Eigen::VectorXd gradient = assemble_gradient(mesh, positions)(mesh.unknowns);
-    std::cout << "step " << step << ": unbalanced force " << gradient.norm() << '\n';
+    std::cout << "step " << step << ": unbalanced force " << gradient.norm() << '\n' << std::flush;
     if (gradient.norm() < 1e-11) {
       const double error = (positions - scaled(mesh, stretch, exact_width())).cwiseAbs().maxCoeff();
       std::cout << "largest error in position " << error << '\n';
+      draw(positions);
       return error < 1e-10 ? 0 : 1;
     }
     const Tensor all = lm::borrow(positions);

@@ -5,6 +5,7 @@
 #include <iostream>
 #include <numbers>
 
+#include "plot.h"
 #include "program.h"
 
 namespace {
@@ -43,6 +44,19 @@ Tensor everywhere(double state, double angle, double duration) {
       .first;
 }
 
+void draw(const Path& path) {
+  const Tensor turn = lm::linspace(0.0, pi, 100), shown = path.states[lm::slice(0, nodes, 20)];
+  const plot::Chart chart{
+      "The quickest slide",
+      "distance across (m)",
+      "height (m)",
+      {{"the cycloid", (turn - sin(turn)).to_vector(), (cos(turn) - 1).to_vector()},
+       {"the bead, at equal times", select(shown, 1, 0).to_vector(),
+        (-select(shown, 1, 1)).to_vector(), true}},
+      true};
+  plot::save("optimal_control.svg", to_svg(chart));
+}
+
 }  // namespace
 
 int main() try {
@@ -63,6 +77,7 @@ int main() try {
   const double depth_error = amax(abs(select(best.states, 1, 1) - (1 - cos(pi * progress)))).item();
   std::cout << "least time " << found << " s, against " << exact << " s for the cycloid\n"
             << "largest error in depth " << depth_error << " m\n";
+  draw(best);
   return std::abs(found - exact) < 1e-5 && depth_error < 1e-4 ? 0 : 1;
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

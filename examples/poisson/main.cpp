@@ -7,6 +7,8 @@
 #include <iostream>
 #include <numbers>
 
+#include "plot.h"
+
 namespace {
 
 namespace lm = lamina;
@@ -54,7 +56,9 @@ Solution train(const Solution& start, const Tensor& points) {
     const double rate = first_learning_rate * (steps - step + 1) / steps;
     weights -= rate * momentum / (1 - std::pow(beta1, step)) /
                (sqrt(spread / (1 - std::pow(beta2, step))) + 1e-8);
-    if (step % 200 == 0) std::cout << "step " << step << ": loss " << value.item() << '\n';
+    if (step % 100 == 0)
+      std::cout << "step " << step << " of " << steps << ": loss " << value.item() << '\n'
+                << std::flush;
   }
   return unravel(weights);
 }
@@ -63,8 +67,12 @@ bool run() {
   lm::manual_seed(1);
   const Solution u = train(Solution(), grid(training_side));
   const Tensor points = grid(testing_side);
-  const double error = amax(abs(lm::vmap(u)(points) - lm::vmap(exact)(points))).item();
+  const Tensor found = lm::vmap(u)(points);
+  const double error = amax(abs(found - lm::vmap(exact)(points))).item();
   std::cout << "largest error on a finer grid: " << error << '\n';
+  const plot::HeatMap map{"The network's solution of Poisson's equation", "x", "y",
+                          found.to_vector(), testing_side};
+  plot::save("poisson.svg", to_svg(map));
   return error < tolerance;
 }
 
