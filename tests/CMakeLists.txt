@@ -129,6 +129,7 @@ if(LAMINA_REFERENCE_DIR)
 endif()
 
 lamina_guard_jit_in_tests()
+add_subdirectory(debugger)
 add_subdirectory(faults)
 add_subdirectory(files)
 add_subdirectory(fuzz)
