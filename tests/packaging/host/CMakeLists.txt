@@ -12,12 +12,13 @@ endfunction()
 
 read_settings(before)
 if(WAY STREQUAL find_package)
-  find_package(lamina 0.1 REQUIRED)
-elseif(NOT WAY STREQUAL FetchContent)
+  find_package(lamina ${LAMINA_VERSION} REQUIRED)
+elseif(WAY STREQUAL add_subdirectory)
   add_subdirectory(${LAMINA_SOURCE} lamina)
 else()
   include(FetchContent)
-  FetchContent_Declare(lamina SOURCE_DIR ${LAMINA_SOURCE})
+  FetchContent_Declare(lamina GIT_REPOSITORY ${LAMINA_URL} GIT_TAG origin/main
+                       GIT_REMOTE_UPDATE_STRATEGY CHECKOUT)
   FetchContent_MakeAvailable(lamina)
 endif()
 read_settings(after)
@@ -35,21 +36,16 @@ file(GENERATE OUTPUT inherited.cpp CONTENT [[
 static_assert(sizeof "$<TARGET_PROPERTY:host_objects,COMPILE_OPTIONS>" == 1, "inherited options");
 static_assert(sizeof "$<TARGET_PROPERTY:host_objects,COMPILE_DEFINITIONS>" == 1, "inherited macros");
 ]])
-add_library(host_objects OBJECT ${CMAKE_CURRENT_BINARY_DIR}/inherited.cpp)
+add_library(host_objects OBJECT main.cpp ${CMAKE_CURRENT_BINARY_DIR}/inherited.cpp)
 set_target_properties(host_objects PROPERTIES OPTIMIZE_DEPENDENCIES ON)
 target_link_libraries(host_objects PUBLIC lamina::lamina)
+add_executable(host)
+target_link_libraries(host PRIVATE host_objects)
+
 if(ACCEPTANCE)
   find_package(doctest REQUIRED)
-  target_sources(host_objects PRIVATE ${ACCEPTANCE}/main.cpp ${ACCEPTANCE}/eager.cpp
-                                      ${ACCEPTANCE}/graphs.cpp ${ACCEPTANCE}/jit.cpp)
-  target_include_directories(host_objects PRIVATE
-                             $<TARGET_PROPERTY:doctest::doctest,INTERFACE_INCLUDE_DIRECTORIES>)
   find_package(Ceres 2 REQUIRED)
-  target_sources(host_objects PRIVATE ${ACCEPTANCE}/scientific.cpp)
-  target_include_directories(host_objects PRIVATE $<TARGET_PROPERTY:Ceres::ceres,INTERFACE_INCLUDE_DIRECTORIES>)
-else()
-  target_sources(host_objects PRIVATE main.cpp)
+  add_executable(acceptance ${ACCEPTANCE}/main.cpp ${ACCEPTANCE}/eager.cpp ${ACCEPTANCE}/graphs.cpp
+                            ${ACCEPTANCE}/jit.cpp ${ACCEPTANCE}/scientific.cpp)
+  target_link_libraries(acceptance PRIVATE lamina::lamina doctest::doctest Ceres::ceres)
 endif()
-
-add_executable(host)
-target_link_libraries(host PRIVATE host_objects $<TARGET_NAME_IF_EXISTS:Ceres::ceres>)

@@ -3,6 +3,8 @@
 
 #include <iostream>
 
+#include "batched_gradient.h"
+
 namespace {
 
 // Each pair of storage orders, in a batch, against a sum that no BLAS takes part in.
@@ -23,12 +25,11 @@ bool multiplies(lamina::DType dtype) {
 }  // namespace
 
 int main() try {
-  const lamina::Tensor x = lamina::linspace(0, 1, 100'000);
-  const auto slope = lamina::grad([](const lamina::Tensor& t) { return sin(t); });
-  const bool right = allclose(lamina::vmap(slope)(x), cos(x)) && multiplies(lamina::float32) &&
-                     multiplies(lamina::float64) && multiplies(lamina::complex128);
-  std::cout << lamina::instruction_set() << (right ? ": right\n" : ": wrong\n");
-  return right ? 0 : 1;
+  const bool products =
+      multiplies(lamina::float32) && multiplies(lamina::float64) && multiplies(lamina::complex128);
+  std::cout << "products on " << lamina::instruction_set()
+            << (products ? ": right\n" : ": wrong\n");
+  return compiles_a_batched_gradient() && products ? 0 : 1;
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;
