@@ -130,6 +130,7 @@ endif()
 
 lamina_guard_jit_in_tests()
 add_subdirectory(api)
+add_subdirectory(debugger)
 add_subdirectory(faults)
 add_subdirectory(files)
 add_subdirectory(fuzz)
