@@ -188,7 +188,7 @@ void use_operators() {
   are<Tensor>((x < x), (x > x), x <= x, x >= x, x == x, x != x);
   are<Tensor>(lm::special::digamma(x), lm::special::erf(x), lm::special::erfc(x));
   are<Tensor>(lm::special::erfinv(x), lm::special::i0(x), lm::special::polygamma(i, x));
-  are<Tensor>(lm::special::sinc(x));
+  are<Tensor>(lm::special::sinc(x), lm::einsum(text, x, x), lm::einsum(text, {x}));
 }
 
 // Structured bindings fix the number of a result's fields, and designators their names and order.

@@ -78,6 +78,9 @@ void use_memory(double* memory, const std::vector<std::int64_t>& strides) {
   are<lm::Output>(lm::output(memory, shape, strides, device));
   lm::write_into(lm::output(memory, shape), x);
   lm::write_into(lm::output(memory, shape), x, lm::OutOptions{.exact_dtype = true});
+  std::vector<double> values;
+  are<Tensor>(lm::borrow(values), lm::borrow(values, shape), lm::tensor({{x, 1}, {0, x}}));
+  are<lm::Output>(lm::output(values), lm::output(values, shape));
   lm::write_into(xs, xs);
   lm::write_into(xs, xs, {.exact_dtype = true});
 }

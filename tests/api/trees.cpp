@@ -31,7 +31,7 @@ void use_trees(const Model& model) {
 
   const auto [vector, unravel] = lm::ravel(model);
   are<Model>(unravel(vector), lm::tree_map(binary, model, model), lm::with_leaves(model, Named()));
-  are<Model>(lm::tree_stack(std::vector{model}));
+  are<Model>(lm::tree_stack(std::vector{model}), lm::tree_map(lm::zeros_like, model));
   are<Named>(lm::named_leaves(model), lm::nn::named_parameters(model),
              lm::nn::named_buffers(model));
   are<Tensor>(lm::functional_call(model, Named(), x));

@@ -24,6 +24,19 @@ TEST_CASE("a literal's braces give the shape, and its widest number the dtype") 
   CHECK_FAILS(ValueError, tensor(UINT64_MAX), "fit");
 }
 
+TEST_CASE("a literal may hold tensors, which keep their derivatives") {
+  const auto matrix = [](const Tensor& a) { return tensor({{a, 0.5}, {0, a * a}}); };
+  CHECK(same(matrix(tensor(3.0)), tensor({{3.0, 0.5}, {0.0, 9.0}})));
+  CHECK(same(jacrev(matrix)(3.0), tensor({{1.0, 0.0}, {0.0, 6.0}})));
+  CHECK(same(vmap(matrix)(tensor({2.0, 3.0}))[1], matrix(tensor(3.0))));
+  CHECK(same(make_graph(matrix)(2.0)(3.0), matrix(tensor(3.0))));
+  CHECK(matrix(tensor(3.0, float32)).dtype() == float32);
+  CHECK(same(tensor({counting({2}), ones({2})}, int32), tensor({{0, 1}, {1, 1}}, int32)));
+  CHECK(same(tensor(counting({2})), counting({2})));
+  CHECK_FAILS(ShapeError, tensor({counting({2}), 1.0}), "tensor: ", "[2]");
+  CHECK_FAILS(Error, tensor({Tensor(), 1.0}), "undefined");
+}
+
 TEST_CASE("a vector is copied, and gives its own dtype") {
   std::vector<float> values = {1, 2, 3, 4};
   const Tensor matrix = tensor(values, {2, -1});

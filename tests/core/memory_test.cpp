@@ -42,6 +42,17 @@ TEST_CASE("what is written or filled from borrowed memory no longer depends on i
   CHECK(same(stack({filled, assigned, written}), ones({3, 200})));
 }
 
+TEST_CASE("borrow and output take a vector, whose size the shape must fit") {
+  std::vector<double> values = {0, 1, 2, 3}, results(4);
+  const Tensor matrix = borrow(values, {2, -1});
+  values[3] = 7;
+  CHECK(same(borrow(values), tensor({0.0, 1.0, 2.0, 7.0})));
+  write_into(output(results, {2, 2}), transpose(matrix, 0, 1));
+  CHECK(results == std::vector<double>{0, 2, 1, 7});
+  CHECK_FAILS(ShapeError, borrow(values, {5}), "borrow: ");
+  CHECK_FAILS(ShapeError, output(results, {3}), "output: ");
+}
+
 TEST_CASE("borrow and output check their arguments") {
   double values[4] = {};
   CHECK_FAILS(ValueError, borrow<double>(nullptr, {2}), "borrow", "null");

@@ -120,6 +120,12 @@ TEST_CASE("tree_map pairs the leaves of trees of one structure") {
   CHECK_FAILS(ValueError, tree_map(minus, sample_network(), shorter), "tree_map", "at layers");
 }
 
+TEST_CASE("tree_map takes zeros_like by name, and none is an empty tree") {
+  const auto [zeroed, nothing] = tree_map(zeros_like, std::pair{ones({2}, float32), none});
+  CHECK(same(zeroed, zeros({2}, float32)));
+  CHECK(tree_flatten(nothing).leaves.empty());
+}
+
 TEST_CASE("named_leaves gives each leaf its path") {
   const Network network = sample_network();
   const Named leaves = named_leaves(network);

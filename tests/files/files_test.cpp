@@ -214,11 +214,15 @@ TEST_CASE_FIXTURE(Scratch, "a bad file is refused with its cause") {
 
 TEST_CASE_FIXTURE(Scratch, "a file that is cut anywhere is called truncated") {
   save_npy(file, ones({2}));
-  for (std::size_t size = fs::file_size(file); --size > 0;)
-    CHECK_FAILS(ValueError, fs::resize_file(file, size); load_npy(file), "truncated");
+  for (std::size_t size = fs::file_size(file); --size > 0;) {
+    fs::resize_file(file, size);
+    CHECK_FAILS(ValueError, load_npy(file), "truncated");
+  }
   save_safetensors(file, ones({2}));
-  for (std::size_t size = fs::file_size(file); --size > 0;)
-    CHECK_FAILS(ValueError, fs::resize_file(file, size); load_safetensors(file), "truncated");
+  for (std::size_t size = fs::file_size(file); --size > 0;) {
+    fs::resize_file(file, size);
+    CHECK_FAILS(ValueError, load_safetensors(file), "truncated");
+  }
 }
 
 TEST_CASE_FIXTURE(Scratch, "a save that fails leaves the old file, and nothing else") {

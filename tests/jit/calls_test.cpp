@@ -223,6 +223,31 @@ TEST_CASE("a changed capture is an error, and borrowed memory is read at each ca
   }
 }
 
+TEST_CASE("a traced function may borrow memory that is gone when its code runs") {
+  for (const int n : {1, 3, 40}) {
+    double scale = 1;
+    const auto f = [&](const Tensor& x) {
+      std::vector<double> local(2 * n, scale);
+      const Tensor result = sum(x * borrow(local.data(), {n}, {2}));
+      std::ranges::fill(local, nan);
+      return result;
+    };
+    const auto compiled = jit(f);
+    const auto slope = jit(grad(f));
+    const auto step = [&](const Tensor& total, const Tensor& x) {
+      return std::pair{total + f(x), none};
+    };
+    for (scale = 1; scale < 4; ++scale) {
+      CHECK(same(compiled(ones({n})), n * scale));
+      CHECK(same(slope(ones({n})), full({n}, scale)));
+      CHECK(same(scan(step, 0.0, ones({2, n})).first, 2 * n * scale));
+      CHECK(same(grad(checkpoint(f))(ones({n})), full({n}, scale)));
+      CHECK(same(make_graph(f)(ones({n}))(ones({n})), n * scale));
+    }
+    CHECK(compiled.stats().compilations <= 1);
+  }
+}
+
 TEST_CASE("compiled code draws eager's random numbers, and leaves the same state") {
   const auto draw = [](const Tensor& x) {
     const auto step = [](const Tensor& u, const Tensor& h) {

@@ -15,12 +15,17 @@ Tensor copy_from_host(const void* data, std::size_t count, DType dtype,
 }  // namespace detail
 
 /// A number, or nested braces of numbers. The widest kind among them picks the dtype: boolean,
-/// int64, float64 or complex128.
+/// int64, float64 or complex128. Tensors of one shape may stand for numbers, as in `{{a, 0.1}, {0,
+/// b}}`, and are stacked.
 class Literal {
  public:
   /// One number.
   template <detail::Number T>
   Literal(T number) : number_(number) {}
+  /// A tensor in place of a number. It keeps its derivative.
+  Literal(const Tensor& part) : number_(part), is_tensor_(true) {
+    if (!part.defined()) detail::throw_undefined();
+  }
   /// A list of numbers, or of lists of one length.
   Literal(std::initializer_list<Literal> items) : items_(items) {}
 
@@ -29,6 +34,7 @@ class Literal {
 
   Tensor number_;
   std::vector<Literal> items_;
+  bool is_tensor_ = false;
 };
 
 /// `tensor(2.0)` or `tensor({{1, 2}, {3, 4}})`. Unlike a C++ number, it keeps its width when it

@@ -18,8 +18,13 @@ Tensor borrow_memory(const void* data, DType dtype, const Shape& shape,
                      std::span<const std::int64_t> strides, Device device);
 Output output_memory(void* data, DType dtype, const Shape& shape,
                      std::span<const std::int64_t> strides, Device device);
+// The shape of a vector of that many elements.
+Shape shape_for(const char* caller, std::size_t count, const Shape& shape);
 const Tensor& memory_of(const Output& out);
 std::vector<Tensor> written_leaves(const FlatTree& out, const FlatTree& value, OutOptions options);
+
+template <class T>
+concept TemporaryVector = std::same_as<std::remove_const_t<T>, std::vector<typename T::value_type>>;
 }  // namespace detail
 
 /// The caller's memory, as somewhere to put a result. Made by `output`.
@@ -35,12 +40,22 @@ class Output {
 };
 
 /// The caller's memory, read in place and never written. It must outlive the tensor and its views;
-/// a tape that must keep it takes a copy. Strides count elements, and default to row-major.
+/// a tape that must keep it takes a copy, and so does a traced function that calls this. Strides
+/// count elements, and default to row-major.
 template <class T>
 Tensor borrow(const T* data, const Shape& shape, const std::vector<std::int64_t>& strides = {},
               Device device = Device::cpu()) {
   return detail::borrow_memory(data, detail::dtype_of<T>(), shape, strides, device);
 }
+
+/// A vector's elements, read in place: 1-d unless a shape is given, in which one extent may be -1.
+template <class T>
+Tensor borrow(const std::vector<T>& row_major, const Shape& shape = {-1}) {
+  return borrow(row_major.data(), detail::shape_for("borrow", row_major.size(), shape));
+}
+LAMINA_DETAIL_REFUSE(
+    "a temporary vector would not outlive the tensor. Copy it with lamina::tensor.",
+    Tensor borrow(detail::TemporaryVector auto&&, const Shape& = {}));
 
 /// The caller's memory, for `write_into`. Strides count elements, and default to row-major.
 template <class T>
@@ -48,6 +63,12 @@ Output output(T* data, const Shape& shape, const std::vector<std::int64_t>& stri
               Device device = Device::cpu()) {
   static_assert(!std::is_const_v<T>, "lamina: output needs memory that can be written.");
   return detail::output_memory(data, detail::dtype_of<T>(), shape, strides, device);
+}
+
+/// A vector's elements, for `write_into`, with a shape as in `borrow`. It is not resized.
+template <class T>
+Output output(std::vector<T>& row_major, const Shape& shape = {-1}) {
+  return output(row_major.data(), detail::shape_for("output", row_major.size(), shape));
 }
 
 /// Copies `value` into the caller's memory, which it may overlap. Shapes and devices must be the

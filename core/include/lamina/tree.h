@@ -2,9 +2,9 @@
 /// Trees: nested containers and structs whose leaves are tensors.
 ///
 /// Nodes are tuple, pair, array, vector, map, unordered_map (in key order), optional, and types
-/// registered with LAMINA_PYTREE or TreeNode. Integers, enums, strings, Shape, Device and Static<T>
-/// ride along in the TreeSpec. Any other field, a double included, is a compile error: it would be
-/// returned as its own gradient.
+/// registered with LAMINA_PYTREE or TreeNode. `none` is an empty tree. Integers, enums, strings,
+/// Shape, Device and Static<T> ride along in the TreeSpec. Any other field, a double included, is a
+/// compile error: it would be returned as its own gradient.
 #pragma once
 
 #include <lamina/detail/user_trees.h>

@@ -16,6 +16,18 @@ void replace_leaves(const char* caller, FlatTree& tree,
                     const std::map<std::string, Tensor>& replacements);
 std::pair<Tensor, std::function<std::vector<Tensor>(const Tensor&)>> ravel_leaves(
     const FlatTree& tree);
+
+// A function's default arguments are lost when it is passed, so this gives `zeros_like` its own.
+template <class F, class... Leaf>
+Tensor call_on_leaves(F& f, Leaf&... leaves) {
+  if constexpr (std::same_as<F, Tensor (*)(const Tensor&, std::optional<DType>)>) {
+    return f(leaves..., std::nullopt);
+  } else {
+    static_assert(std::is_invocable_v<F&, Leaf&...>,
+                  "lamina: tree_map's function takes one Tensor from each tree.");
+    return f(leaves...);
+  }
+}
 }  // namespace detail
 
 /// The first tree, with each leaf replaced by f of it and of the other trees' matching leaves.
@@ -25,7 +37,7 @@ Tree tree_map(F f, const Tree& tree, const Rest&... rest) {
   [&](const auto&... others) {
     (detail::expect_same_structure("tree_map", flat.spec, others.spec), ...);
     for (std::size_t i = 0; i < flat.leaves.size(); ++i)
-      flat.leaves[i] = f(flat.leaves[i], others.leaves[i]...);
+      flat.leaves[i] = detail::call_on_leaves(f, flat.leaves[i], others.leaves[i]...);
   }(tree_flatten(rest)...);
   return tree_unflatten<Tree>(flat.spec, flat.leaves);
 }

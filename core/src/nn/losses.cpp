@@ -1,4 +1,5 @@
 // Losses of regression and of classification.
+#include <atomic>
 #include <cmath>
 
 #include "nn/operands.h"
@@ -18,8 +19,21 @@ Tensor reduced_loss(const Tensor& losses, std::string_view reduction) {
   return losses;
 }
 
+// [n, 1] against [n] compares every pair, which is rarely meant.
+void warn_of_crossed_shapes(const Tensor& input, const Tensor& target) {
+  static std::atomic_flag has_warned;
+  const Shape &a = shape_of(input), &b = shape_of(target);
+  if (a.size() != b.size() + 1 || b.empty() || !known(a[-1] == 1) || known(b[-1] == 1) ||
+      !known_equal(part(a, 0, rank_of(b)), b))
+    return;
+  if (!has_warned.test_and_set())
+    warn(here.operator_name, "shapes ", a, " and ", b,
+         " broadcast, so each input meets every target. Give them one shape.");
+}
+
 Tensor regression_loss(const Tensor& input, const Tensor& target, std::string_view reduction,
                        FunctionRef<Tensor(const Tensor&)> of_error) {
+  warn_of_crossed_shapes(input, target);
   const Precision precision = Precision::floating({input, target});
   return precision.finish(
       reduced_loss(of_error(precision.widen(input) - precision.widen(target)), reduction));
@@ -104,6 +118,7 @@ Tensor nn::mse_loss(const Tensor& input, const Tensor& target, std::string_view 
 
 Tensor nn::l1_loss(const Tensor& input, const Tensor& target, std::string_view reduction) {
   const OperatorScope scope("l1_loss");
+  warn_of_crossed_shapes(input, target);
   const DType dtype = common_dtype({input, target});
   const Inexact x(input, dtype), y(target, dtype);
   return x.finish(reduced_loss(abs(x.value - y.value), reduction));

@@ -27,14 +27,14 @@ Dim distance(const Tensor& start, const Tensor& stop) {
 
 struct detail::LiteralReader {
   static Tensor read(const Literal& literal, std::optional<DType> dtype) {
-    const VisibleLevels untraced(nullptr);
     Shape shape;
     for (const Literal* first = &literal; !first->number_.defined(); first = first->items_.data()) {
       shape.push_back(first->items_.size());
       if (first->items_.empty()) break;
     }
     Operands numbers;
-    collect(literal, shape, numbers);
+    if (collect(literal, shape, numbers)) return stacked(numbers, shape, dtype);
+    const VisibleLevels untraced(nullptr);
     Tensor result =
         allocate({shape, dtype.value_or(numbers.empty() ? float64 : common_dtype(numbers)), {}});
     View slot{plain(result).data, result.dtype(), Device::cpu(), {}, {}};
@@ -45,12 +45,22 @@ struct detail::LiteralReader {
     return result;
   }
 
-  static void collect(const Literal& literal, DimSpan shape, Operands& numbers) {
+  static Tensor stacked(const Operands& parts, const Shape& shape, std::optional<DType> dtype) {
+    Tensors each;
+    for (const Operand& part : parts) each.push_back(dtype ? part->to(*dtype) : *part);
+    return reshape(stack(each), joined(shape, each[0].shape()));
+  }
+
+  // Says whether it met a tensor.
+  static bool collect(const Literal& literal, DimSpan shape, Operands& numbers) {
     if (literal.number_.defined() != shape.empty() ||
         (!shape.empty() && shape[0] != literal.items_.size()))
       fail<ShapeError>("the nested lists are ragged: all lists at one depth must have one length.");
     if (shape.empty()) numbers.emplace_back(literal.number_);
-    for (const Literal& item : literal.items_) collect(item, shape.subspan(1), numbers);
+    bool has_tensor = literal.is_tensor_;
+    for (const Literal& item : literal.items_)
+      has_tensor |= collect(item, shape.subspan(1), numbers);
+    return has_tensor;
   }
 };
 

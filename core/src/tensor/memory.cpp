@@ -4,8 +4,10 @@
 #include <cstdlib>
 
 #include "devices/backend.h"
+#include "levels/level.h"
 #include "primitives/calls.h"
 #include "support/messages.h"
+#include "tensor/borrowing.h"
 #include "trees/structure.h"
 
 namespace lamina {
@@ -43,6 +45,22 @@ bool has_distinct_elements(const View& view) {
   return true;
 }
 
+constinit thread_local std::int64_t traced_borrow_count = 0;
+
+// It still counts as borrowed, so compiled code takes it as an operand and serves other values.
+Tensor borrowed_copy(const View& view) {
+  ++traced_borrow_count;
+  // A borrowed tensor cannot have its elements inside its node.
+  const Tensor room = allocate(
+      {{std::max<std::int64_t>(view.count(), inline_capacity + 1)}, view.dtype, view.device});
+  const View packed{plain(room).data, view.dtype, view.device, view.extents,
+                    row_major_strides(view.extents)};
+  copy_view(view, packed);
+  Tensor copy = share(room, packed);
+  unshared(copy).borrowed = true;
+  return copy;
+}
+
 // `value` in the dtype of `out`. `what` names it in an error.
 Tensor fitted(const Tensor& out, const Tensor& value, OutOptions options, const std::string& what,
               bool may_resize) {
@@ -66,7 +84,15 @@ Tensor fitted(const Tensor& out, const Tensor& value, OutOptions options, const 
 Tensor detail::borrow_memory(const void* data, DType dtype, const Shape& shape,
                              std::span<const std::int64_t> strides, Device device) {
   const OperatorScope scope("borrow");
-  return borrow_view(callers_view(data, dtype, shape, strides, device));
+  const View view = callers_view(data, dtype, shape, strides, device);
+  return is_tracing() ? borrowed_copy(view) : borrow_view(view);
+}
+
+std::int64_t detail::borrows_in_traces() { return traced_borrow_count; }
+
+Shape detail::shape_for(const char* caller, std::size_t count, const Shape& shape) {
+  const OperatorScope scope(caller);
+  return infer_extent(shape, {count});
 }
 
 Output detail::output_memory(void* data, DType dtype, const Shape& shape,

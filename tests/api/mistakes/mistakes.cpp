@@ -47,6 +47,14 @@ void mistakes() {
   x.reshape({2, 3});
   // says: Write grad(f)(x)
   x.backward();
+  // says: write amax(x, dim)
+  max(x, 0);
+  // says: transpose(x, -2, -1)
+  transpose(x);
+  // says: join conditions with &&
+  (x > 0) & (x < 1);
+  // says: a temporary vector
+  borrow(std::vector<double>(2));
   // says: memory must hold bool
   borrow(std::vector<short>(1).data(), {1});
   // says: output needs memory that can be written

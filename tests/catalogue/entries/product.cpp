@@ -20,6 +20,7 @@ Entries product_entries() {
       ENTRY(bmm(x[0], x[1]), reals({2, 2, 3}), reals({2, 3, 4})),
       ENTRY(mv(x[0], x[1]), reals({2, 3}), reals({3})),
       ENTRY(dot(x[0], x[1]), reals({4}), reals({4})),
+      ENTRY(einsum("ij,j", x[0], x[1]), reals({2, 3}), reals({3})),
       ENTRY(outer(x[0], x[1]), reals({2}), reals({3})),
       ENTRY(kron(x[0], x[1]), reals({2, 2}), reals({3})),
       ENTRY(addmm(x[0], x[1], x[2], 0.5, x[3]), reals({4}), reals({2, 3}), reals({3, 4}),

@@ -18,9 +18,8 @@ Tensor borrow(const Eigen::DenseBase<Dense>& dense) {
   const std::vector<std::int64_t> strides = detail::eigen_strides(dense.derived());
   return borrow(dense.derived().data(), detail::eigen_shape(dense.derived()), strides);
 }
-template <class Dense>
-  requires detail::EigenOwner<std::remove_const_t<Dense>>
-Tensor borrow(Dense&&) = delete;  // the tensor would outlive a temporary's memory
+LAMINA_DETAIL_REFUSE("a temporary matrix would not outlive the tensor. Name it first.",
+                     Tensor borrow(detail::TemporaryEigen auto&&));
 
 /// The same, as somewhere to put a result. It is not resized.
 template <class Dense>

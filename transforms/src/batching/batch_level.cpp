@@ -15,7 +15,8 @@ BatchLevel::BatchLevel(Dim size, LanesOf kind) : Level(LevelKind::batch), size_(
   read_refusal =
       "under vmap (or in a Jacobian's derivative rules) a tensor has a value for each lane, so it "
       "cannot be read, branched on, or give a shape. Use where or cond in place of `if`, "
-      "lift_branches around code whose `if` must stay, and an "
+      "lift_branches around code whose `if` must stay (inside the vmap; it cannot read a number), "
+      "and an "
       "opaque custom_function for code that reads memory.";
 }
 

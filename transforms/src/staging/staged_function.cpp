@@ -6,6 +6,7 @@
 
 #include "checks/anomaly.h"
 #include "support/messages.h"
+#include "tensor/borrowing.h"
 #include "tracing/comparison.h"
 #include "tracing/signature.h"
 #include "tracing/user_function.h"
@@ -52,7 +53,8 @@ StagedFunction::EntryPtr StagedFunction::find(const TreeSpec& spec, Leaves leave
     fail_in<TransformError>(
         toolchain_->name,
         "a tensor that the function captured has changed since it was traced, but the compiled "
-        "code holds the old value. Pass the tensor as an argument.");
+        "code holds the old value. Make the function again or, unless a sparse pattern depends on "
+        "it, pass the tensor as an argument.");
   return entries_[0];
 }
 
@@ -63,6 +65,7 @@ StagedFunction::EntryPtr StagedFunction::trace(const FlatTree& arguments, FlatBo
                                                                         [](const TensorType& type) {
                                                                           return is_symbolic(type);
                                                                         });
+  const std::int64_t borrows = borrows_in_traces();
   CaptureWatch watch;
   TracedFunction traced;
   {
@@ -71,8 +74,17 @@ StagedFunction::EntryPtr StagedFunction::trace(const FlatTree& arguments, FlatBo
     traced = trace_function(toolchain_->name, level, arguments, is_dynamic, body);
   }
   captures = std::move(traced.closure.captures);
-  const bool holds_again =
-      cargo_in(arguments.spec) < Cargo::incomparable && std::ranges::none_of(captures, wrapper_of);
+  const char* obstacle = borrows_in_traces() != borrows
+                             ? "it calls borrow. Borrow outside it, and capture or pass the tensor."
+                         : cargo_in(arguments.spec) >= Cargo::incomparable
+                             ? "an argument cannot be compared. Make it a tree that lists every "
+                               "field in LAMINA_PYTREE, and give what a Static holds an ==."
+                             : nullptr;
+  // A symbolic size in an argument is no mistake, but it too means nothing to a later call.
+  if (obstacle && cargo_in(arguments.spec) != Cargo::symbolic &&
+      ++single_use_count_ == suspicious_miss_count)
+    warn(toolchain_->name, "a function is traced at every call, because ", obstacle);
+  const bool holds_again = !obstacle && std::ranges::none_of(captures, wrapper_of);
   *entry = {arguments.spec, traced.output, detects_anomalies(),
             traced.random,  nullptr,       holds_again ? captures : Tensors(),
             watch.finish(), holds_again};
@@ -95,11 +107,6 @@ void StagedFunction::insert(const std::shared_ptr<Entry>& entry, Program program
   if (replaced == 0 && ++miss_count_ == suspicious_miss_count)
     warn(toolchain_->name, "a function has been traced for ", miss_count_,
          " signatures. This time ", what_changed(*entries_[0], arguments));
-  if (cargo_in(arguments.spec) == Cargo::incomparable &&
-      ++incomparable_count_ == suspicious_miss_count)
-    warn(toolchain_->name,
-         "a function is traced at every call, because an argument cannot be compared. Make it a "
-         "tree that lists every field in LAMINA_PYTREE, and give what a Static holds an ==.");
   entries_.insert(entries_.begin(), entry);
   if (entries_.size() > most_cached_programs) entries_.pop_back();
 }

@@ -47,7 +47,7 @@ class StagedFunction {
   mutable SlowMutex tracing_lock_;
   mutable std::atomic<std::int64_t> trace_count_ = 0;
   mutable int miss_count_ = 0;
-  mutable std::int64_t incomparable_count_ = 0;
+  mutable std::int64_t single_use_count_ = 0;
 };
 
 }  // namespace lamina::detail

@@ -32,7 +32,8 @@ Tensor with_new_node(const Tensor& tensor) {
   fail<TransformError>(
       "a traced tensor has no value yet, so it cannot be read, branched on, or give a shape. Use "
       "where, cond or while_loop in place of `if` and `while`, lift_branches around code whose "
-      "`if` must stay, and an opaque custom_function for code that reads memory.");
+      "`if` must stay (inside this transform; it cannot read a number), and an opaque "
+      "custom_function for code that reads memory.");
 }
 
 }  // namespace

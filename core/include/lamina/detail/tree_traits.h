@@ -193,6 +193,22 @@ struct TreeTraits<std::tuple<T...>>
   using With = std::tuple<WithLeaves<T, Leaf>...>;
 };
 
+template <>
+struct TreeTraits<NoneType> {
+  static constexpr bool is_tree = true;
+
+  static TreeSpec flatten(NoneType, std::vector<Tensor>&) {
+    return SpecNode::seal(std::make_shared<SpecNode>(NodeKind::optional, typeid(NoneType)));
+  }
+  template <class Leaf>
+  using With = NoneType;
+  template <class Leaf, class Next>
+  static NoneType build(const TreeSpec& spec, Next&) {
+    SpecNode::expect(spec, typeid(NoneType));
+    return none;
+  }
+};
+
 template <class A, class B>
 struct TreeTraits<std::pair<A, B>>
     : FixedTraits<std::pair<A, B>, TreeTraits<std::pair<A, B>>, NodeKind::tuple> {

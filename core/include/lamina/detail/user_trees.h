@@ -12,9 +12,10 @@ namespace detail {
 
 template <class Leaf>
 constexpr void require_tensor_leaves() {
-  static_assert(std::same_as<Leaf, Tensor>,
-                "lamina: a struct cannot hold a tree of Jacobian blocks in place of a tensor. "
-                "Return a std::tuple, or flatten one side with lamina::ravel.");
+  static_assert(
+      std::same_as<Leaf, Tensor>,
+      "lamina: a struct cannot hold a tree of Jacobian blocks in place of a tensor. For a Hessian "
+      "in a struct, or a Jacobian of one in another, flatten it with lamina::ravel.");
 }
 
 // LAMINA_PYTREE befriends this, so the macro may stand in a private section.

@@ -158,7 +158,8 @@ Tensor logical_xor(Tensor input, Tensor other);
 /// input where the boolean condition holds, and other elsewhere. What is not chosen cannot poison
 /// a gradient: `where(x > 0, log(x), 0)` has slope 0 at x <= 0.
 Tensor where(Tensor condition, Tensor input, Tensor other);
-/// Limits input to [min, max]; at least one must be given. On a limit, input gets the gradient.
+/// Limits input to [min, max]; either may be `{}`, but not both. On a limit, input gets the
+/// gradient.
 Tensor clamp(Tensor input, std::optional<Tensor> min = {}, std::optional<Tensor> max = {});
 /// input + weight * (end - input), exact at both ends.
 Tensor lerp(Tensor input, Tensor end, Tensor weight);

@@ -30,6 +30,13 @@ Tensor addr(const Tensor& input, const Tensor& vec1, const Tensor& vec2, const T
             const Tensor& alpha = 1);
 /// Sums of products in Einstein's notation: "ij,jk->ik", with "..." for batch dimensions.
 Tensor einsum(std::string_view equation, const std::vector<Tensor>& operands);
+/// The same, with the operands as arguments: `einsum("ij,j", a, x)`.
+template <std::derived_from<Tensor>... Operands>
+Tensor einsum(std::string_view equation, const Operands&... operands)
+  requires(sizeof...(Operands) > 0)
+{
+  return einsum(equation, std::vector<Tensor>{operands...});
+}
 /// Contracts the last `dims` dimensions of a with the first of b.
 Tensor tensordot(const Tensor& a, const Tensor& b, int dims = 2);
 /// Contracts the dimensions `dims[0]` of a with `dims[1]` of b.

@@ -25,7 +25,8 @@ class BodyArguments {
     return [&]<std::size_t... Nth>(std::index_sequence<Nth...>) {
       [[maybe_unused]] std::tuple<Passed<Args>...> passed{rebuild<Nth, Args>(next)...};
       static_assert(std::is_invocable_v<F&, Front&..., Passed<Args>&...>,
-                    "lamina: the function cannot be called with these arguments.");
+                    "lamina: the function cannot be called with these arguments. Check their "
+                    "number and types: a Tensor becomes a Real only by Real(tensor).");
       return f(front..., std::get<Nth>(passed)...);
     }(std::index_sequence_for<Args...>());
   }

@@ -14,6 +14,8 @@ concept EigenDense = requires(const T& dense) { as_eigen_dense(dense); };
 template <class T>
 concept EigenOwner = EigenDense<T> && std::same_as<T, typename T::PlainObject>;
 template <class T>
+concept TemporaryEigen = EigenOwner<std::remove_const_t<T>>;
+template <class T>
 concept OfReals = std::same_as<typename Eigen::internal::traits<T>::Scalar, Real>;
 
 }  // namespace lamina::detail

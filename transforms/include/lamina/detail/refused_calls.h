@@ -56,6 +56,16 @@ LAMINA_DETAIL_REFUSE("vmap's options have names: vmap(f, {.in_dims = {0, none}})
                      void vmap(auto, detail::PositionalDims));
 LAMINA_DETAIL_REFUSE("write grad_and_value, which returns {gradient, value} in that order.",
                      void value_and_grad(const auto&...));
+LAMINA_DETAIL_REFUSE("write amax(x, dim) for the largest element, or maximum(a, b).",
+                     Tensor max(const std::same_as<Tensor> auto&, const auto&...));
+LAMINA_DETAIL_REFUSE("write amin(x, dim) for the smallest element, or minimum(a, b).",
+                     Tensor min(const std::same_as<Tensor> auto&, const auto&...));
+LAMINA_DETAIL_REFUSE("name the two dimensions: transpose(x, -2, -1).",
+                     Tensor transpose(const std::same_as<Tensor> auto&));
+LAMINA_DETAIL_REFUSE("join conditions with &&.",
+                     Tensor operator&(const std::same_as<Tensor> auto&, const Tensor&));
+LAMINA_DETAIL_REFUSE("join conditions with ||.",
+                     Tensor operator|(const std::same_as<Tensor> auto&, const Tensor&));
 LAMINA_DETAIL_REFUSE("fori_loop counts from 0, and takes (steps, body, carry).",
                      void fori_loop(const Tensor&, const Tensor&, const auto&, const auto&));
 
