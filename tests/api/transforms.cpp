@@ -20,6 +20,7 @@ void use_derivatives() {
 
   const lm::JacobianOptions chunks{.chunk_size = count};
   are<Tensor>(lm::jacrev(unary)(x), lm::jacfwd(unary)(x), lm::hessian(unary)(x));
+  are<Tensor>(lm::jacrev(unary, {})(x), lm::hessian(unary, {.chunk_size = 2})(x));
   are<Tensor>(lm::jacrev<0>(unary, chunks)(x), lm::jacfwd<0>(unary, chunks)(x),
               lm::hessian<0>(unary, chunks)(x));
   are<Two>(lm::jacrev(with_aux, lm::has_aux, chunks)(x),

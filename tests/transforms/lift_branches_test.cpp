@@ -99,10 +99,20 @@ TEST_CASE("a lifted function may branch on an argument or a capture itself") {
 
 TEST_CASE("a condition on borrowed memory is asked at each call of a graph") {
   double setting = 1;
-  const auto f = lift_branches([&](const Tensor& x) { return borrow(&setting, {}) > 0 ? x : -x; });
+  const Tensor live = borrow(&setting, {});
+  const auto f = lift_branches([&](const Tensor& x) { return live > 0 ? x : -x; });
   const auto graph = make_graph(f)(tensor(2.0));
   setting = -1;
   CHECK(same(graph(tensor(2.0)), tensor(-2.0)));
+}
+
+TEST_CASE("a lifted function may borrow memory anew on each path") {
+  double setting = 1;
+  const auto f =
+      jit(lift_branches([&](const Tensor& x) { return borrow(&setting, {}) > x ? x : -x; }));
+  CHECK(same(f(0.5), tensor(0.5)));
+  setting = -1;
+  CHECK(same(f(0.5), tensor(-0.5)));
 }
 
 TEST_CASE("a lifted path that throws does so only for inputs that take it") {

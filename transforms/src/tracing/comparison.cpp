@@ -33,9 +33,12 @@ bool same_constant(const Tensor& a, const Tensor& b) {
   if (!identical(type_of(a), type_of(b)) || wrapper_of(a) || wrapper_of(b)) return false;
   const PlainNode &x = plain(a), &y = plain(b);
   if (x.data == y.data) return std::ranges::equal(x.strides, y.strides);
-  if (!x.device.is_cpu() || x.borrowed || y.borrowed) return false;
+  // These can no longer change. See Note [borrowing in a trace].
+  const bool are_copies = x.borrowed && x.storage && y.borrowed && y.storage;
+  if (!are_copies && (!x.device.is_cpu() || x.borrowed || y.borrowed)) return false;
   const VisibleLevels hidden(nullptr);
-  const Tensor left = bind(Primitive::contiguous, {a}), right = bind(Primitive::contiguous, {b});
+  const Tensor left = bind(Primitive::contiguous, {a.to(Device::cpu())}),
+               right = bind(Primitive::contiguous, {b.to(Device::cpu())});
   return a.numel() == 0 ||
          std::memcmp(plain(left).data, plain(right).data, a.numel() * size_of(x.dtype)) == 0;
 }

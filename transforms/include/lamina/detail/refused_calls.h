@@ -41,7 +41,7 @@ LAMINA_DETAIL_REFUSE("a shape goes in braces: reshape(x, {3, 4}).",
 #define LAMINA_DETAIL_DERIVATIVE(name)                                                  \
   LAMINA_DETAIL_RETURNS_A_FUNCTION(name);                                               \
   LAMINA_DETAIL_REFUSE("an argument's number goes in angle brackets: " #name "<1>(f).", \
-                       void name(auto, int))
+                       void name(auto, std::integral auto))
 LAMINA_DETAIL_DERIVATIVE(grad);
 LAMINA_DETAIL_DERIVATIVE(grad_and_value);
 LAMINA_DETAIL_DERIVATIVE(jacrev);
