@@ -33,6 +33,11 @@ TEST_CASE("a literal may hold tensors, which keep their derivatives") {
   CHECK(matrix(tensor(3.0, float32)).dtype() == float32);
   CHECK(same(tensor({counting({2}), ones({2})}, int32), tensor({{0, 1}, {1, 1}}, int32)));
   CHECK(same(tensor(counting({2})), counting({2})));
+  std::vector<double> memory = {1, 2};
+  const Tensor copy = tensor(borrow(memory));
+  memory[0] = 9;
+  CHECK(same(copy, tensor({1.0, 2.0})));
+  CHECK_FAILS(Error, tensor({ones({}), INT64_MAX}, int32), "int32");
   CHECK_FAILS(ShapeError, tensor({counting({2}), 1.0}), "tensor: ", "[2]");
   CHECK_FAILS(Error, tensor({Tensor(), 1.0}), "undefined");
 }

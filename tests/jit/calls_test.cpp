@@ -76,6 +76,12 @@ struct Tucked {
   int gain;
   LAMINA_PYTREE(Tucked, weight, count);
 };
+struct Wedged {
+  int count;
+  float gain;
+  Tensor weight;
+  LAMINA_PYTREE(Wedged, weight, count);
+};
 // Has padding and a virtual table, but lists everything.
 struct Padded {
   virtual ~Padded() = default;
@@ -89,7 +95,7 @@ TEST_CASE("a change in a field that a struct does not list is not missed") {
   const auto check = [](auto model) {
     const auto slope = jit(grad([](const decltype(model)& m) { return sum(m.weight * m.gain); }));
     for (const int gain : {2, 3, 3}) {
-      model.gain = gain;
+      model.gain = static_cast<decltype(model.gain)>(gain);
       CHECK(same(slope(model).weight, gain * ones({2})));
     }
     return slope.stats().traces;
@@ -97,6 +103,7 @@ TEST_CASE("a change in a field that a struct does not list is not missed") {
   CHECK(check(Trailing{ones({2}), 0}) == 3);
   CHECK(check(Inner{ones({2}), 0}) == 3);
   CHECK(check(Tucked{ones({2}), 0, 0}) == 3);
+  CHECK(check(Wedged{0, 0, ones({2})}) == 3);
   CHECK(check(Padded()) == 2);
 }
 
@@ -246,6 +253,28 @@ TEST_CASE("a traced function may borrow memory that is gone when its code runs")
     }
     CHECK(compiled.stats().compilations <= 1);
   }
+}
+
+TEST_CASE("a copy of borrowed memory never outlives the call that it was made for") {
+  std::vector<double> gain = {2};
+  const auto rule = [&](const Tensor&, const Tensor&, const Tensor& t) {
+    return t * borrow(gain)[0];
+  };
+  const auto f = custom_function([](const Tensor& x) { return x * 1.0; }).with_jvp(rule);
+  const auto slope = jit(grad(f));
+  for (gain[0] = 2; gain[0] < 4; ++gain[0]) CHECK(same(slope(1.0), gain[0]));
+  CHECK_FAILS(TransformError, grad(jit(f))(1.0), "rule calls borrow");
+  CHECK_FAILS(TransformError, jvp(jit(f), 1.0, 1.0), "rule calls borrow");
+  CHECK_FAILS(TransformError, grad(aot_function(f))(1.0), "rule calls borrow");
+  CHECK_FAILS(TransformError, sparse_jacobian(f)(ones({2})), "rule calls borrow");
+
+  Tensor kept;
+  const auto lazy = jit([&](const Tensor& x) {
+    if (!kept.defined()) kept = borrow(gain);
+    return x * kept;
+  });
+  CHECK_FAILS(TransformError, (lazy(1.0), lazy(1.0)));
+  CHECK(same(jit([&](const Tensor& x) { return x * borrow(gain).item(); })(1.0), gain[0]));
 }
 
 TEST_CASE("compiled code draws eager's random numbers, and leaves the same state") {

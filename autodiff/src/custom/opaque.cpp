@@ -62,7 +62,8 @@ FlatTree loop_over_batch(Leaves inputs, FlatBody function, FlatBody like) {
           "custom_function",
           "under vmap, what is not a tensor must be equal in every lane, but one gave ",
           to_string(stacked.spec), " and another ", to_string(result.spec),
-          ". Return or save it as a Tensor.");
+          ". (A field that LAMINA_PYTREE does not list never counts as equal.) Return or save it "
+          "as a Tensor.");
     }
     for (std::size_t i = 0; i < columns.size(); ++i) columns[i].push_back(result.leaves[i]);
   }

@@ -146,9 +146,6 @@ class Tensor {
                        Tensor reshape(const Shape&) const);
   LAMINA_DETAIL_REFUSE("a tensor has no history. Write grad(f)(x), or use a Tape.",
                        void backward() const);
-  LAMINA_DETAIL_REFUSE("make a tensor of numbers with lamina::tensor({1.0, 2.0}).",
-                       Tensor(std::floating_point auto, detail::Number auto,
-                              detail::Number auto...));
   LAMINA_DETAIL_REFUSE("read a tensor's one element with x.item().",
                        explicit operator double() const);
 

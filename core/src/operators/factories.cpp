@@ -47,7 +47,8 @@ struct detail::LiteralReader {
 
   static Tensor stacked(const Operands& parts, const Shape& shape, std::optional<DType> dtype) {
     Tensors each;
-    for (const Operand& part : parts) each.push_back(dtype ? part->to(*dtype) : *part);
+    for (const Operand& part : parts)
+      each.push_back(prim::own(dtype ? promoted(*part, *dtype) : *part));
     return reshape(stack(each), joined(shape, each[0].shape()));
   }
 

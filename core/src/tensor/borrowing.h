@@ -6,7 +6,17 @@
 
 namespace lamina::detail {
 
-// How many such copies this thread has made.
-std::int64_t borrows_in_traces();
+// Notices the copies that this thread makes from now on. Whatever caches a trace needs one.
+class BorrowWatch {
+ public:
+  BorrowWatch();
+
+  bool has_seen_one() const;
+  // For a cache of derivative or batching rules, which cannot trace them again at each call.
+  void require_none(const char* caller) const;
+
+ private:
+  std::int64_t before_;
+};
 
 }  // namespace lamina::detail

@@ -58,7 +58,7 @@ Tensor borrowed_copy(const View& view) {
   copy_view(view, packed);
   Tensor copy = share(room, packed);
   unshared(copy).borrowed = true;
-  return copy;
+  return bind(Primitive::contiguous, {copy});  // so that it belongs to the trace, and cannot escape
 }
 
 // `value` in the dtype of `out`. `what` names it in an error.
@@ -88,7 +88,17 @@ Tensor detail::borrow_memory(const void* data, DType dtype, const Shape& shape,
   return is_tracing() ? borrowed_copy(view) : borrow_view(view);
 }
 
-std::int64_t detail::borrows_in_traces() { return traced_borrow_count; }
+BorrowWatch::BorrowWatch() : before_(traced_borrow_count) {}
+
+bool BorrowWatch::has_seen_one() const { return traced_borrow_count != before_; }
+
+void BorrowWatch::require_none(const char* caller) const {
+  if (has_seen_one())
+    fail_in<TransformError>(
+        caller,
+        "a custom function's rule calls borrow, but the rule is compiled once and would miss later "
+        "changes. Borrow outside it, and capture the tensor.");
+}
 
 Shape detail::shape_for(const char* caller, std::size_t count, const Shape& shape) {
   const OperatorScope scope(caller);

@@ -31,8 +31,6 @@ void mistakes() {
   x.at(0) = x.at(1);
   // says: x.item()
   static_cast<double>(x);
-  // says: lamina::tensor({1.0, 2.0})
-  Tensor y = {1.0, 2.0};
   // says: zeros({3, 4})
   zeros(3);
   // says: randn({3, 4})

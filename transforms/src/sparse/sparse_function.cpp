@@ -9,6 +9,7 @@
 #include "sparse/plan.h"
 #include "staging/staged_function.h"
 #include "support/messages.h"
+#include "tensor/borrowing.h"
 #include "tracing/signature.h"
 #include "trees/structure.h"
 
@@ -105,8 +106,10 @@ class SparseFunction {
         return old;
     const VisibleLevels hidden(nullptr);
     const OperatorScope scope(toolchain_->name);
+    const BorrowWatch borrows;
     const sparse::Plan plan =
         sparse::make_plan({kind_, traced->program(), types_of(operands), first, count});
+    borrows.require_none(toolchain_->name);
     const ForkDelay delay;
     std::erase_if(plans_, [](const auto& old) { return old->traced.expired(); });
     return plans_.emplace_back(std::make_shared<const Planned>(

@@ -5,6 +5,7 @@
 #include "batching/batch_level.h"
 #include "checks/anomaly.h"
 #include "support/messages.h"
+#include "tensor/borrowing.h"
 #include "tracing/signature.h"
 
 namespace lamina::detail {
@@ -43,7 +44,9 @@ std::vector<Item> CompiledRule<Item>::operator()(const CompiledCall& owner, Pass
       Tensors traced;
       for (const TensorType& type : types_of(flat))
         traced.push_back(level.add_input(is_dynamic ? level.generalised(type) : type));
+      const BorrowWatch borrows;
       const std::vector<Item> outputs = function(entry.inputs.unpack(traced));
+      borrows.require_none(owner.toolchain()->name);
       entry.outputs = Layout<Item>(outputs);
       level.add_outputs(entry.outputs.pack(outputs));
       entry.call =
@@ -118,6 +121,7 @@ std::shared_ptr<const CompiledCall::Adjoint> CompiledCall::adjoint_for(
 
   const auto adjoint = std::make_shared<Adjoint>();
   adjoint->input_varies = varies;
+  const BorrowWatch borrows;
   if (program().is_symbolic() || has_symbols(values_of(inputs))) {
     require_repeatable(*this);
     adjoint->output_varies = varying_outputs(program(), inputs);
@@ -127,6 +131,7 @@ std::shared_ptr<const CompiledCall::Adjoint> CompiledCall::adjoint_for(
     adjoint->output_varies = split.output_varies();
     adjoint->forward = std::make_shared<CompiledCall>(split.forward(), toolchain_, pass_);
   }
+  borrows.require_none(toolchain_->name);
   if (adjoints_.size() == most_cached_programs) adjoints_.erase(adjoints_.begin());
   const ForkDelay delay;
   return adjoints_.emplace_back(adjoint);

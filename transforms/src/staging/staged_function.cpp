@@ -65,7 +65,7 @@ StagedFunction::EntryPtr StagedFunction::trace(const FlatTree& arguments, FlatBo
                                                                         [](const TensorType& type) {
                                                                           return is_symbolic(type);
                                                                         });
-  const std::int64_t borrows = borrows_in_traces();
+  const BorrowWatch borrows;
   CaptureWatch watch;
   TracedFunction traced;
   {
@@ -74,7 +74,7 @@ StagedFunction::EntryPtr StagedFunction::trace(const FlatTree& arguments, FlatBo
     traced = trace_function(toolchain_->name, level, arguments, is_dynamic, body);
   }
   captures = std::move(traced.closure.captures);
-  const char* obstacle = borrows_in_traces() != borrows
+  const char* obstacle = borrows.has_seen_one()
                              ? "it calls borrow. Borrow outside it, and capture or pass the tensor."
                          : cargo_in(arguments.spec) >= Cargo::incomparable
                              ? "an argument cannot be compared. Make it a tree that lists every "

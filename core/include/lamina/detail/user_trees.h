@@ -44,11 +44,26 @@ Footprint footprint_of(const T& object) {
 // Whether the record has more room between its fields than padding explains.
 bool has_gaps(Footprint record, std::vector<Footprint> fields, bool is_polymorphic);
 
+// Initialises any one field of a T. A base's fields are then initialised one by one.
+template <class T, class>
+struct AnyField {
+  template <class Field>
+    requires(!std::is_base_of_v<Field, T>)
+  operator Field() const;
+};
+
 // C++ cannot list a type's fields, but one that is left out takes room or another initialiser.
 template <class T, class... Field>
 bool has_unlisted_fields(const T& record, const Field&... listed) {
   if constexpr (std::is_aggregate_v<T>)
-    if constexpr (requires { T{listed..., {}}; }) return true;
+    if constexpr (
+        requires {
+          T{listed..., {}};
+        } ||
+        requires {
+          T{AnyField<T, Field>()..., {}};
+        })
+      return true;
   return has_gaps(footprint_of(record), {footprint_of(listed)...}, std::is_polymorphic_v<T>);
 }
 
