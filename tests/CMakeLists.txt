@@ -55,6 +55,7 @@ target_link_libraries(lamina-test-transforms PRIVATE Eigen3::Eigen)
 set_source_files_properties(transforms/eigen_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_source_files_properties(transforms/sources_test.cpp PROPERTIES
                             COMPILE_OPTIONS -g1 SKIP_UNITY_BUILD_INCLUSION ON)
+target_include_directories(lamina-test-kernels PRIVATE ${PROJECT_SOURCE_DIR}/core/src)
 target_include_directories(lamina-test-allocations PRIVATE ${PROJECT_SOURCE_DIR}/kernels/src)
 target_include_directories(lamina-test-jit PRIVATE
                            ${PROJECT_SOURCE_DIR}/core/src ${PROJECT_SOURCE_DIR}/kernels/src)

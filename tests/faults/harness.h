@@ -6,10 +6,18 @@
 
 #include "codegen/disk_cache.h"
 #include "support/derivatives.h"
+#include "support/sanitizer.h"
 
 namespace lamina::test {
 
 namespace fs = std::filesystem;
+
+// A sanitizer makes each call far slower, and has an allocator of its own.
+#ifdef __SANITIZE_THREAD__
+inline constexpr bool is_sanitized = true;
+#else
+inline constexpr bool is_sanitized = detail::sanitizes_addresses;
+#endif
 
 // What operator new has handed out, on any thread, and has not got back.
 std::int64_t held_bytes();

@@ -6,7 +6,6 @@
 #include <thread>
 
 #include "faults/harness.h"
-#include "support/sanitizer.h"
 
 namespace lamina::test {
 namespace {
@@ -42,7 +41,7 @@ Verdict survives_each_failure(const std::function<Function()>& make) {
   std::thread(attempt, -1, false).join();
   std::int64_t point = 0;
   // Each try costs a whole call, so a long one is tried at every point only near its start.
-  const std::int64_t dense = detail::sanitizes_addresses ? 50 : 1000;
+  const std::int64_t dense = is_sanitized ? 50 : 1000;
   for (has_failed = true; has_failed; point += 1 + point / dense) {
     for (const bool stays_full : {false, true}) {
       // A table that grows once is no leak, so a leak must show twice.
@@ -136,7 +135,7 @@ std::int64_t resident_bytes() {
 }
 
 TEST_CASE("a million grad and jit calls on 8 threads leave memory flat") {
-  constexpr int calls = detail::sanitizes_addresses ? 20'000 : 1'000'000;
+  constexpr int calls = is_sanitized ? 20'000 : 1'000'000;
   constexpr int threads = 8, stages = 5, rounds = calls / threads / stages;
   const Function f = OF_X(sum(x * x)), slope = gradient_of(f), compiled = jit(slope),
                  through_jit = gradient_of(jit(f));
@@ -164,7 +163,7 @@ TEST_CASE("a million grad and jit calls on 8 threads leave memory flat") {
   CHECK(wrong == 0);
   // Far less than a byte a call. Only the first counts what goes through operator new exactly.
   CHECK(held.back() - held.front() < 4096);
-  if (!detail::sanitizes_addresses) CHECK(resident.back() - resident.front() < 512 << 10);
+  if (!is_sanitized) CHECK(resident.back() - resident.front() < 512 << 10);
 }
 
 }  // namespace

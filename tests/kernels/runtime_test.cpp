@@ -3,6 +3,7 @@
 #include <thread>
 
 #include "kernels/variations.h"
+#include "support/sanitizer.h"
 
 #ifdef _OPENMP
 #include <omp.h>
@@ -67,15 +68,13 @@ TEST_CASE("the host's threads can run kernels at once") {
 }
 
 TEST_CASE("a buffer is reused only after it is freed") {
-  [[maybe_unused]] const double* freed = nullptr;
+  const double* freed = nullptr;
   {
     const Tensor x = zeros({100'000});
     freed = x.data();
   }
   const Tensor first = full({100'000}, 1.0), second = full({100'000}, 2.0);
-#ifndef __SANITIZE_ADDRESS__  // under which nothing is reused
-  CHECK(first.data() == freed);
-#endif
+  if (!detail::sanitizes_addresses) CHECK(first.data() == freed);
   CHECK(sum(first).item() == 100'000);
   CHECK(sum(second).item() == 200'000);
 }
@@ -88,13 +87,11 @@ TEST_CASE("more buffers can be freed than are kept") {
   }
 }
 
-#ifndef __SANITIZE_ADDRESS__  // which ends the process instead
 TEST_CASE("running out of memory is an error, and work goes on") {
   CHECK_FAILS(DeviceError, zeros({std::int64_t{1} << 55}), "zeros", "out of memory",
               "288230376151711744 bytes");
   CHECK(sum(ones({100'000})).item() == 100'000);
 }
-#endif
 
 TEST_CASE("a device that is absent is an error") {
   CHECK_FAILS(DeviceError, ones({2}).to(Device::cuda(1)), "cuda:1");
