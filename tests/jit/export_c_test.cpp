@@ -14,10 +14,11 @@ struct ExportFixture {
   template <class... Parameters>
   auto load(const std::string& name) {
     const std::string stem = (folder.path() / name).string();
-    const detail::ProcessResult result =
-        detail::run_process({"cc", "-std=c99", "-pedantic-errors", "-shared", "-fPIC",
-                             "-Wl,--no-undefined", stem + ".c", "-o", stem + ".so", "-lm"},
-                            std::chrono::seconds(120));
+    const char* named = std::getenv("LAMINA_CC");  // under an emulator, a cross compiler
+    const detail::ProcessResult result = detail::run_process(
+        {named && *named ? named : "cc", "-std=c99", "-pedantic-errors", "-shared", "-fPIC",
+         "-Wl,--no-undefined", stem + ".c", "-o", stem + ".so", "-lm"},
+        std::chrono::seconds(120));
     REQUIRE_MESSAGE(result.succeeded, result.output);
     void* library = dlopen((stem + ".so").c_str(), RTLD_NOW);
     REQUIRE(library != nullptr);
