@@ -42,7 +42,7 @@ need_for_everything() {
 install_missing() {
   ((${#missing[@]})) || return 0
   is_debian || fail "install what Debian calls ${missing[*]}, then run this again."
-  local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
+  local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
   if ((EUID != 0)); then
     has sudo || fail "as root, run: apt-get install ${missing[*]}"
     apt=(sudo "${apt[@]}")
@@ -50,6 +50,7 @@ install_missing() {
   echo "dev: installing ${missing[*]}"
   "${apt[@]}" update
   "${apt[@]}" install --yes --no-install-recommends --no-remove "${missing[@]}" >/dev/null
+  missing=()
 }
 
 # The command for an LLVM tool of a version in [OLDEST, NEWEST], or else for the oldest.
