@@ -47,8 +47,13 @@ void after_fork_in_parent() {
   --delays.depth;
 }
 
+// Unlocking is not enough: glibc knows a writer by its thread's id, which fork changes. Nor is
+// renewing: ThreadSanitizer would take the gate to be locked still.
 void after_fork_in_child() {
-  for (Gate& gate : gates) pthread_rwlock_init(&gate.lock, nullptr);
+  for (Gate& gate : gates) {
+    pthread_rwlock_unlock(&gate.lock);
+    pthread_rwlock_init(&gate.lock, nullptr);
+  }
   --delays.depth;
   ++forks_seen;
 }
