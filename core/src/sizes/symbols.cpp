@@ -20,7 +20,7 @@ constexpr long double endless = HUGE_VALL;
 
 Interval operator*(Interval a, Interval b) {
   const auto times = [](long double x, long double y) { return x == 0 || y == 0 ? 0 : x * y; };
-  const auto [low, high] = std::minmax(
+  const auto [low, high] = std::ranges::minmax(
       {times(a.low, b.low), times(a.low, b.high), times(a.high, b.low), times(a.high, b.high)});
   return {low, high};
 }
