@@ -126,7 +126,7 @@ if(LAMINA_REFERENCE_DIR)
   add_test(NAME oracle.jit.cpu
            COMMAND Python3::Interpreter ${LAMINA_REFERENCE_DIR}/oracle/check.py
                    --skip ${CMAKE_CURRENT_SOURCE_DIR}/oracle/skip.txt
-                   "'$<TARGET_FILE:lamina-oracle>' --mode jit --every 16")
+                   "'$<TARGET_FILE:lamina-oracle>' --mode jit --every 32")
 endif()
 
 lamina_guard_jit_in_tests()

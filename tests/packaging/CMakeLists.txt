@@ -31,6 +31,8 @@ endfunction()
 lamina_add_host_test(add_subdirectory host TARGET host_objects
   OPTIONS -DWAY=add_subdirectory -DLAMINA_SOURCE=${PROJECT_SOURCE_DIR} -DEigen3_DIR=${Eigen3_DIR}
           -DLAMINA_CUDA_ARCHITECTURES=80)
+set_tests_properties(packaging.add_subdirectory PROPERTIES
+                     ENVIRONMENT "NVCC_APPEND_FLAGS=-Xcicc -O0 -Xptxas -O0")  # to be quick
 
 # A whole build from a git URL, with no toolkit to be found. It is unoptimised, to be quick. It tries
 # the host's BLAS too, if there is one.
@@ -43,8 +45,9 @@ lamina_add_host_test(FetchContent host RUN host
   OPTIONS -DWAY=FetchContent -DLAMINA_URL=file://${scratch}/lamina.git -DEigen3_DIR=${Eigen3_DIR}
           -DLAMINA_CUDA=AUTO -DCMAKE_DISABLE_FIND_PACKAGE_CUDAToolkit=ON -DLAMINA_BLAS=${BLAS_FOUND}
           -DLAMINA_INSTRUCTION_SETS=baseline)
-set_tests_properties(packaging.repository PROPERTIES FIXTURES_SETUP repository)
-set_tests_properties(packaging.FetchContent PROPERTIES FIXTURES_REQUIRED repository)
+set_tests_properties(packaging.repository PROPERTIES FIXTURES_SETUP repository COST 100)
+# The longest test starts first.
+set_tests_properties(packaging.FetchContent PROPERTIES FIXTURES_REQUIRED repository COST 100)
 if(NOT Git_FOUND)
   set_tests_properties(packaging.repository packaging.FetchContent PROPERTIES DISABLED ON)
 endif()
