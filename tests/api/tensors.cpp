@@ -16,10 +16,10 @@ static_assert(std::derived_from<lm::Error, std::runtime_error> &&
                          lm::DeviceError, lm::TransformError>);
 
 void use_sizes() {
-  are<lm::Dim>(lm::Dim(), lm::Dim(2), n + 1, n - n, -n, 2 * n, n / 2, n % 2, shape[-1],
+  are<lm::Dim>(lm::Dim(), lm::Dim(2), n + 1, n - 1, -n, 2 * n, n / 2, n % 2, shape[-1],
                shape.numel());
   are<lm::SizeCondition>(n == 1, n != 1, (n < 1), n <= 1, (n > 1), n >= 1, lm::SizeCondition(true));
-  are<bool>(n.is_symbolic(), static_cast<bool>(n == 1), shape.empty(), shape == shape,
+  are<bool>(n.is_symbolic(), static_cast<bool>(n == 1), shape.empty(), shape == lm::Shape{2},
             dims.is_none());
   are<std::int64_t>(n.value());
   are<lm::Shape>(lm::Shape(), lm::Shape{2, n}, lm::Shape(std::vector{2, 3}),
@@ -44,7 +44,7 @@ void use_tensors() {
   const std::vector<double> values;
   are<Tensor>(lm::tensor(values), lm::tensor(values, any_shape), lm::tensor(values, {2, 3}));
   are<Tensor>(x.to(dtype), x.to(device), x = xs[0], x += 1, x -= 1, x *= 2, x /= 2);
-  are<bool>(x.defined(), static_cast<bool>(x), device.is_cpu(), device == device);
+  are<bool>(x.defined(), static_cast<bool>(x), device.is_cpu(), device == x.device());
   are<int>(x.dim(), x.item<int>(), device.index());
   are<std::int64_t>(x.size(i), x.numel());
   are<lm::Shape>(x.shape());

@@ -235,7 +235,7 @@ TEST_CASE("a traced function may borrow memory that is gone when its code runs")
     double scale = 1;
     const auto f = [&](const Tensor& x) {
       std::vector<double> local(2 * n, scale);
-      const Tensor result = sum(x * borrow(local.data(), {n}, {2}));
+      Tensor result = sum(x * borrow(local.data(), {n}, {2}));
       std::ranges::fill(local, nan);
       return result;
     };
