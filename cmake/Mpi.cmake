@@ -2,7 +2,16 @@
 # Lamina does not look for one: the host finds its own first.
 if(PROJECT_IS_TOP_LEVEL)
   option(MPI_CXX_SKIP_MPICXX "Leave out MPI's old C++ bindings" ON)
-  find_package(MPI QUIET COMPONENTS CXX)
+  # FindMPI stops the configuration if MPI's programs are installed without its headers.
+  find_program(mpi_wrapper mpicxx NO_CACHE)
+  set(mpi_status 0)
+  if(mpi_wrapper AND NOT MPI_CXX_COMPILER AND NOT MPI_HOME AND NOT DEFINED ENV{MPI_HOME})
+    execute_process(COMMAND ${mpi_wrapper} -E -include mpi.h -x c++ /dev/null
+                    RESULT_VARIABLE mpi_status OUTPUT_QUIET ERROR_QUIET)
+  endif()
+  if(mpi_status EQUAL 0)
+    find_package(MPI QUIET COMPONENTS CXX)
+  endif()
 endif()
 if(TARGET MPI::MPI_CXX)
   add_library(lamina_mpi INTERFACE)
