@@ -83,6 +83,16 @@ run_fuzz_parsers() {
 
 # ---- ports
 
+# Clang evaluates arguments in the opposite order to GCC.
+port_clang() {
+  need_program clang++-16 clang-16
+  install_missing
+  configure_preset debug -DCMAKE_CXX_COMPILER=clang++-16 -DLAMINA_CUDA=OFF -DLAMINA_OPENMP=OFF
+  cmake --build --preset debug --parallel "$jobs" --target lamina-test-{api,core,autodiff,transforms,catalogue}
+  ctest --preset debug --parallel "$jobs" --no-tests=error -R '^(core|autodiff|transforms|catalogue)$' ||
+    failures+=(clang)
+}
+
 port_eigen5() {
   if [[ -z ${LAMINA_EIGEN5_PREFIX-} && ! -d $cache/eigen5/include/eigen3 ]]; then
     has micromamba || fail "install micromamba, or set LAMINA_EIGEN5_PREFIX to a prefix that has Eigen 5."
@@ -127,9 +137,9 @@ port_aarch64() {
 
 run_ports() {
   local port
-  (($#)) || set -- eigen5 nehalem aarch64
+  (($#)) || set -- clang eigen5 nehalem aarch64
   for port; do
-    [[ $port =~ ^(eigen5|nehalem|aarch64)$ ]] || fail "the ports are eigen5, nehalem and aarch64, not $port."
+    [[ $port =~ ^(clang|eigen5|nehalem|aarch64)$ ]] || fail "the ports are clang, eigen5, nehalem and aarch64, not $port."
   done
   need_for_everything
   for port; do "port_$port"; done
