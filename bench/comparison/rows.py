@@ -25,6 +25,7 @@ CHAIN_STEPS = 1000  # of three operators
 MATRIX = (4000, 2500)
 VECTOR = (10_000_000,)
 LOOP_STEPS = 5000  # LibTorch's time is quadratic in it, and ten times this takes seconds
+INDEXED_LENGTHS = (10_000, 1_000_000)
 TRACE_NODES = (10_000, 100_000, 1_000_000)
 
 # The sizes at which GradBench tools are raced.
@@ -181,6 +182,24 @@ def loop_rows(race: Race) -> Iterator[Row]:
     yield from growth_rows("memory", "B", lambda steps: outcome(steps).peak_bytes)
 
 
+def indexing_rows(race: Race) -> Iterator[Row]:
+    @cache
+    def per_step(workload: str, compiles: int, length: int) -> float:
+        return race.run_alone((workload, length, compiles)) / length
+
+    def growth(workload: str, compiles: int) -> float:
+        short, long = (per_step(workload, compiles, length) for length in INDEXED_LENGTHS)
+        return long / short
+
+    for workload in ("reads_in_cond", "writes_in_cond", "reads_in_loop", "writes_in_while_loop"):
+        for compiles, mode in enumerate(("eager", "jit")):
+            name = f"indexing: {workload.replace('_', ' ')}, {mode}, a step"
+            for length in INDEXED_LENGTHS:
+                yield Row(f"{name} at n={length}", partial(per_step, workload, compiles, length))
+            # Linear is 1 and quadratic 100. A long vector also pays for cache misses.
+            yield Row(f"{name}'s growth", partial(growth, workload, compiles), "x", limit=3)
+
+
 def trace_rows(race: Race) -> Iterator[Row]:
     @cache
     def per_node(mode: str, nodes: int) -> float:
@@ -242,6 +261,7 @@ def all_rows(race: Race) -> list[Row]:
         python_rows,
         program_rows,
         loop_rows,
+        indexing_rows,
         trace_rows,
         jit_rows,
         thread_rows,

@@ -15,6 +15,7 @@
 #include "comparison/workloads.h"
 #ifndef BENCH_WITH_LIBTORCH
 #include "comparison/against_python.h"
+#include "comparison/indexing.h"
 #include "comparison/tracing.h"
 #endif
 
@@ -69,6 +70,7 @@ void serve(const std::vector<std::string>& arguments) {
   bench::Workloads workloads = bench::all_workloads();
 #ifndef BENCH_WITH_LIBTORCH
   workloads.merge(bench::workloads_against_python());
+  workloads.merge(bench::indexing_workloads());
   workloads.merge(bench::tracing_workloads());
 #endif
   if (arguments.size() < 3) throw std::invalid_argument("give THREADS WORKLOAD SIZE...");

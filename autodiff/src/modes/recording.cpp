@@ -131,8 +131,34 @@ class Recording::Sweep {
   Positions parents_of(const Step& step) const {
     return Positions(tape_.parents_).subspan(step.first_parent, step.parent_count);
   }
+  DimSpan attributes_of(const Step& step) const {
+    return DimSpan(tape_.numbers_).subspan(step.first_number + step.rank, step.attribute_count);
+  }
   Cotangent take(Position position) {
     return is_wanted_[position] ? sums_[position] : std::exchange(sums_[position], {});
+  }
+
+  Cotangents handed_over(const Step& step, const Flags& takes) {
+    Cotangents so_far(takes.size());
+    for (std::size_t i = 0; i < takes.size(); ++i)
+      if (takes[i]) so_far[i] = std::exchange(sums_[parents_of(step)[i]], {});
+    return so_far;
+  }
+  // x(i, j) gathers from a permuted and reshaped x. That takes over the sum of x, and its own rule
+  // hands it back, so that the gather can add in place.
+  void lend_to_view(Position view, int depth = 2) {
+    const Step& step = tape_.steps_[view];
+    if (depth == 0 || step.kind != StepKind::call || is_wanted_[view] ||
+        sums_[view].value.defined() ||
+        (step.primitive != Primitive::reshape && step.primitive != Primitive::permute))
+      return;
+    const Position source = parents_of(step)[0];
+    lend_to_view(source, depth - 1);
+    if (!sums_[source].value.defined()) return;
+    Cotangent& sum = sums_[view] = std::exchange(sums_[source], {});
+    if (sum.mask.defined() && sum.mask.dim() > 0)
+      sum.mask = bind(step.primitive, {full_mask(sum)}, attributes_of(step));
+    sum.value = bind(step.primitive, {sum.value}, attributes_of(step));
   }
 
   // See Note [provenance]. The positions only go down.
@@ -154,10 +180,7 @@ class Recording::Sweep {
   }
 
   void pull_call(const Step& step, Position position, Cotangent cotangent) {
-    Point point{
-        step.primitive,
-        DimSpan(tape_.numbers_).subspan(step.first_number + step.rank, step.attribute_count),
-        {}};
+    Point point{step.primitive, attributes_of(step), {}};
     const Tensor* saved = saved_ + step.first_saved;
     for (std::size_t i = 0; i < point.values.size(); ++i)
       point.values[i] = includes(step.reads, i) ? saved++ : &nothing_;
@@ -165,6 +188,7 @@ class Recording::Sweep {
     for (const Position parent : parents_of(step)) inputs.emplace_back(accumulator(parent));
 
     restore_provenance(step.name, step.site, position);
+    if (step.primitive == Primitive::gather) lend_to_view(parents_of(step)[0]);
     checked(step, {&cotangent, 1}, [&] { rule_of(step.primitive).pull(point, cotangent, inputs); });
   }
 
@@ -181,8 +205,11 @@ class Recording::Sweep {
     restore_provenance(operation.operator_name, step.site, position);
     const TickRefund refund;
     checked(step, of_outputs, [&] {
+      const Leaves saved(saved_ + step.first_saved, operation.saved_count);
+      const auto* adding = operation.backward.target<AddingBackward>();
       Cotangents of_inputs =
-          operation.backward({saved_ + step.first_saved, operation.saved_count}, of_outputs);
+          adding ? adding->add(saved, std::move(of_outputs), handed_over(step, adding->takes))
+                 : operation.backward(saved, of_outputs);
       for (std::size_t i = 0; i < step.parent_count; ++i) {
         const Accumulator input = accumulator(parents_of(step)[i]);
         if (input && of_inputs[i].value.defined()) input.add(std::move(of_inputs[i]));

@@ -16,6 +16,17 @@ struct Seed {
   Cotangent cotangent;
 };
 
+// An operation's `backward` that adds to its inputs' cotangents itself, so that it can do so in
+// place. A sweep hands over those that it `takes`, and gets their sums back.
+struct AddingBackward {
+  Flags takes;
+  std::function<Cotangents(Leaves saved, Cotangents of_outputs, Cotangents so_far)> add;
+
+  Cotangents operator()(Leaves saved, const Cotangents& of_outputs) const {
+    return add(saved, of_outputs, Cotangents(takes.size()));
+  }
+};
+
 class Recording {
  public:
   Recording();

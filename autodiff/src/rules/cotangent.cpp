@@ -75,6 +75,9 @@ void Accumulator::add_part(Cotangent part, AddInPlace add_in_place) const {
   }
   sum->value = take_zeroed(*sum);
   sum->zeroed = true;
+  // A loop that dropped a long mask here would have to write it out again for its next step.
+  if (!part.mask.defined() && sum->mask.defined() && sum->mask.dim() > 0)
+    part = {std::move(part.value), prim::constant(true, {{}, boolean, device}), true};
   sum->mask = part.mask.defined() ? full_mask(*sum) : Tensor();
   if (sum->mask.defined()) add_in_place(sum->mask, full_mask(part), is_first);
   add_in_place(sum->value, take_zeroed(part), is_first);

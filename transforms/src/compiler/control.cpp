@@ -1,6 +1,7 @@
 // cond as a branch, and the loops as loops. Scalars cross them in variables, and the rest in
 // memory.
 #include "compiler/frame.h"
+#include "control/indexing.h"
 #include "control/loop.h"
 
 namespace lamina::detail::compiler {
@@ -47,15 +48,24 @@ void fetch_ahead(Emitter& out, const Array& stack, Reg position) {
               .b = out.add(start, out.integer(i - steps_ahead * length))});
 }
 
-// A carry in memory has two buffers, which change places unless the body writes in place.
+// The same memory, as a body's own, so that it may write there.
+Array lent(Array array) {
+  array.memory = std::make_shared<const Memory>(*array.memory);
+  return array;
+}
+
+// A carry in memory has two buffers, which change places unless the body writes in place. One that
+// is only indexed stays in its operand's memory if it can, and has one buffer to spare.
 struct Carry {
   TensorType type;
   Scalars variables = {};
   std::vector<Array> buffers = {};
   Reg current = 0, next = 0;  // variables that point to them
+  Order order = Order::long_axes_last;
+  std::optional<Array> home = {};
 
   Array array_at(Emitter& out, Reg variable) const {
-    return out.array_at(out.read(variable), type, Order::long_axes_last, true);
+    return out.array_at(out.read(variable), type, order, true);
   }
 };
 
@@ -95,33 +105,65 @@ Array stack_at(Emitter& out, Reg pointer, const TensorType& slice, Dim length) {
 
 }  // namespace
 
-void Frame::lower_cond(const Instruction& call) {
-  const ValueIds operands = program_.operands(call);
-  const Reg predicate = element(operands[0], {});
+// A result that is an operand but for a few writes takes over that operand's memory.
+void Frame::lower_cond(const Instruction& call, Step step) {
+  const ValueIds operands = program_.operands(call).subspan(1);
+  const std::vector<ProgramPtr>& branches = as_graph_operation(program_.operation(call))->bodies();
+  const Reg predicate = element(program_.operands(call)[0], {});
   std::vector<Held> inputs;
-  for (const ValueId id : operands.subspan(1)) inputs.push_back(passed(id));
+  for (const ValueId id : operands) inputs.push_back(passed(id));
   std::vector<Destination> destinations(call.result_count);
   std::vector<Scalars> variables(call.result_count);
+  std::vector<std::optional<Array>> taken_over(operands.size());
+  const Indexing uses[] = {indexing_of(*branches[0]), indexing_of(*branches[1])};
   for (std::uint32_t i = 0; i < call.result_count; ++i) {
     const TensorType& result = type(call.first_result + i);
-    if (is_scalars(result))
+    if (is_scalars(result)) {
       variables[i] =
           variables_for(out_, Scalars(result.shape.numel().value(), out_.number(0, result.dtype)));
-    else destinations[i].array = storage_for(call.first_result + i);
+      continue;
+    }
+    for (const Indexing& use : uses) {
+      const std::optional<std::size_t> origin = use.outputs[i];
+      if (!origin || !use.inputs[*origin].is_written || destinations[i].alternative ||
+          taken_over[*origin] || !identical(type(operands[*origin]), result))
+        continue;
+      Held& input = inputs[*origin];
+      if (!existing_array(operands[*origin])) continue;
+      input = {};
+      destinations[i].alternative = taken_over[*origin] = taken(operands[*origin], step);
+      if (!taken_over[*origin]) input = passed(operands[*origin]);
+    }
+    destinations[i].array = storage_for(call.first_result + i);
   }
   out_.nest(Op::branch, predicate, [&](Reg, bool holds) {
-    Frame branch(out_, *as_graph_operation(program_.operation(call))->bodies()[holds ? 0 : 1],
-                 origin_of(call).scope);
-    const std::vector<Held> outputs = branch.run(inputs, destinations);
-    for (std::size_t i = 0; i < outputs.size(); ++i) assign_all(out_, variables[i], outputs[i]);
+    std::vector<Held> given = inputs;
+    for (std::size_t i = 0; i < given.size(); ++i)
+      if (const std::optional<Array>& array = taken_over[i]) given[i] = held(lent(*array));
+    Frame branch(out_, *branches[holds ? 0 : 1], origin_of(call).scope);
+    const std::vector<Held> outputs = branch.run(std::move(given), destinations);
+    for (std::size_t i = 0; i < outputs.size(); ++i) {
+      assign_all(out_, variables[i], outputs[i]);
+      if (const std::optional<Array>& home = destinations[i].alternative)
+        copy_home(call.first_result + i, outputs[i], *home);
+    }
   });
   for (std::uint32_t i = 0; i < call.result_count; ++i) {
-    std::optional<Array>& array = destinations[i].array;
+    auto& [array, alternative] = destinations[i];
+    if (alternative) array = std::move(alternative);
     at(call.first_result + i) = array ? held(std::move(*array)) : read_all(out_, variables[i]);
   }
 }
 
-void Frame::lower_loop(const Instruction& call, const Loop& loop) {
+// For a result that a body could not make in place after all.
+void Frame::copy_home(ValueId result, const Held& made, const Array& home) {
+  if (made.array->is_at(home)) return;
+  at(result) = made;
+  run_tasks({{Task::Kind::store, result, home}});
+  at(result) = {};
+}
+
+void Frame::lower_loop(const Instruction& call, const Loop& loop, Step step) {
   const ValueIds operands = program_.operands(call);
   const Program& body = loop.body();
   const bool is_conditional = loop.plan().is_conditional;
@@ -129,16 +171,30 @@ void Frame::lower_loop(const Instruction& call, const Loop& loop) {
 
   std::vector<Carry> carries;
   std::vector<Task> first_values;
+  const std::vector<Access> accesses = indexing_of(loop, program_.types(operands)).inputs;
   for (const ValueId id : operands.subspan(1, carried)) {
     Carry& carry = carries.emplace_back(Carry{type(id)});
     if (is_scalars(carry.type)) {
       carry.variables = variables_for(out_, scalars_of(id));
       continue;
     }
+    if (!accesses[carries.size()].is_whole) {
+      carry.order = Order::row_major;  // so that x(i, j) can flatten it where it is
+      carry.home = taken(id, step);
+      // Another operand may be the same memory.
+      for (std::size_t i = 1; carry.home && i < operands.size(); ++i) {
+        std::vector<ValueId> seen;
+        if (i != carries.size() && reads(operands[i], carry.home->memory.get(), seen))
+          carry.home.reset();
+      }
+    }
+    if (carry.home) {
+      carry.buffers = {out_.allocate(carry.type, carry.order)};
+      continue;
+    }
     for (Reg* variable : {&carry.current, &carry.next})
-      *variable =
-          out_.variable(carry.buffers.emplace_back(out_.allocate(carry.type, Order::long_axes_last))
-                            .memory->pointer);
+      *variable = out_.variable(
+          carry.buffers.emplace_back(out_.allocate(carry.type, carry.order)).memory->pointer);
     first_values.push_back({Task::Kind::store, id, carry.buffers[0]});
   }
   run_tasks(std::move(first_values));
@@ -172,10 +228,10 @@ void Frame::lower_loop(const Instruction& call, const Loop& loop) {
         given[1 + i] = read_all(out_, carries[i].variables);
         continue;
       }
-      Array current = carries[i].array_at(out_, carries[i].current);
-      destinations[i] = {carries[i].array_at(out_, carries[i].next), current};
-      current.memory = std::make_shared<const Memory>(*current.memory);
-      given[1 + i] = held(std::move(current));
+      const Carry& carry = carries[i];
+      const Array current = carry.home ? *carry.home : carry.array_at(out_, carry.current);
+      destinations[i] = {carry.home ? carry.buffers[0] : carry.array_at(out_, carry.next), current};
+      given[1 + i] = held(lent(current));
     }
     if (is_conditional) out_.emit({.op = Op::leave_unless, .a = given[1].scalars[0]});
     for (std::size_t i = loop.first_stack(); i < loop.first_shared(); ++i) {
@@ -195,6 +251,10 @@ void Frame::lower_loop(const Instruction& call, const Loop& loop) {
     for (std::size_t i = 0; i < carried; ++i) {
       assign_all(out_, carries[i].variables, outputs[i]);
       const std::optional<Array>& before = destinations[i].alternative;
+      if (const std::optional<Array>& home = carries[i].home) {
+        copy_home(call.first_result + i, outputs[i], *home);
+        continue;
+      }
       if (!before || outputs[i].array->memory->pointer == before->memory->pointer) continue;
       out_.assign(carries[i].current, outputs[i].array->memory->pointer);
       out_.assign(carries[i].next, before->memory->pointer);
@@ -229,6 +289,10 @@ void Frame::lower_loop(const Instruction& call, const Loop& loop) {
   for (const Carry& carry : carries) {
     if (carry.buffers.empty()) {
       at(result++) = read_all(out_, carry.variables);
+      continue;
+    }
+    if (carry.home) {
+      at(result++) = held(*carry.home);
       continue;
     }
     // It is in one of the two, so it keeps both.

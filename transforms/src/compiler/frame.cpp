@@ -252,8 +252,8 @@ void Frame::run_step(std::span<const Step> positions) {
       case Role::library: lower_library_call(call); break;
       default:
         if (const auto* loop = dynamic_cast<const Loop*>(program_.operation(call).get()))
-          lower_loop(call, *loop);
-        else lower_cond(call);
+          lower_loop(call, *loop, position);
+        else lower_cond(call, position);
     }
     if (results.size() < tasks.size()) results.push_back(result);
   }

@@ -115,8 +115,9 @@ class Frame {
   void run_tasks(std::vector<Task> tasks);
 
   // control.cpp
-  void lower_cond(const Instruction& call);
-  void lower_loop(const Instruction& call, const Loop& loop);
+  void lower_cond(const Instruction& call, Step step);
+  void copy_home(ValueId result, const Held& made, const Array& home);
+  void lower_loop(const Instruction& call, const Loop& loop, Step step);
 
   Emitter& out_;
   const Program& program_;

@@ -7,7 +7,7 @@
 #include "codegen/formulas.h"
 #include "codegen/special_functions.h"
 #include "compiler/stencils.h"
-#include "tracing/graph_operation.h"
+#include "control/indexing.h"
 
 namespace lamina::detail::compiler {
 namespace {
@@ -125,7 +125,8 @@ class Scheduler {
         plan_(schedule),
         end_(static_cast<Step>(program.instructions().size())),
         uses_(program.value_count()),
-        is_reread_(program.value_count()) {}
+        is_reread_(program.value_count()),
+        overwrites_(program.value_count(), Schedule::none) {}
 
   void run() {
     plan_.makers.assign(program_.value_count(), Schedule::none);
@@ -239,12 +240,40 @@ class Scheduler {
            extents_at(shape, other_axes(long_axes(shape), rank_of(shape))).numel().value();
   }
 
+  // Notes the operands that the instruction could write a few elements of in place.
+  void note_indexed(const Instruction& call, Step position) {
+    const ValueIds operands = program_.operands(call);
+    const Role role = plan_.roles[position];
+    if (operands.empty()) return;
+    if (role == Role::control) {
+      const std::vector<Access> accesses =
+          indexing_of(*as_graph_operation(program_.operation(call)), program_.types(operands))
+              .inputs;
+      for (std::size_t i = 0; i < operands.size(); ++i) {
+        if (accesses[i].is_whole || is_constant(operands[i])) continue;
+        plan_.is_row_major[operands[i]] = true;
+        if (accesses[i].is_written) overwrites_[operands[i]] = position;
+      }
+    } else if (role == Role::write && !is_constant(operands[0]) &&
+               is_narrow(program_.type(operands.back()), program_.type(operands[0]))) {
+      overwrites_[operands[0]] = position;
+    }
+  }
+
   void place(Step position) {
     const Instruction& call = program_.instructions()[position];
     const ValueIds operands = program_.operands(call);
     Role& role = plan_.roles[position];
     Uses uses = call.result_count > 0 ? uses_[call.first_result] : Uses();
     Step step = position;
+    note_indexed(call, position);
+    // A row is read before its source is written, since the write would otherwise have to copy.
+    if (role == Role::inlined && call.primitive == Primitive::gather && !is_constant(operands[0]) &&
+        overwrites_[operands[0]] <= uses.last &&
+        is_narrow(program_.type(call.first_result), program_.type(operands[0]))) {
+      role = Role::stored;
+      uses.whole = std::min(uses.whole, overwrites_[operands[0]]);
+    }
     if (role == Role::scalars) {
       // A read of memory stays in place, so that a later write can be in place too.
       if (std::ranges::all_of(operands, [&](ValueId id) { return is_scalars(program_.type(id)); }))
@@ -297,6 +326,7 @@ class Scheduler {
   Step end_;
   std::vector<Uses> uses_;
   Flags is_reread_;  // by value: an inner loop reads it again for each step of an outer one
+  std::vector<Step> overwrites_;      // by value: the next write to a few of its elements
   std::vector<std::uint32_t> costs_;  // of computing an element from what is stored anyway
   std::map<Domain, std::set<Step>> nests_;
   std::map<Step, std::uint32_t> fused_costs_;

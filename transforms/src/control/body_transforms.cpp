@@ -1,6 +1,9 @@
 #include "control/body_transforms.h"
 
+#include <algorithm>
+
 #include "batching/batch_level.h"
+#include "control/indexing.h"
 #include "modes/forward_level.h"
 #include "modes/reverse_level.h"
 #include "support/messages.h"
@@ -29,11 +32,12 @@ Pullback::Pullback(TensorFunction function, const WatchedValues& inputs, Watched
   saved = tape_.take_saved();
 }
 
-Cotangents Pullback::operator()(Leaves saved, const Cotangents& of_outputs,
-                                const Cotangents& so_far) const {
+Cotangents Pullback::operator()(Leaves saved, Cotangents of_outputs, Cotangents so_far) const {
   std::vector<Seed> seeds;
-  for (std::size_t i = 0; i < so_far.size(); ++i) seeds.push_back({inputs_[i], so_far[i]});
-  for (std::size_t i = 0; i < of_outputs.size(); ++i) seeds.push_back({outputs_[i], of_outputs[i]});
+  for (std::size_t i = 0; i < so_far.size(); ++i)
+    seeds.push_back({inputs_[i], std::move(so_far[i])});
+  for (std::size_t i = 0; i < of_outputs.size(); ++i)
+    seeds.push_back({outputs_[i], std::move(of_outputs[i])});
   return tape_.pull(std::move(seeds), inputs_, saved);
 }
 
@@ -41,18 +45,19 @@ Operation::Recorded record_vjp(TensorFunction function, const WatchedValues& inp
   Operation::Recorded recorded;
   const auto pullback =
       std::make_shared<const Pullback>(function, inputs, recorded.outputs, recorded.saved);
-  recorded.backward = [pullback](Leaves saved, const Cotangents& of_outputs) {
-    return (*pullback)(saved, of_outputs);
-  };
+  recorded.backward = AddingBackward{
+      long_and_varying(inputs), [pullback](Leaves saved, Cotangents of_outputs, Cotangents so_far) {
+        return (*pullback)(saved, std::move(of_outputs), std::move(so_far));
+      }};
   return recorded;
 }
 
 Cotangents pull_by_replay(TensorFunction function, const WatchedValues& inputs,
-                          const Cotangents& of_outputs, const Cotangents& so_far) {
+                          Cotangents of_outputs, Cotangents so_far) {
   WatchedValues outputs;
   Tensors saved;
   const Pullback pullback(function, inputs, outputs, saved);
-  return pullback(saved, of_outputs, so_far);
+  return pullback(saved, std::move(of_outputs), std::move(so_far));
 }
 
 void require_repeatable(const Operation& operation) {
@@ -67,6 +72,17 @@ Flags varying_outputs(const Program& program, const WatchedValues& inputs) {
   const WatchedValues traced =
       watched(scratch.add_inputs(types_of(values_of(inputs))), varies_of(inputs));
   return varies_of(record_vjp(runner(program), traced).outputs);
+}
+
+Flags long_and_varying(const WatchedValues& inputs) {
+  Flags flags;
+  for (const auto& [value, varies] : inputs) flags.push_back(varies && is_long(type_of(value)));
+  return flags;
+}
+
+bool adds_at_once(const Cotangents& so_far) {
+  return !is_tracing() &&
+         std::ranges::any_of(so_far, [](const Cotangent& each) { return each.value.defined(); });
 }
 
 Flags varies_of(const WatchedValues& values) {

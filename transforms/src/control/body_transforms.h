@@ -23,8 +23,7 @@ class Pullback {
 
   // `so_far` is empty, or has a cotangent for each input that the result adds to, in place if it
   // can.
-  Cotangents operator()(Leaves saved, const Cotangents& of_outputs,
-                        const Cotangents& so_far = {}) const;
+  Cotangents operator()(Leaves saved, Cotangents of_outputs, Cotangents so_far = {}) const;
 
  private:
   Recording tape_;
@@ -35,12 +34,17 @@ Operation::Recorded record_vjp(TensorFunction function, const WatchedValues& inp
 
 // The cotangents of the inputs, by running the function again.
 Cotangents pull_by_replay(TensorFunction function, const WatchedValues& inputs,
-                          const Cotangents& of_outputs, const Cotangents& so_far = {});
+                          Cotangents of_outputs, Cotangents so_far = {});
 // Throws if the operation may not be run a second time.
 void require_repeatable(const Operation& operation);
 
 // Which outputs depend on the inputs that vary. It computes nothing.
 Flags varying_outputs(const Program& program, const WatchedValues& inputs);
+
+// The inputs whose cotangents an operation is to add to in place. See Note [indexed tensors].
+Flags long_and_varying(const WatchedValues& inputs);
+// Whether a backward pass should run at once. A trace would hold on to `so_far`, and so copy it.
+bool adds_at_once(const Cotangents& so_far);
 
 Flags varies_of(const WatchedValues& values);
 // Values beyond the flags do not vary.

@@ -1,7 +1,10 @@
 #include "control/checkpoint.h"
 
+#include <algorithm>
+
 #include "batching/batch_level.h"
-#include "control/body_transforms.h"
+#include "control/aliases.h"
+#include "control/linearization.h"
 #include "tracing/extraction.h"
 
 namespace lamina::detail {
@@ -34,14 +37,22 @@ class Checkpoint final : public GraphOperation {
   // recomputes.
   Recorded vjp(const WatchedValues& inputs) const override {
     require_repeatable(*this);
-    const Flags varies = varying_outputs(body(), inputs);
-    const auto backward = [program = bodies()[0], wanted = varies_of(inputs)](
-                              Leaves saved, const Cotangents& of_outputs) {
+    const auto split =
+        std::make_shared<const Linearization>(bodies()[0], inputs, indexing_of(body()).inputs);
+    const Tensors operands = values_of(inputs);
+    const Tensors results = call(with_bodies({split->forward()}), operands);
+    const auto backward = [split](Leaves saved, Cotangents of_outputs, Cotangents so_far) {
+      const Tensors needed = copied(saved.first(saved.size() - split->stored_count())),
+                    stored = copied(saved.last(split->stored_count()));
+      if (adds_at_once(so_far) && std::ranges::none_of(saved, is_differentiated))
+        return split->backward(needed, stored, std::move(of_outputs), std::move(so_far));
       return checkpointed<Cotangent>(
-          [&] { return pull_by_replay(runner(*program), watched(saved, wanted), of_outputs); });
+          [&] { return split->backward(needed, stored, of_outputs, so_far); });
     };
-    return {watched(call(shared_from_this(), values_of(inputs)), varies), values_of(inputs),
-            backward};
+    const std::size_t count = body().outputs.size();
+    return {watched(Leaves(results).first(count), split->output_varies()),
+            chained(selected(operands, split->needs()), sublist(results, count)),
+            AddingBackward{long_and_varying(inputs), backward}};
   }
 
  private:
@@ -51,8 +62,14 @@ class Checkpoint final : public GraphOperation {
 }  // namespace
 
 Tensors call_checkpoint(const Tensors& operands, Closure body) {
-  return call(std::make_shared<Checkpoint>(shared(std::move(body.program))),
-              chained(operands, body.captures));
+  Tensors all = chained(operands, body.captures);
+  if (has_long_twins(all)) return checkpointed<Tensor>([&] { return run(body.program, all); });
+  const auto checkpoint = std::make_shared<Checkpoint>(shared(std::move(body.program)));
+  return call_past(checkpoint, checkpoint->bodies(), std::move(all));
+}
+
+bool is_checkpoint(const GraphOperation& holder) {
+  return dynamic_cast<const Checkpoint*>(&holder) != nullptr;
 }
 
 }  // namespace lamina::detail

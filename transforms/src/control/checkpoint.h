@@ -8,6 +8,7 @@
 namespace lamina::detail {
 
 Tensors call_checkpoint(const Tensors& operands, Closure body);
+bool is_checkpoint(const GraphOperation& holder);
 
 // A checkpoint on items of any form. `function` captures what it needs.
 template <class Item>

@@ -7,7 +7,8 @@
 
 #include "batching/batch_level.h"
 #include "checks/anomaly.h"
-#include "control/body_transforms.h"
+#include "control/aliases.h"
+#include "control/linearization.h"
 #include "primitives/calls.h"
 #include "tracing/extraction.h"
 
@@ -64,6 +65,11 @@ BatchedValues run_for(const Tensor& chosen, const Program& program, const Batche
   });
 }
 
+Flags either(Flags a, const Flags& b) {
+  for (std::size_t i = 0; i < a.size(); ++i) a[i] = a[i] || b[i];
+  return a;
+}
+
 }  // namespace
 
 Tensors call_cond(const Tensor& predicate, const Tensors& operands, Closure on_true,
@@ -72,8 +78,12 @@ Tensors call_cond(const Tensor& predicate, const Tensors& operands, Closure on_t
   both.push_back(std::move(on_true));
   both.push_back(std::move(on_false));
   auto [branches, captures] = with_common_captures(std::move(both));
-  return call(std::make_shared<Cond>(std::move(branches)),
-              chained(Tensors{predicate}, operands, captures));
+  const auto cond = std::make_shared<Cond>(std::move(branches));
+  const Tensors all = chained(operands, captures);
+  if (has_long_twins(all))
+    return branch<Tensor>(predicate,
+                          [&](bool which) { return run(*cond->bodies()[which ? 0 : 1], all); });
+  return call_past(cond, cond->bodies(), chained(Tensors{predicate}, all));
 }
 
 std::optional<GraphOperation::Pruned> Cond::pruned(const Flags& wanted) const {
@@ -99,23 +109,53 @@ DualValues Cond::jvp(const DualValues& inputs) const {
   });
 }
 
-// The backward pass runs the branch again, so it saves only the operands.
+// The backward pass runs the branch again. It saves the predicate, the operands that either branch
+// needs, and what each stores, which is zeros for the one that is not taken.
 Operation::Recorded Cond::vjp(const WatchedValues& inputs) const {
   require_repeatable(*this);
   const WatchedValues operands = sublist(inputs, 1);
-  Flags varies = varying_outputs(*bodies()[0], operands);
-  const Flags others = varying_outputs(*bodies()[1], operands);
-  for (std::size_t i = 0; i < varies.size(); ++i) varies[i] = varies[i] || others[i];
+  const Tensors values = values_of(operands);
+  const std::vector<Access> accesses =
+      sublist(indexing_of(*this, types_of(values_of(inputs))).inputs, 1);
+  const auto splits = std::make_shared<const std::array<Linearization, 2>>(
+      std::array{Linearization(bodies()[0], operands, accesses),
+                 Linearization(bodies()[1], operands, accesses)});
+  const Linearization &on_true = splits->front(), &on_false = splits->back();
+  const Flags needs = either(on_true.needs(), on_false.needs());
+  const std::size_t count = on_true.output_varies().size();
 
-  const auto backward = [branches = bodies(), wanted = varies_of(operands)](
-                            Leaves saved, const Cotangents& of_outputs) {
+  const auto forward = [&](bool which) {
+    const Tensors own = run(*(which ? on_true : on_false).forward(), values);
+    const Tensors others = zeros_of(
+        sublist(output_types(*(which ? on_false : on_true).forward(), types_of(values)), count));
+    return which ? chained(own, others)
+                 : chained(sublist(own, 0, count), others, sublist(own, count));
+  };
+  const Tensors results = on_true.stored_count() + on_false.stored_count() > 0
+                              ? branch<Tensor>(inputs[0].value, forward)
+                              : call(shared_from_this(), values_of(inputs));
+
+  const auto backward = [splits, needs](Leaves saved, Cotangents of_outputs, Cotangents so_far) {
+    so_far.erase(so_far.begin());
+    const auto pull = [&](bool which, Cotangents seeds, Cotangents sums) {
+      const Linearization& split = (*splits)[which ? 0 : 1];
+      const Leaves stored = saved.subspan(1 + std::ranges::count(needs, true));
+      return split.backward(
+          selected(saved.subspan(1), selected(split.needs(), needs)),
+          copied(which ? stored.first(split.stored_count()) : stored.last(split.stored_count())),
+          std::move(seeds), std::move(sums));
+    };
+    if (adds_at_once(so_far) && !wrapper_of(settled(saved[0])))
+      return chained(Cotangents(1),
+                     pull(static_cast<bool>(saved[0]), std::move(of_outputs), std::move(so_far)));
     return chained(Cotangents(1), branch<Cotangent>(saved[0], [&](bool which) {
-                     return pull_by_replay(runner(*branches[which ? 0 : 1]),
-                                           watched(saved.subspan(1), wanted), of_outputs);
+                     return pull(which, of_outputs, so_far);
                    }));
   };
-  return {watched(call(shared_from_this(), values_of(inputs)), varies), values_of(inputs),
-          backward};
+  return {watched(Leaves(results).first(count),
+                  either(on_true.output_varies(), on_false.output_varies())),
+          chained(Tensors{inputs[0].value}, selected(values, needs), sublist(results, count)),
+          AddingBackward{long_and_varying(inputs), backward}};
 }
 
 std::optional<BatchedValues> Cond::batch(const BatchedValues& inputs) const {

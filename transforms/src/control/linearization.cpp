@@ -23,15 +23,17 @@ bool is_transcendental(Primitive primitive) {
          primitive != reciprocal && primitive != copysign;
 }
 
+bool is_withheld(Supply supply) { return supply == Supply::lost || supply == Supply::sparse; }
+
 // The values that the backward pass is not to recompute.
 Flags lost_values(const Program& program, const std::vector<Supply>& supplies, Saving saving) {
   Flags lost(program.value_count()), changes(program.value_count());
   double step_bytes = 0;
   for (std::size_t i = 0; i < supplies.size(); ++i) {
     const ValueId id = program.inputs[i];
-    lost[id] = supplies[i] == Supply::lost;
+    lost[id] = is_withheld(supplies[i]);
     changes[id] = supplies[i] != Supply::fixed;
-    if (changes[id]) step_bytes += bytes_of(program.type(id));
+    if (changes[id] && supplies[i] != Supply::sparse) step_bytes += bytes_of(program.type(id));
   }
   for (const Instruction& call : program.instructions()) {
     const bool differs = std::ranges::any_of(
@@ -88,14 +90,68 @@ Tensors run_with_local_checkpoints(const Program& program, Tensors inputs) {
   return execution.outputs();
 }
 
+// Runs a program so that its tape follows the elements that it indexes. A compiled call cannot work
+// in place, so one that indexes an operand gives way to its body. A while_loop on the tape would
+// make the forward pass store whole inputs, so if asked to, it goes in a checkpoint.
+Tensors run_for_tape(const Program& program, Tensors inputs, bool hides_while_loops) {
+  Execution execution(program, std::move(inputs));
+  for (const Instruction& call : program.instructions()) {
+    const OperationPtr& operation = program.operation(call);
+    const GraphOperation* holder = as_graph_operation(operation);
+    const auto* loop = dynamic_cast<const Loop*>(holder);
+    if (holder && holder->is_plain_call() && !holder->traits().is_collective() &&
+        std::ranges::any_of(indexing_of(*holder->bodies()[0]).inputs,
+                            [](const Access& access) { return !access.is_whole; })) {
+      execution.run_as(call, [&](Tensors operands) {
+        return run_for_tape(*holder->bodies()[0], std::move(operands), hides_while_loops);
+      });
+    } else if (hides_while_loops && loop && loop->plan().is_conditional &&
+               call.result_count == loop->carry_count() &&
+               loop->traits().effects < Effects::collective) {
+      execution.run_as(call, [&](const Tensors& operands) {
+        return checkpointed<Tensor>([&] { return detail::call(operation, operands); });
+      });
+    } else {
+      execution.run(call);
+    }
+  }
+  return execution.outputs();
+}
+
 }  // namespace
 
 Linearization::Linearization(ProgramPtr program, const WatchedValues& inputs,
                              const std::vector<Supply>& supplies, Saving saving)
     : program_(std::move(program)), input_varies_(varies_of(inputs)) {
-  const bool is_collective = program_->effects() == Effects::collective;
+  split(inputs, supplies, saving);
+}
+
+Linearization::Linearization(ProgramPtr program, const WatchedValues& inputs,
+                             const std::vector<Access>& accesses)
+    : program_(std::move(program)), input_varies_(varies_of(inputs)) {
+  std::vector<Supply> supplies;
+  for (const Access& access : accesses)
+    supplies.push_back(access.is_sparse() ? Supply::sparse : Supply::kept);
+  if (program_->effects() < Effects::collective && std::ranges::any_of(supplies, is_withheld)) {
+    split(inputs, supplies, Saving::nothing);
+    return;
+  }
+  forward_ = program_;
+  output_varies_ = varying_outputs(*program_, inputs);
+  needs_.assign(inputs.size(), true);
+}
+
+void Linearization::split(const WatchedValues& inputs, const std::vector<Supply>& supplies,
+                          Saving saving) {
+  const std::vector<Access> accesses = indexing_of(*program_).inputs;
+  Flags is_sparse;
+  for (std::size_t i = 0; i < supplies.size(); ++i)
+    is_sparse.push_back(is_withheld(supplies[i]) && accesses[i].is_sparse());
+  const bool has_sparse = std::ranges::count(is_sparse, true) > 0;
   const auto function = [&](Tensors given) {
-    return (is_collective ? run_with_local_checkpoints : run)(*program_, std::move(given));
+    return program_->effects() == Effects::collective
+               ? run_with_local_checkpoints(*program_, std::move(given))
+               : run_for_tape(*program_, std::move(given), has_sparse);
   };
   TraceLevel level({.closes = false});
   {
@@ -128,12 +184,18 @@ Linearization::Linearization(ProgramPtr program, const WatchedValues& inputs,
     for (std::size_t i = 0; i < needs_.size(); ++i)
       if (!needs_[i]) stored.push_back(joint.inputs[i]);
   } else {
-    stored = cheapest_to_store(joint, lost_values(joint, supplies, saving), saved);
+    for (std::size_t i = 0; i < needs_.size(); ++i) needs_[i] = !is_withheld(supplies[i]);
+    // Sizes alone could favour a sparse input, if they are symbols with small examples.
+    Flags shunned(joint.value_count());
+    const Origins origins = has_sparse ? indexing_of(joint).values : Origins();
+    for (std::size_t id = 0; id < origins.size(); ++id)
+      if (const auto origin = origins[id]) shunned[id] = is_sparse[*origin];
+    stored = cheapest_to_store(joint, lost_values(joint, supplies, saving), shunned, saved);
     const Program all =
         extracted(joint, chained(selected(joint.inputs, needs_), stored), saved, false);
     Flags is_needed;
     for (std::size_t i = 0; i < needs_.size(); ++i) {
-      if (supplies[i] == Supply::lost) continue;
+      if (is_withheld(supplies[i])) continue;
       needs_[i] = all.is_read(all.inputs[is_needed.size()]);
       is_needed.push_back(needs_[i]);
     }
@@ -144,13 +206,16 @@ Linearization::Linearization(ProgramPtr program, const WatchedValues& inputs,
 }
 
 Cotangents Linearization::backward(const Tensors& needed, const Tensors& stored,
-                                   const Cotangents& of_outputs, const Cotangents& so_far) const {
+                                   Cotangents of_outputs, Cotangents so_far) const {
   if (pullback_)
-    return (*pullback_)(run(recomputation_, chained(needed, stored)), of_outputs, so_far);
+    return (*pullback_)(run(recomputation_, chained(needed, stored)), std::move(of_outputs),
+                        std::move(so_far));
   Tensors inputs;
   auto next_needed = needed.begin(), next_stored = stored.begin();
   for (const bool is_needed : needs_) inputs.push_back(is_needed ? *next_needed++ : *next_stored++);
-  return pull_by_replay(runner(*program_), watched(inputs, input_varies_), of_outputs, so_far);
+  return pull_by_replay(
+      [&](Tensors given) { return run_for_tape(*program_, std::move(given), false); },
+      watched(inputs, input_varies_), std::move(of_outputs), std::move(so_far));
 }
 
 }  // namespace lamina::detail

@@ -3,14 +3,16 @@
 #pragma once
 
 #include "control/body_transforms.h"
+#include "control/indexing.h"
 
 namespace lamina::detail {
 
 // What the backward pass has of an input.
 enum class Supply : std::uint8_t {
-  lost,   // nothing, unless it is stored
-  kept,   // the input itself
-  fixed,  // the same, and it is the same in every iteration of a loop
+  lost,    // nothing, unless it is stored
+  kept,    // the input itself
+  fixed,   // the same, and it is the same in every iteration of a loop
+  sparse,  // the same, but the few elements that are read are stored instead, if they can be
 };
 
 // What is stored, at the least.
@@ -26,18 +28,25 @@ class Linearization {
   // It looks only at the inputs' types.
   Linearization(ProgramPtr program, const WatchedValues& inputs,
                 const std::vector<Supply>& supplies, Saving saving);
+  // For a cond or a checkpoint, whose backward pass runs it again. It stores only what it reads of
+  // the inputs that are sparse.
+  Linearization(ProgramPtr program, const WatchedValues& inputs,
+                const std::vector<Access>& accesses);
 
   // From the inputs to the outputs, and then the stored values.
   const ProgramPtr& forward() const { return forward_; }
   const Flags& output_varies() const { return output_varies_; }
+  std::size_t stored_count() const { return forward_->outputs.size() - output_varies_.size(); }
   // The inputs that `backward` takes.
   const Flags& needs() const { return needs_; }
 
   // See Pullback for `so_far`.
-  Cotangents backward(const Tensors& needed, const Tensors& stored, const Cotangents& of_outputs,
-                      const Cotangents& so_far = {}) const;
+  Cotangents backward(const Tensors& needed, const Tensors& stored, Cotangents of_outputs,
+                      Cotangents so_far = {}) const;
 
  private:
+  void split(const WatchedValues& inputs, const std::vector<Supply>& supplies, Saving saving);
+
   ProgramPtr program_, forward_;
   Flags input_varies_, output_varies_, needs_;
   // These are absent if the tape has run-time sizes, which differ from one run to the next, or if

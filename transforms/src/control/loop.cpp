@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "batching/batch_level.h"
+#include "control/aliases.h"
 #include "control/body_transforms.h"
 #include "control/cond.h"
 #include "devices/backend.h"
@@ -63,6 +64,27 @@ void swap_batch_and_step(std::span<BatchedValue> stacks) {
     if (is_batched) value = prim::swap_axes(value, 0, 1);
 }
 
+// The loop traced again, so that it captures each shared operand once, and also the carries that do
+// not change.
+Tensors call_with_captures(const LoopPlan& plan, Dim length, const Tensors& carries,
+                           const Flags& changes, const Tensors& stacks, const Closure& body) {
+  const auto with_the_rest = [&](Leaves values) {
+    Tensors all;
+    auto next = values.begin();
+    for (std::size_t i = 0; i < carries.size(); ++i)
+      all.push_back(changes[i] ? *next++ : prim::own(carries[i]));
+    all.insert(all.end(), next, values.end());
+    return all;
+  };
+  return with_the_rest(
+      loop_over<Tensor>(plan, length, selected(carries, changes), stacks, [&](const Tensors& step) {
+        const Tensors after =
+            run(body.program,
+                chained(Tensors{step[0]}, with_the_rest(Leaves(step).subspan(1)), body.captures));
+        return chained(selected(after, changes), sublist(after, carries.size()));
+      }));
+}
+
 }  // namespace
 
 Types step_types(Leaves carries, Leaves stacks) {
@@ -71,12 +93,20 @@ Types step_types(Leaves carries, Leaves stacks) {
   return types;
 }
 
-Tensors call_loop(const LoopPlan& plan, Dim length, const Tensors& carries, const Tensors& stacks,
+Tensors call_loop(const LoopPlan& plan, Dim length, Tensors carries, const Tensors& stacks,
                   Closure body) {
-  const Tensors control{plan.is_conditional ? index_tensor(0) : blank(length)};
-  return call(
-      std::make_shared<Loop>(plan, carries.size(), stacks.size(), shared(std::move(body.program))),
-      chained(control, carries, stacks, body.captures));
+  Flags changes;
+  for (std::size_t i = 0; i < carries.size(); ++i)
+    changes.push_back(long_input_at(body.program, i) != 1 + i);
+  if (std::ranges::count(changes, false) > 0 || has_long_twins(body.captures))
+    return call_with_captures(plan, length, carries, changes, stacks, body);
+
+  const auto loop =
+      std::make_shared<Loop>(plan, carries.size(), stacks.size(), shared(std::move(body.program)));
+  Tensors operands = chained(Tensors{plan.is_conditional ? index_tensor(0) : blank(length)},
+                             carries, stacks, body.captures);
+  carries.clear();
+  return call(loop, std::move(operands));
 }
 
 NamedAttributes Loop::attributes() const {

@@ -20,6 +20,8 @@ struct LoopPlan {
   bool reverse = false;
   // With any value, reverse mode stores no more than the carries.
   std::optional<std::int64_t> checkpoints = {};
+  // It stands for a while_loop, and most of its steps may do nothing. See padding.h.
+  bool is_padded = false;
 };
 
 class Loop final : public GraphOperation {
@@ -78,20 +80,20 @@ class Loop final : public GraphOperation {
 // The types of a body's inputs, but for the shared ones.
 Types step_types(Leaves carries, Leaves stacks);
 // `length` means nothing to a conditional loop.
-Tensors call_loop(const LoopPlan& plan, Dim length, const Tensors& carries, const Tensors& stacks,
+Tensors call_loop(const LoopPlan& plan, Dim length, Tensors carries, const Tensors& stacks,
                   Closure body);
 
 // A loop on items of any form, and the one fixed point for all of the loops' rules. `step` takes
 // the index, the carries and the slices, and captures the rest. See Note [forms].
 template <class Item>
-std::vector<Item> loop_over(const LoopPlan& plan, Dim length, const std::vector<Item>& carries,
+std::vector<Item> loop_over(const LoopPlan& plan, Dim length, std::vector<Item> carries,
                             const std::vector<Item>& stacks,
                             FunctionRef<std::vector<Item>(const std::vector<Item>&)> step) {
   Layout<Item> carried(carries), stacked;
   const Layout<Item> sliced(stacks);
   const Tensors flat_stacks = sliced.pack(stacks);
   for (;;) {
-    const Tensors flat_carries = carried.pack(carries);
+    Tensors flat_carries = carried.pack(carries);
     bool grew = false;
     Closure body = trace(step_types(flat_carries, flat_stacks), [&](const Tensors& flat) {
       Leaves rest = Leaves(flat).subspan(1);
@@ -104,7 +106,9 @@ std::vector<Item> loop_over(const LoopPlan& plan, Dim length, const std::vector<
       return grew ? Tensors() : chained(carried.pack(after), stacked.pack(slices));
     });
     if (grew) continue;
-    const Tensors flat = call_loop(plan, length, flat_carries, flat_stacks, std::move(body));
+    carries.clear();  // so that the first step can write in place
+    const Tensors flat =
+        call_loop(plan, length, std::move(flat_carries), flat_stacks, std::move(body));
     Leaves rest = flat;
     const std::vector<Item> last = carried.take(rest);
     return chained(last, stacked.take(rest));

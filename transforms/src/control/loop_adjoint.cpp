@@ -8,7 +8,7 @@
 #include "control/checkpoint.h"
 #include "control/cond.h"
 #include "control/linearization.h"
-#include "control/loop.h"
+#include "control/padding.h"
 #include "rules/cotangent.h"
 
 namespace lamina::detail {
@@ -38,15 +38,14 @@ WatchedValues with_mark(const Loop& loop, WatchedValues outputs) {
 
 class BackwardLoop {
  public:
-  BackwardLoop(LoopPtr loop, std::shared_ptr<const Linearization> step, std::size_t stored_count,
-               Dim length)
+  BackwardLoop(LoopPtr loop, std::shared_ptr<const Linearization> step, Dim length)
       : loop_(std::move(loop)),
         step_(std::move(step)),
-        stored_count_(stored_count),
+        stored_count_(step_->stored_count()),
         length_(length) {}
 
   // `saved` is the stored stacks, the marks, and the stacks and shared operands that a step needs.
-  Cotangents operator()(Leaves saved, const Cotangents& of_outputs) const {
+  Cotangents operator()(Leaves saved, Cotangents of_outputs, Cotangents so_far) const {
     const Loop& loop = *loop_;
     const bool is_marked = loop.plan().is_conditional;
     const std::size_t carried = loop.carry_count(),
@@ -57,19 +56,26 @@ class BackwardLoop {
     const bool may_skip = is_marked && wrapper_of(settled(saved[stored_count_]));
 
     // The shared operands' cotangents are carried too, so that each step adds to them in place.
-    const Cotangents carries = chained(sublist(of_outputs, 0, carried), Cotangents(shared));
+    Cotangents carries = chained(sublist(of_outputs, 0, carried), loop.shared(so_far));
+    const std::size_t carry_count = carries.size();
     const Cotangents stacks = chained(as_items<Cotangent>(saved.first(stacked)),
                                       with_full_masks(sublist(of_outputs, carried)));
+    of_outputs.clear();
+    so_far.clear();
+    // Otherwise each step that adds to a part would zero all of it.
+    for (Cotangent& each : carries)
+      if (each.mask.defined() && is_long(type_of(each.value)))
+        each = {take_zeroed(each), each.mask, true};
     LoopPlan plan = counted(loop.plan());
     plan.reverse = !plan.reverse;
     Flags is_zero, has_mask;
-    Cotangents results =
-        loop_over<Cotangent>(plan, length, carries, stacks, [&](const Cotangents& given) {
-          const Cotangents before = sublist(given, 1, carries.size());
-          const Tensors slices = values_of(sublist(given, 1 + carries.size(), stacked));
+    Cotangents results = loop_over<Cotangent>(
+        plan, length, std::move(carries), stacks, [&](const Cotangents& given) {
+          const Cotangents before = sublist(given, 1, carry_count);
+          const Tensors slices = values_of(sublist(given, 1 + carry_count, stacked));
           const auto pull = [&](bool steps) {
             return steps ? pull_step(given[0].value, slices, saved.subspan(stacked), before,
-                                     sublist(given, 1 + carries.size() + stacked))
+                                     sublist(given, 1 + carry_count + stacked))
                          : before;
           };
           Cotangents after = may_skip ? branch<Cotangent>(slices[stored_count_], pull) : pull(true);
@@ -82,9 +88,9 @@ class BackwardLoop {
           return after;
         });
     // A mask that only the first step needed would slow the rest of the backward pass.
-    for (std::size_t i = 0; i < carries.size() && known(length > 0); ++i)
+    for (std::size_t i = 0; i < carry_count && known(length > 0); ++i)
       if (!has_mask[i]) results[i] = {is_zero[i] ? Tensor() : results[i].value};
-    return chained(Cotangents(1), sublist(results, 0, carried), sublist(results, carries.size()),
+    return chained(Cotangents(1), sublist(results, 0, carried), sublist(results, carry_count),
                    sublist(results, carried, shared));
   }
 
@@ -114,6 +120,11 @@ Operation::Recorded record_steps(const LoopPtr& loop, const WatchedValues& input
   std::vector<Supply> supplies(inputs.size(), Supply::fixed);
   for (std::size_t i = 0; i < loop->first_shared(); ++i)
     supplies[i] = i > 0 && i < loop->first_stack() ? Supply::lost : Supply::kept;
+  const std::vector<Access> accesses = indexing_of(*loop, types_of(values_of(inputs))).inputs;
+  Flags takes = long_and_varying(inputs);
+  std::fill_n(takes.begin(), loop->first_shared(), false);
+  for (std::size_t i = loop->first_shared(); i < inputs.size(); ++i)
+    if (accesses[i].is_sparse()) supplies[i] = Supply::sparse;
   const Saving saving = loop->plan().checkpoints ? Saving::nothing : Saving::slow_steps;
   const Dim length = loop->length(inputs[0].value);
 
@@ -131,7 +142,7 @@ Operation::Recorded record_steps(const LoopPtr& loop, const WatchedValues& input
   needs[0] = false;
   return {sublist(results, 0, output_count),
           chained(values_of(sublist(results, output_count)), selected(values_of(inputs), needs)),
-          BackwardLoop(loop, step, step->forward()->outputs.size() - output_count, length)};
+          AddingBackward{takes, BackwardLoop(loop, step, length)}};
 }
 
 // The same loop as a loop over segments, and what is left over at the end.
@@ -212,8 +223,8 @@ Operation::Recorded record_trip_count(const LoopPtr& loop, const WatchedValues& 
       });
   const Tensors saved = chained(values_of(inputs), Tensors{results.back().value});
   results.pop_back();
-  const auto backward = [loop, wanted = varies_of(inputs)](Leaves all,
-                                                           const Cotangents& of_outputs) {
+  const auto backward = [loop, wanted = varies_of(inputs)](Leaves all, Cotangents of_outputs,
+                                                           Cotangents so_far) {
     const Tensor marks = settled(all.back());
     const auto again = [&](const Tensors& operands) {
       return loop_over<Tensor>(
@@ -224,9 +235,10 @@ Operation::Recorded record_trip_count(const LoopPtr& loop, const WatchedValues& 
             return wrapper_of(marks) ? loop->step_if(step.back(), given) : run(loop->body(), given);
           });
     };
-    return pull_by_replay(again, watched(all.first(wanted.size()), wanted), of_outputs);
+    return pull_by_replay(again, watched(all.first(wanted.size()), wanted), std::move(of_outputs),
+                          std::move(so_far));
   };
-  return {std::move(results), saved, backward};
+  return {std::move(results), saved, AddingBackward{long_and_varying(inputs), backward}};
 }
 
 }  // namespace
@@ -234,12 +246,15 @@ Operation::Recorded record_trip_count(const LoopPtr& loop, const WatchedValues& 
 Operation::Recorded Loop::vjp(const WatchedValues& inputs) const {
   const auto self = std::static_pointer_cast<const Loop>(shared_from_this());
   const std::int64_t count = plan_.checkpoints.value_or(every_step);
-  if (count == every_step) return record_steps(self, inputs);
-  if (plan_.is_conditional) return record_trip_count(self, inputs);
-  if (known(length(inputs[0].value) <= count)) return record_steps(self, inputs);
-  return record_vjp(
-      [&](Tensors operands) { return Segments(*this, count, std::move(operands)).run_all(); },
-      inputs);
+  if (count != every_step && plan_.is_conditional) return record_trip_count(self, inputs);
+  if (count != every_step && !known(length(inputs[0].value) <= count))
+    return record_vjp(
+        [&](Tensors operands) { return Segments(*this, count, std::move(operands)).run_all(); },
+        inputs);
+  if (const std::optional<Dim> steps = padded_length(*this, values_of(inputs)))
+    return record_vjp([&](const Tensors& operands) { return run_padded(*this, operands, *steps); },
+                      inputs);
+  return record_steps(self, inputs);
 }
 
 }  // namespace lamina::detail

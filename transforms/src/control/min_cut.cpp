@@ -90,15 +90,17 @@ class Network {
 
 }  // namespace
 
-std::vector<ValueId> cheapest_to_store(const Program& program, const Flags& lost, ValueIds needed) {
+std::vector<ValueId> cheapest_to_store(const Program& program, const Flags& lost,
+                                       const Flags& shunned, ValueIds needed) {
   // Each value that follows from a lost one is an edge, from `entry` to the vertex after it.
   Network network;
   std::vector<Network::Vertex> entry(program.value_count());
   const auto add_value = [&](ValueId id, Network::Vertex from) {
     entry[id] = network.add_vertex();
     network.add_edge(from, entry[id]);
-    network.add_edge(entry[id], network.add_vertex(),
-                     std::clamp(bytes_of(program.type(id)), 1.0, 0x1p48));
+    network.add_edge(
+        entry[id], network.add_vertex(),
+        std::clamp(bytes_of(program.type(id)) * (shunned[id] ? 0x1p20 : 1), 1.0, 0x1p48));
   };
   const auto is_at_risk = [&](ValueId id) { return !is_constant(id) && entry[id] != 0; };
   for (const ValueId id : program.inputs)

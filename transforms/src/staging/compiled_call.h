@@ -46,6 +46,7 @@ class CompiledCall final : public GraphOperation {
     return {.name = toolchain_->name, .runs_users_code = true, .effects = effects()};
   }
   OperationPtr with_bodies(std::vector<ProgramPtr> bodies) const override;
+  bool is_plain_call() const override { return true; }
 
   Tensors evaluate(Tensors inputs) const override { return executable().run(std::move(inputs)); }
   DualValues jvp(const DualValues& inputs) const override;

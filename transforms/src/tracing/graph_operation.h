@@ -35,6 +35,8 @@ class GraphOperation : public Operation {
   virtual OperationPtr with_bodies(std::vector<ProgramPtr> bodies) const = 0;
   // A cheaper operation that has at least the wanted outputs, if it can make one.
   virtual std::optional<Pruned> pruned(const Flags& /*wanted*/) const { return {}; }
+  // Whether its one body may run in its place, under any transform.
+  virtual bool is_plain_call() const { return false; }
 
  protected:
   explicit GraphOperation(std::vector<ProgramPtr> bodies) : bodies_(std::move(bodies)) {}
