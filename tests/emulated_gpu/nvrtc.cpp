@@ -41,6 +41,8 @@ static unsigned atomicExch(unsigned *place, unsigned value) {
   *place = value;
   return old;
 }
+static float __fmul_rn(float x, float y) { return x * y; }
+static double __dmul_rn(double x, double y) { return x * y; }
 static double __longlong_as_double(long long bits) { return __builtin_bit_cast(double, bits); }
 )";
 

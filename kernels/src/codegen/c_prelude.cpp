@@ -29,6 +29,21 @@ static inline f64 with_bits(unsigned long long bits) {
 }
 )";
 
+// A compiler cannot fuse across an empty asm. In standard C it cannot across statements.
+constexpr const char* rounding_barrier = R"(#if defined(__GNUC__) && defined(__aarch64__)
+#define _ROUNDED_IN "+w"
+#elif defined(__GNUC__) && (defined(__FMA__) || defined(__AVX512F__))
+#define _ROUNDED_IN "+v"
+#elif defined(__GNUC__) && (defined(__FP_FAST_FMA) || !defined(__x86_64__))
+#define _ROUNDED_IN "+m"
+#endif
+#ifdef _ROUNDED_IN
+#define _rounded(x) __extension__({ __typeof__(x) _product = x; __asm__("" : _ROUNDED_IN(_product)); _product; })
+#else
+#define _rounded(x) (x)
+#endif
+)";
+
 // mix(bits, x, y, picks...) picks lanes from x and then y.
 constexpr const char* portable_mix = R"(#ifdef __clang__
 #define mix(bits, x, y, ...) __builtin_shufflevector(x, y, __VA_ARGS__)
@@ -87,6 +102,11 @@ Prelude::Prelude(const Target& target) : target_(target), text_(scalar_declarati
           : nullptr;
   text_ += concat("static inline int any_lane(vi64 x) { ",
                   any ? any : concat("return (", for_lanes("x[#]", " | "), ") != 0;"), " }\n");
+}
+
+std::string Prelude::rounded(const std::string& product) {
+  if (defined_.insert("_rounded").second) text_ += rounding_barrier;
+  return concat("_rounded(", product, ")");
 }
 
 std::string Prelude::scalar_helper(const Statement& statement) {

@@ -19,6 +19,8 @@ class Prelude {
 
   // The name of the helper for a function, an integer division or a remainder.
   std::string helper_for(const Statement& statement, bool is_vector);
+  // The product as an expression that is never fused. See Note [ties].
+  std::string rounded(const std::string& product);
   // `pattern` for each lane, with its number in place of '#', joined by `separator`.
   std::string for_lanes(const std::string& pattern, const char* separator = ", ") const;
   const std::string& text() const { return text_; }

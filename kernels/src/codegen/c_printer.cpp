@@ -156,7 +156,8 @@ void CWriter::print_statement(Reg reg, const Statement& s) {
     default: break;
   }
   steps_[reg] = step_of(s);
-  line(type(reg), " ", name(reg), " = ", expression(s, is_vector(reg)), ";");
+  const std::string value = expression(s, is_vector(reg));
+  line(type(reg), " ", name(reg), " = ", is_tied_[reg] ? prelude_.rounded(value) : value, ";");
   if (s.op == Op::resize) line("if (!", name(reg), " && ", name(s.b), " != 0) return 1;");
 }
 

@@ -6,6 +6,7 @@
 #include "codegen/c_bundles.h"
 #include "codegen/c_prelude.h"
 #include "codegen/scalar_text.h"
+#include "codegen/ties.h"
 #include "support/messages.h"
 
 namespace lamina::detail::codegen {
@@ -17,7 +18,8 @@ class CWriter {
         target_(target),
         prelude_(target),
         steps_(module.statements.size()),
-        is_moved_(module.statements.size()) {}
+        is_moved_(module.statements.size()),
+        is_tied_(tied_products(module)) {}
 
   std::string print(bool exports_entry);
 
@@ -98,6 +100,7 @@ class CWriter {
   Prelude prelude_;
   std::vector<std::int64_t> steps_;
   std::vector<bool> is_moved_;  // by a bundle
+  std::vector<bool> is_tied_;
   std::string kernels_, text_;
   int depth_ = 1, lanes_ = 1;
   bool in_vector_loop_ = false, in_edges_ = false, repeats_lanes_ = false,

@@ -8,6 +8,7 @@
 #include "codegen/c_prelude.h"
 #include "codegen/gpu_backend.h"
 #include "codegen/scalar_text.h"
+#include "codegen/ties.h"
 #include "support/messages.h"
 
 namespace lamina::detail::codegen {
@@ -43,7 +44,7 @@ constexpr const char* reporter =
 class CudaPrinter {
  public:
   CudaPrinter(const Module& module, const std::vector<bool>& by_value)
-      : module_(module), by_value_(by_value) {
+      : module_(module), by_value_(by_value), is_tied_(tied_products(module)) {
     word({CudaWord::Kind::fault}, "char *");
   }
 
@@ -106,8 +107,12 @@ class CudaPrinter {
     return concat("AT(", c_type(s.dtype), ", ", name(s.a), ", ", name(s.b), ")");
   }
 
-  std::string expression(const Statement& s) {
+  std::string expression(Reg reg) {
+    const Statement& s = module_[reg];
     const std::string type = c_type(s.dtype);
+    if (is_tied_[reg])  // these are never fused
+      return concat(s.dtype == float32 ? "__fmul_rn(" : "__dmul_rn(", name(s.a), ", ", name(s.b),
+                    ")");
     switch (s.op) {
       case Op::pointer: return word({CudaWord::Kind::pointer, s.number}, "char *");
       case Op::size: return word({CudaWord::Kind::size, s.number}, type);
@@ -143,7 +148,7 @@ class CudaPrinter {
                          word({CudaWord::Kind::scratch, reg}, "char *"), ";\n");
     } else {
       kernels_ += concat(s.is_pointer ? "char *" : c_type(s.dtype) + " ", "const ", name(reg),
-                         " = ", expression(s), ";\n");
+                         " = ", expression(reg), ";\n");
     }
   }
 
@@ -200,6 +205,7 @@ class CudaPrinter {
 
   const Module& module_;
   const std::vector<bool>& by_value_;
+  std::vector<bool> is_tied_;
   CudaProgram program_;
   std::map<std::pair<CudaWord::Kind, std::int64_t>, std::size_t> positions_;  // of the words
   Block checks_;  // of the main block, so far
