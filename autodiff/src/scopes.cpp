@@ -19,6 +19,7 @@ auto names_in(const char* whole, const FlatTree& tree) {
 // An unwatched tensor is refused: its gradient would be a silent zero.
 std::vector<Position> watched_positions(const char* caller, const ReverseLevel& level,
                                         const FlatTree& watched) {
+  require_listed_tensors(caller, watched.spec);
   std::vector<Position> positions;
   for (const Tensor& leaf : watched.leaves) {
     const Position position =

@@ -25,6 +25,7 @@ Tensors admitted_primals(const char* caller, const Level& level, Leaves leaves, 
 }
 
 Tensors admitted_primals(const char* caller, const Level& level, const Arguments& primals) {
+  require_listed_tensors(caller, primals.spec);
   return admitted_primals(caller, level, primals.leaves,
                           [&](std::size_t leaf) { return describe_leaf(primals, leaf); });
 }
@@ -36,6 +37,7 @@ void require_defined(const char* caller, const char* whole, const FlatTree& tree
 
 FlatTree admitted_output(const char* caller, const Level& level, FlatTree output) {
   require_defined(caller, "the output", output);
+  require_listed_tensors(caller, output.spec);
   for (Tensor& leaf : output.leaves) leaf = prim::strong(level.admit(leaf, caller));
   return output;
 }
@@ -47,6 +49,7 @@ Tensors matched(const char* caller, const char* what, const FlatTree& derivative
   if (const auto difference = layout_difference(derivatives.spec, values.spec))
     fail_in<TransformError>(caller, "the ", what,
                             " must have the structure of its value, but they differ", *difference);
+  require_listed_tensors(caller, derivatives.spec);
   Tensors leaves(values.leaves.size());
   for (std::size_t i = 0; i < leaves.size(); ++i) {
     const Tensor &value = values.leaves[i], &given = derivatives.leaves[i];

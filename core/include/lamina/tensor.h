@@ -32,7 +32,9 @@ class Tensor {
 
   /// Shares the other's elements.
   Tensor(const Tensor& other) noexcept : node_(other.node_) {
-    if (node_) node_->owners.fetch_add(1, std::memory_order_relaxed);
+    if (!node_) return;
+    detail::CopyCount::note_copy();
+    node_->owners.fetch_add(1, std::memory_order_relaxed);
   }
   /// Leaves the other undefined.
   Tensor(Tensor&& other) noexcept : node_(std::exchange(other.node_, nullptr)) {}

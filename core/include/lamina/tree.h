@@ -10,7 +10,8 @@
 #include <lamina/detail/user_trees.h>
 
 /// Makes a struct a tree. Put it inside the struct, after the fields that it lists. Fields that it
-/// does not list are copied along. They cannot be compared, so `jit` then traces at every call.
+/// does not list are constants, which are copied along, and make `jit` trace at every call. A loop
+/// refuses a change to one. A derivative, `vmap` and a file refuse one that holds a tensor.
 #define LAMINA_PYTREE(Type, ...)                                          \
   auto lamina_fields() { return ::std::tie(__VA_ARGS__); }                \
   auto lamina_fields() const { return ::std::tie(__VA_ARGS__); }          \

@@ -77,6 +77,7 @@ T integer_in(const StoredText& stored, T least, T most) {
 
 void save_tree(const std::filesystem::path& path, const FlatTree& tree) {
   const OperatorScope scope("save_safetensors");
+  require_listed_tensors("save_safetensors", tree.spec);
   Metadata metadata{{version_key, tree_version}};
   for (const auto& [name, node] : stored_values(tree.spec)) metadata.emplace(name, node->label());
   write_safetensors(path, name_leaves(tree), metadata);

@@ -46,7 +46,11 @@ FlatTree stack_trees(std::span<const FlatTree> trees) {
   const OperatorScope scope("tree_stack");
   if (trees.empty()) fail<ValueError>("there must be at least one tree.");
   FlatTree stacked{{}, trees[0].spec};
-  for (const FlatTree& tree : trees) expect_same_structure("tree_stack", stacked.spec, tree.spec);
+  for (const FlatTree& tree : trees) {
+    expect_same_structure("tree_stack", stacked.spec, tree.spec);
+    if (const auto difference = unlisted_difference(stacked.spec, tree.spec))
+      fail<ValueError>("the trees differ", *difference);
+  }
   for (std::size_t leaf = 0; leaf < stacked.spec.num_leaves(); ++leaf) {
     Tensors pieces;
     for (const FlatTree& tree : trees) {

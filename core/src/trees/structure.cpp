@@ -98,18 +98,28 @@ std::optional<std::string> structure_difference(const TreeSpec& a, const TreeSpe
   return difference(a, b, true, "");
 }
 
-bool has_gaps(Footprint record, std::vector<Footprint> fields, bool is_polymorphic) {
-  const auto offset = [&](const Footprint& field) {
-    return reinterpret_cast<std::uintptr_t>(field.address) -
-           reinterpret_cast<std::uintptr_t>(record.address);
-  };
-  std::ranges::sort(fields, {}, offset);
-  std::size_t end = is_polymorphic ? sizeof(void*) : 0;
-  for (const Footprint& field : fields) {
-    if (offset(field) >= end + field.alignment) return true;
-    end = offset(field) + field.size;
-  }
-  return end > 0 ? record.size >= end + record.alignment : record.size > 1;
+std::optional<std::string> unlisted_difference(const TreeSpec& a, const TreeSpec& b) {
+  const SpecNode *left = SpecNode::of(a), *right = SpecNode::of(b);
+  if (left == right) return std::nullopt;
+  if (!left->hides_same(*right))
+    return left->kind == NodeKind::value
+               ? " in what a Static holds."
+               : concat(" in a field of ", left->label(),
+                        " that LAMINA_PYTREE does not list, or that field cannot be compared. List "
+                        "it: as a Tensor if it changes, and otherwise as a Static.");
+  for (std::size_t i = 0; i < left->children.size(); ++i)
+    if (auto found = unlisted_difference(left->children[i], right->children[i])) return found;
+  return std::nullopt;
+}
+
+void require_listed_tensors(const char* caller, const TreeSpec& spec) {
+  const SpecNode* node = SpecNode::of(spec);
+  if (!node) return;
+  if (node->hides_tensor())
+    fail_in<ValueError>(caller, node->label(),
+                        " holds a tensor in a field that LAMINA_PYTREE does not list. Add the "
+                        "field to the list, or keep the tensor outside the struct.");
+  for (const TreeSpec& child : node->children) require_listed_tensors(caller, child);
 }
 
 Cargo cargo_in(const TreeSpec& spec) {

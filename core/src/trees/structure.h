@@ -12,6 +12,13 @@ std::optional<std::string> layout_difference(const TreeSpec& a, const TreeSpec& 
 // The same, but static values must be equal too.
 std::optional<std::string> structure_difference(const TreeSpec& a, const TreeSpec& b);
 
+// For two that have no `structure_difference`: whether what that cannot see differs. The text goes
+// after "differ".
+std::optional<std::string> unlisted_difference(const TreeSpec& a, const TreeSpec& b);
+
+// Throws if a struct holds a tensor that is no leaf, which the caller would pass over.
+void require_listed_tensors(const char* caller, const TreeSpec& spec);
+
 // The least knowable of the static values anywhere in the structure.
 Cargo cargo_in(const TreeSpec& spec);
 

@@ -10,6 +10,8 @@ Types agreed_types(const char* caller, const TypedTree& a, const TypedTree& b) {
   if (const auto difference = structure_difference(a.spec, b.spec))
     fail_in<TransformError>(caller, a.name, " and ", b.name, " differ in structure", *difference,
                             " What may differ must be a Tensor.");
+  if (const auto difference = unlisted_difference(a.spec, b.spec))
+    fail_in<TransformError>(caller, a.name, " and ", b.name, " differ", *difference);
   Types agreed;
   for (std::size_t i = 0; i < a.types.size(); ++i) {
     const TensorType &x = a.types[i], &y = b.types[i];
@@ -55,6 +57,7 @@ Dim stack_length(const char* caller, const FlatTree& xs) {
         caller,
         "xs holds no tensor, so there is nothing to go over. To repeat a step, use fori_loop.");
   require_defined(caller, "xs", xs);
+  require_listed_tensors(caller, xs.spec);
   for (std::size_t i = 0; i < xs.leaves.size(); ++i) {
     const Shape& shape = shape_of(xs.leaves[i]);
     if (shape.empty())

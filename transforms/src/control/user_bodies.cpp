@@ -14,6 +14,7 @@
 #include "support/messages.h"
 #include "tracing/execution.h"
 #include "tracing/user_function.h"
+#include "trees/structure.h"
 
 namespace lamina::detail {
 namespace {
@@ -68,6 +69,7 @@ class TracedLoop {
                 body(given[0], given.subspan(1, carries.size()), given.subspan(1 + carries.size()));
             require_defined(plan.name, "the body's carry", step.carry);
             require_defined(plan.name, "the body's output", step.slice);
+            require_listed_tensors(plan.name, step.slice.spec);
             agreed = agreed_types(plan.name, {"the initial carry", carry.spec, types_of(carries)},
                                   {"the body's", step.carry.spec, types_of(step.carry.leaves)});
             slice_spec = step.slice.spec;

@@ -32,6 +32,9 @@ std::vector<Tensor> FlatTraced::operator()(const FlatTree& given) const {
   if (const auto difference = structure_difference(given.spec, arguments))
     fail_in<TransformError>(caller, "the arguments differ from those that it was traced with",
                             *difference, " Trace it again.");
+  if (const auto difference = unlisted_difference(given.spec, arguments))
+    fail_in<TransformError>(caller, "the arguments differ from those that it was traced with",
+                            *difference);
   return GraphView::of(graph).run(
       caller, given.leaves, [&](std::size_t leaf) { return describe_argument(arguments, leaf); });
 }

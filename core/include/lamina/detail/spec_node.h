@@ -23,6 +23,10 @@ struct SpecNode {
   // Whether the keys or the static value equal those of another node of the same type.
   virtual bool carries_same(const SpecNode& /*other*/) const { return true; }
   virtual Cargo cargo() const { return Cargo::discrete; }
+  // The same for what `carries_same` cannot see, such as a record's unlisted fields. It may answer
+  // no if it cannot tell.
+  virtual bool hides_same(const SpecNode& /*other*/) const { return true; }
+  virtual bool hides_tensor() const { return false; }
   // A record's name, or a static value as text.
   virtual std::string label() const { return {}; }
   virtual std::string child_name(std::size_t position) const { return std::to_string(position); }

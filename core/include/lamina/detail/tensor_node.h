@@ -22,6 +22,26 @@ struct TensorNode {
 void destroy(TensorNode* node) noexcept;
 [[noreturn]] void throw_undefined();
 
+// Counts this thread's copies of tensors, which is how those inside any type are found.
+class CopyCount {
+ public:
+  CopyCount();
+  CopyCount(const CopyCount&) = delete;
+  CopyCount& operator=(const CopyCount&) = delete;
+  ~CopyCount();
+
+  std::int64_t so_far() const;
+  static void note_copy() noexcept {
+    if (living.load(std::memory_order_relaxed) != 0) add_one();
+  }
+
+ private:
+  [[gnu::cold]] static void add_one() noexcept;
+
+  static constinit std::atomic<int> living;  // on any thread
+  std::int64_t first_;
+};
+
 inline void release(TensorNode* node) noexcept {
   // A sole owner cannot race with anyone, so most tensors die without a locked instruction.
   if (node->owners.load(std::memory_order_acquire) == 1 ||

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <lamina/detail/spec_node.h>
+#include <lamina/detail/unlisted_fields.h>
 
 #include <algorithm>
 #include <array>
@@ -129,6 +130,11 @@ struct TreeTraits<T> {
     explicit Node(T carried) : SpecNode(NodeKind::value, typeid(T)), value(std::move(carried)) {}
     bool carries_same(const SpecNode& other) const override {
       return same_static(value, static_cast<const Node&>(other).value);
+    }
+    bool hides_same([[maybe_unused]] const SpecNode& other) const override {
+      if constexpr (cargo_of<T>() == Cargo::incomparable && std::is_trivially_copyable_v<T>)
+        return same_value(value.value, static_cast<const Node&>(other).value.value);
+      else return true;
     }
     Cargo cargo() const override {
       if constexpr (std::same_as<T, Shape>)

@@ -33,38 +33,18 @@ struct RecordAccess {
 template <class T>
 concept Record = requires(T& record) { RecordAccess::fields(record); };
 
-struct Footprint {
-  const void* address;
-  std::size_t size, alignment;
-};
-template <class T>
-Footprint footprint_of(const T& object) {
-  return {std::addressof(object), sizeof(T), alignof(T)};  // NOLINT(bugprone-sizeof-expression)
-}
-// Whether the record has more room between its fields than padding explains.
-bool has_gaps(Footprint record, std::vector<Footprint> fields, bool is_polymorphic);
-
-// Initialises any one field of a T. A base's fields are then initialised one by one.
-template <class T, class>
-struct AnyField {
-  template <class Field>
-    requires(!std::is_base_of_v<Field, T>)
-  operator Field() const;
-};
-
-// C++ cannot list a type's fields, but one that is left out takes room or another initialiser.
+// The bits of the fields that the record does not list.
 template <class T, class... Field>
-bool has_unlisted_fields(const T& record, const Field&... listed) {
-  if constexpr (std::is_aggregate_v<T>)
-    if constexpr (
-        requires {
-          T{listed..., {}};
-        } ||
-        requires {
-          T{AnyField<T, Field>()..., {}};
-        })
-      return true;
-  return has_gaps(footprint_of(record), {footprint_of(listed)...}, std::is_polymorphic_v<T>);
+const BitMask<T>& unlisted_bits(const T& record, const Field&... listed) {
+  static const BitMask<T> bits = [&] {
+    BitMask<T> mask = field_bits(record);
+    const Footprint virtual_table{std::addressof(record),
+                                  std::is_polymorphic_v<T> ? sizeof(void*) : 0};
+    for (const Footprint part : {virtual_table, footprint_of(listed)...})
+      mark_bytes(mask, std::addressof(record), part, false);
+    return mask;
+  }();
+  return bits;
 }
 
 template <Record T>
@@ -79,9 +59,26 @@ struct TreeTraits<T> {
     static void empty_out(Field& field) {
       [[maybe_unused]] const Field dropped = std::move(field);
     }
-    Cargo cargo() const override {
-      const auto check = [&](const auto&... field) { return has_unlisted_fields(shell, field...); };
-      return std::apply(check, RecordAccess::fields(shell)) ? Cargo::incomparable : Cargo::discrete;
+    auto with_listed(const auto& use) const { return std::apply(use, RecordAccess::fields(shell)); }
+    bool lists_all() const {
+      return with_listed(
+          [&](const auto&... listed) { return unlisted_bits(shell, listed...) == BitMask<T>(); });
+    }
+
+    Cargo cargo() const override { return lists_all() ? Cargo::discrete : Cargo::incomparable; }
+    bool hides_same(const SpecNode& other) const override {
+      const T& theirs = static_cast<const Node&>(other).shell;
+      return lists_all() || with_listed([&](const auto&... listed) {
+               if constexpr (field_count<T>() > sizeof...(listed))
+                 return same_fields(shell, theirs, {footprint_of(listed)...});
+               else return same_bits(shell, theirs, unlisted_bits(shell, listed...));
+             });
+    }
+    // A listed field that cannot be moved from still holds its tensors.
+    bool hides_tensor() const override {
+      return !lists_all() && with_listed([&](const auto&... listed) {
+        return tensor_count(shell) > (0 + ... + tensor_count(listed));
+      });
     }
     std::string label() const override { return RecordAccess::names<T>().first; }
     std::string child_name(std::size_t position) const override {
