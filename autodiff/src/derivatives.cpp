@@ -2,6 +2,7 @@
 #include <lamina/derivatives.h>
 
 #include "checks/boundary.h"
+#include "modes/deferral.h"
 #include "modes/forward_level.h"
 #include "modes/reverse_level.h"
 #include "trees/structure.h"
@@ -9,6 +10,7 @@
 namespace lamina::detail {
 
 FlatGradient flat_grad(const char* caller, const Arguments& primals, FlatBody body) {
+  if (Deferral* outline = Deferral::innermost()) return outline->grad(caller, primals, body);
   RecordedRun run = record(caller, primals, body);
   const Tensor one[] = {unit_cotangent(caller, run.output.leaves[0])};
   return {std::move(run.tape).gradients(seeds_at(run.outputs, one), run.inputs),
@@ -28,6 +30,8 @@ FlatVjp flat_vjp(const char* caller, const Arguments& primals, FlatBody body) {
 
 FlatJvp flat_jvp(const char* caller, const Arguments& primals, const FlatTree& tangents,
                  FlatBody body) {
+  if (Deferral* outline = Deferral::innermost())
+    return outline->jvp(caller, primals, tangents, body);
   ForwardLevel level;
   const Tensors duals = level.make_duals(
       caller, primals, tangents, [&](std::size_t leaf) { return describe_leaf(primals, leaf); });

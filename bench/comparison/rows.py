@@ -217,10 +217,15 @@ def trace_rows(race: Race) -> Iterator[Row]:
 
 
 def jit_rows(race: Race) -> Iterator[Row]:
-    def warm_call() -> float:
-        return race.run_alone(("jit_warm_calls", CHAIN_STEPS)) / CHAIN_STEPS
+    def warm_call(workload: str) -> float:
+        return race.run_alone((workload, CHAIN_STEPS)) / CHAIN_STEPS
 
-    yield Row("jit: a warm call of a tiny function", warm_call, limit=200e-9)
+    for subject, workload, limit in (
+        ("of a tiny function", "jit_warm_calls", 200e-9),
+        ("with captures, checked", "jit_warm_calls_checked", 4e-6),
+        ("with captures, frozen", "jit_warm_calls_frozen", 200e-9),
+    ):
+        yield Row(f"jit: a warm call {subject}", partial(warm_call, workload), limit=limit)
     long_gradient = partial(race.run_alone, ("jit_long_gradient", 1_000_000))
     yield Row("jit: gradient of 10^6 operators, ready", long_gradient, limit=10)
 

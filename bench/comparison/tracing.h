@@ -29,8 +29,9 @@ inline Workload tracing(lib::TraceMode mode) {
 
 // Work that calls f compiled, once that has given eager's answer.
 template <class F, class... Inputs>
-Work repeated_calls(const F& f, std::int64_t calls, const Inputs&... inputs) {
-  const auto compiled = lib::jit(f);
+Work repeated_calls(const F& f, const lib::JitOptions& options, std::int64_t calls,
+                    const Inputs&... inputs) {
+  const auto compiled = lib::jit(f, options);
   if (!allclose(compiled(inputs...), f(inputs...), 1e-9, 1e-9))
     throw std::logic_error("the compiled answer is wrong");
   return [=] {
@@ -42,7 +43,15 @@ Work repeated_calls(const F& f, std::int64_t calls, const Inputs&... inputs) {
 // Sizes: the number of calls in a run, each of a tiny function that is compiled already.
 inline Work warm_calls(const Extents& sizes, Generator& random) {
   const auto tiny = [](const Tensor& x) { return x * x + 1.0; };
-  return repeated_calls(tiny, sizes.at(0), random.reals({3}));
+  return repeated_calls(tiny, {}, sizes.at(0), random.reals({3}));
+}
+
+// The same, for a function that captures a number.
+inline Workload warm_calls_with_capture(bool frozen) {
+  return [frozen](const Extents& sizes, Generator& random) {
+    const auto tiny = [shift = random.real()](const Tensor& x) { return x * x + shift; };
+    return repeated_calls(tiny, {.frozen = frozen}, sizes.at(0), random.reals({3}));
+  };
 }
 
 // Sizes: the number of scalar operators. A run traces their gradient, compiles it and calls it
@@ -63,13 +72,13 @@ inline Work long_gradient(const Extents& sizes, Generator& random) {
 
 // Sizes: the number of points, and of calls in a run. The gradient of a curve's squared error.
 inline Work batched_loss(const Extents& sizes, Generator& random) {
-  const auto error = [](const Tensor& p, const Tensor& t, const Tensor& y) {
+  static constexpr auto error = [](const Tensor& p, const Tensor& t, const Tensor& y) {
     return square(p[0] * exp(-p[1] * t) * sin(p[2] * t + p[3]) - y);
   };
-  const auto loss = [=](const Tensor& p, const Tensor& t, const Tensor& y) {
+  const auto loss = [](const Tensor& p, const Tensor& t, const Tensor& y) {
     return sum(lib::vmap(error, {.in_dims = {lib::none, 0, 0}})(p, t, y));
   };
-  return repeated_calls(lib::grad(loss), sizes.at(1), random.reals({4}),
+  return repeated_calls(lib::grad(loss), {}, sizes.at(1), random.reals({4}),
                         random.reals({sizes.at(0)}), random.reals({sizes.at(0)}));
 }
 
@@ -79,12 +88,14 @@ inline Work batched_forces(const Extents& sizes, Generator& random) {
     return sum(rsqrt(sum(square(x - others), 1) + 0.01));
   };
   const Tensor positions = random.reals({sizes.at(0), 3});
-  return repeated_calls(lib::vmap(lib::grad(potential), {.in_dims = {0, lib::none}}), sizes.at(1),
-                        positions, positions);
+  return repeated_calls(lib::vmap(lib::grad(potential), {.in_dims = {0, lib::none}}), {},
+                        sizes.at(1), positions, positions);
 }
 
 inline Workloads tracing_workloads() {
   return {{"jit_warm_calls", warm_calls},
+          {"jit_warm_calls_checked", warm_calls_with_capture(false)},
+          {"jit_warm_calls_frozen", warm_calls_with_capture(true)},
           {"jit_batched_loss", batched_loss},
           {"jit_batched_forces", batched_forces},
           {"jit_long_gradient", long_gradient},

@@ -27,10 +27,12 @@ inline Arrays borrow_arrays(const Scene& scene, const Observations& observations
 // Compiles f(camera, point, pixel) for every observation. The gathers are inside, so they fuse.
 template <class F>
 auto compile_for_all(F f) {
-  return lamina::jit([f](const Arrays& all) {
-    return lamina::vmap(f)(index_select(all.cameras, 0, all.camera_indices),
-                           index_select(all.points, 0, all.point_indices), all.pixels);
-  });
+  return lamina::jit(
+      [f](const Arrays& all) {
+        return lamina::vmap(f)(index_select(all.cameras, 0, all.camera_indices),
+                               index_select(all.points, 0, all.point_indices), all.pixels);
+      },
+      {.frozen = true});
 }
 
 }  // namespace bundle_adjust

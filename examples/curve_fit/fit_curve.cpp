@@ -27,7 +27,9 @@ Work into_memory(F f, Engine engine) {
     return [f](const lm::Output& out, const Tensor& b, const Tensor& v) {
       lm::write_into(out, f(b, v));
     };
-  return [compiled = lm::jit(f)](const lm::Output& out, const Tensor& b, const Tensor& v) {
+  // The model and the data never change, so a call need not check them.
+  return [compiled = lm::jit(f, {.frozen = true})](const lm::Output& out, const Tensor& b,
+                                                   const Tensor& v) {
     compiled.call_into({out}, b, v);
   };
 }

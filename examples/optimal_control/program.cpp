@@ -33,13 +33,13 @@ class Adapter final : public Ipopt::TNLP {
       : program_(program),
         solution_(solution),
         no_multipliers_(zeros_like(program.constraints(program.start))),
-        jacobian_(lm::sparse_jacobian(program.constraints)),
+        jacobian_(lm::sparse_jacobian(program.constraints, {.frozen = true})),
         hessian_(lm::sparse_hessian(Lagrangian([&program](const Tensor& x, const Tensor& weight,
                                                           const Tensor& multipliers) {
                                       return weight * program.cost(x) +
                                              sum(multipliers * program.constraints(x));
                                     }),
-                                    {.lower_triangle = true})) {}
+                                    {.lower_triangle = true, .frozen = true})) {}
 
   bool get_nlp_info(Index& n, Index& m, Index& in_jacobian, Index& in_hessian,
                     IndexStyleEnum& style) override {

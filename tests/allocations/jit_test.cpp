@@ -6,9 +6,11 @@ namespace lamina::test {
 namespace {
 
 TEST_CASE("call_into allocates nothing once it is warm") {
+  const JitOptions frozen{.frozen = true};
   const Compiled<Tensor(Tensor)> functions[] = {
-      jit(OF_X(sin(x) * x)), jit(OF_X(sin(x) * x), {.dynamic_shapes = true}),
-      jit(OF_X(cumsum(x, 0) / sum(exp(x)))), jit(OF_X(x[(x > 1.0).to(int64)]))};
+      jit([](const Tensor& x) { return sin(x) * x; }),
+      jit(OF_X(sin(x) * x), {.dynamic_shapes = true, .frozen = true}),
+      jit(OF_X(cumsum(x, 0) / sum(exp(x))), frozen), jit(OF_X(x[(x > 1.0).to(int64)]), frozen)};
   for (std::size_t i = 0; i < std::size(functions); ++i) {
     for (const int n : {3, 500, 5000}) {
       std::vector<double> from(2 * n, 0.5), to(2 * n);

@@ -26,13 +26,15 @@ void use_compilers() {
   const lm::Compiler compiler = [](const lm::Graph& graph) { return graph; };
   const lm::AotOptions options{.forward_compiler = compiler,
                                .backward_compiler = compiler,
-                               .partition = lm::Partition::save};
+                               .partition = lm::Partition::save,
+                               .frozen = true};
   are<lm::Partition>(lm::Partition::recompute);
   are<Tensor>(lm::aot_function(unary)(x), lm::aot_function(unary, options)(x));
 }
 
 void use_jit(const std::vector<lm::Output>& outputs) {
-  const lm::Jitted jitted = lm::jit(unary, lm::JitOptions{.dynamic_shapes = true, .strict = true});
+  const lm::Jitted jitted =
+      lm::jit(unary, lm::JitOptions{.dynamic_shapes = true, .strict = true, .frozen = true});
   lm::Compiled<Tensor(Tensor)> held;
   held = lm::jit(unary);
   are<Tensor>(jitted(x), held(1.0), lm::Jitted(unary)(x));

@@ -48,10 +48,11 @@ void use_own_rules() {
 }
 
 void use_sparse_derivatives() {
-  const lm::SparseDerivative jacobian = lm::sparse_jacobian<1>(binary);
+  const lm::SparseDerivative jacobian =
+      lm::sparse_jacobian<1>(binary, lm::SparseJacobianOptions{.frozen = true});
   are<lm::SparseMatrix>(jacobian(x, x), jacobian.pattern(x, x), lm::sparse_hessian(unary)(x));
-  are<lm::SparseMatrix>(
-      lm::sparse_hessian<0>(unary, lm::SparseHessianOptions{.lower_triangle = true})(x));
+  are<lm::SparseMatrix>(lm::sparse_hessian<0>(
+      unary, lm::SparseHessianOptions{.lower_triangle = true, .frozen = true})(x));
   are<Tensor>(lm::to_dense({.crow_indices = x, .col_indices = x, .values = x, .shape = shape}));
 }
 

@@ -1,4 +1,4 @@
-// The ways to call a compiled function, and what it does with what it captures.
+// The ways to call a compiled function, and what it does with borrowed memory.
 #include <thread>
 
 #include "support/derivatives.h"
@@ -100,10 +100,10 @@ TEST_CASE("a change in a field that a struct does not list is not missed") {
     }
     return slope.stats().traces;
   };
-  CHECK(check(Trailing{ones({2}), 0}) == 3);
-  CHECK(check(Inner{ones({2}), 0}) == 3);
-  CHECK(check(Tucked{ones({2}), 0, 0}) == 3);
-  CHECK(check(Wedged{0, 0, ones({2})}) == 3);
+  CHECK(check(Trailing{ones({2}), 0}) == 2);
+  CHECK(check(Inner{ones({2}), 0}) == 2);
+  CHECK(check(Tucked{ones({2}), 0, 0}) == 2);
+  CHECK(check(Wedged{0, 0, ones({2})}) == 2);
   CHECK(check(Padded()) == 2);
 }
 
@@ -211,18 +211,11 @@ TEST_CASE("call_into writes nothing if it fails") {
   CHECK(same(borrow(narrow.data(), {40}), x.to(float32)));
 }
 
-TEST_CASE("a changed capture is an error, and borrowed memory is read at each call") {
+TEST_CASE("borrowed memory is read at each call, even by a frozen function") {
   for (const int n : {1, 40}) {
-    Tensor weights = counting({n});
-    const auto frozen = jit([&](const Tensor& x) { return x * weights; });
-    CHECK(same(frozen(2.0), 2 * weights));
-    CHECK(same(frozen(3.0), 3 * weights));
-    weights.at(0) = 7.0;
-    CHECK_FAILS(TransformError, frozen(2.0), "captured", "argument");
-
     std::vector<double> memory(2 * n, 1.0);
     const Tensor view = borrow(memory.data(), {n}, {2});
-    const auto live = jit([&](const Tensor& x) { return x * sum(view + view); });
+    const auto live = jit([&](const Tensor& x) { return x * sum(view + view); }, {.frozen = true});
     CHECK(same(live(1.0), 2.0 * n));
     memory[0] = 2;
     CHECK(same(live(1.0), 2.0 * n + 2));

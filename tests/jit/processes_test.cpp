@@ -29,6 +29,16 @@ TEST_CASE("child: many signatures" * doctest::skip()) {
   for (int i = 0; i < 200; ++i) CHECK(same(f(1.0, i), -1.0));
 }
 
+TEST_CASE("child: many checks" * doctest::skip()) {
+  double gain = 2;
+  const auto f = [&](const Tensor& x) {
+    for (int i = 0; i < 100; ++i) sin(x);  // traced, but never run
+    return gain * x;
+  };
+  const auto checked = jit(f), frozen = jit(f, {.frozen = true});
+  for (int i = 0; i < 500; ++i) CHECK(same(checked(1.0), frozen(1.0)));
+}
+
 TEST_CASE("child: a loop of an inner function's size" * doctest::skip()) {
   const auto f = [](const Tensor& x) {
     return fori_loop(
@@ -146,6 +156,12 @@ TEST_CASE_FIXTURE(CacheFixture, "repeated tracing warns once, with the argument 
   const std::string text = run_child({}, "many signatures");
   CHECK(has_warnings(text, 1));
   CHECK(mentions(text, {"signatures", "Pass what changes as a Tensor"}));
+}
+
+TEST_CASE_FIXTURE(CacheFixture, "checks that cost more than the runs warn once, with the option") {
+  const std::string text = run_child({}, "many checks");
+  CHECK(has_warnings(text, 1));
+  CHECK(mentions(text, {"captures", "{.frozen = true}"}));
 }
 
 }  // namespace

@@ -23,9 +23,10 @@ TEST_CASE("each half goes to its compiler once, when it is first needed") {
   CHECK(nodes_named(backward[0], "cos").size() == 1);
 }
 
-TEST_CASE("a function is traced once for each signature") {
+TEST_CASE("a frozen function is traced once for each signature") {
   int traces = 0;
-  const auto f = aot_function([&](const Tensor& x, int n) { return ++traces, x * n; });
+  const auto f =
+      aot_function([&](const Tensor& x, int n) { return ++traces, x * n; }, {.frozen = true});
   for (int round = 0; round < 2; ++round) {
     CHECK(same(f(full({2}, round + 1.0), 2), full({2}, 2.0 * round + 2)));
     CHECK(same(f(ones({3}), 2), full({3}, 2.0)));
@@ -83,7 +84,7 @@ TEST_CASE("what a compiler returns is checked") {
   CHECK_FAILS(TransformError, aot_function(OF_X(x), {empty})(ones({2})), "empty function");
 }
 
-TEST_CASE("a captured tensor that has changed is an error, never a stale answer") {
+TEST_CASE("a captured tensor that has changed gives the new answer") {
   using Change = void (*)(Tensor&);
   for (const Shape& shape : {Shape{}, Shape{2}, Shape{100}}) {
     for (const Change change :
@@ -94,10 +95,10 @@ TEST_CASE("a captured tensor that has changed is an error, never a stale answer"
       const Function f = aot_function(direct), nested = aot_function(checkpoint(direct));
       CHECK(all_near({f(tensor(2.0)), f(tensor(3.0))}, {2 * weight, 3 * weight}));
       change(weight);
-      CHECK_FAILS(TransformError, f(tensor(2.0)), "aot_function", "captured", "changed");
+      CHECK(same(f(tensor(2.0)), 2 * weight));
       CHECK(same(nested(tensor(2.0)), 2 * weight));
       change(weight);
-      CHECK_FAILS(TransformError, nested(tensor(2.0)), "captured", "changed");
+      CHECK(same(nested(tensor(2.0)), 2 * weight));
     }
   }
 }

@@ -239,9 +239,10 @@ TEST_CASE("sparse derivatives take trees, numbers and anything else") {
   CHECK(same(on_mesh.pattern(ones({3}), mesh, 2.0).col_indices, tensor({2, 0})));
 }
 
-TEST_CASE("a sparse derivative is traced once a signature, by any number of threads") {
+TEST_CASE("a frozen sparse derivative is traced once a signature, by any number of threads") {
   std::atomic<int> traces = 0;
-  const auto f = sparse_jacobian([&](const Tensor& x) { return ++traces, square(x); });
+  const auto f =
+      sparse_jacobian([&](const Tensor& x) { return ++traces, square(x); }, {.frozen = true});
   Tensor theirs;
   std::thread other([&] { theirs = f(counting({3})).values; });
   const Tensor ours = f(ones({3})).values;

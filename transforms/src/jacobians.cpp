@@ -4,6 +4,7 @@
 
 #include "batching/batch_level.h"
 #include "jacobian_checks.h"
+#include "modes/deferral.h"
 #include "modes/forward_level.h"
 #include "modes/reverse_level.h"
 #include "random/generator.h"
@@ -53,6 +54,8 @@ Tensor block(const Tensor& elements, const Tensor& output, const Tensor& input) 
 }  // namespace
 
 FlatTree flat_jacrev(const Arguments& primals, FlatBody body, JacobianOptions options) {
+  if (Deferral* outline = Deferral::innermost(); outline && !options.chunk_size)
+    return outline->jacrev(primals, body);
   const char* caller = "jacrev";
   require_real(caller, primals);
   const RecordedRun run = record(caller, primals, body);
@@ -79,6 +82,8 @@ FlatTree flat_jacrev(const Arguments& primals, FlatBody body, JacobianOptions op
 }
 
 FlatTree flat_jacfwd(const Arguments& primals, FlatBody body, JacobianOptions options) {
+  if (Deferral* outline = Deferral::innermost(); outline && !options.chunk_size)
+    return outline->jacfwd(primals, body);
   const char* caller = "jacfwd";
   require_real(caller, primals);
   std::vector<Dim> offsets{0};  // of each input's columns

@@ -5,6 +5,7 @@
 #include "batching/batch_level.h"
 #include "batching/dim_prefix.h"
 #include "checks/boundary.h"
+#include "modes/deferral.h"
 #include "primitives/calls.h"
 #include "random/generator.h"
 #include "support/messages.h"
@@ -42,6 +43,7 @@ class MappedInputs {
         fail_in<TransformError>(
             caller, whole,
             " holds no tensor to map. Give it `none` in in_dims, as in {.in_dims = {0, none}}.");
+      require_listed_tensors(caller, tree->spec);
       const auto dims =
           dims_of_leaves(dims_of_argument(in_dims, argument), tree->spec, "in_dims", whole);
       for (std::size_t leaf = 0; leaf < dims.size(); ++leaf)
@@ -62,6 +64,18 @@ class MappedInputs {
       leaf = level.batch(prim::slice_along(level.admit(leaf, caller), 0, range));
     }
     return lanes;
+  }
+
+  // For an outline, which makes the lanes of the batches itself.
+  Tensors batches() const {
+    Tensors all;
+    for (const Address address : mapped_) all.push_back(at(arguments_, address));
+    return all;
+  }
+  std::vector<std::optional<FlatTree>> with_lanes(Leaves lanes) const {
+    std::vector<std::optional<FlatTree>> all = arguments_;
+    for (std::size_t i = 0; i < lanes.size(); ++i) at(all, mapped_[i]) = lanes[i];
+    return all;
   }
 
  private:
@@ -164,6 +178,17 @@ Tensor random_lane(Randomness randomness, const BatchLevel& level, const Range& 
              : level.batch(prim::iota(chunk.count, Device::cpu()) + chunk.start);
 }
 
+// See Note [outlines].
+FlatTree outlined(Deferral& outline, const MappedInputs& inputs, int out_dim, std::int64_t tick,
+                  FunctionRef<FlatTree(MappedArguments)> body) {
+  const auto lane = []() -> Tensor { fail<TransformError>("an outline cannot draw."); };
+  const RandomStream stream(tick, lane);
+  FlatTree result =
+      outline.vmap(inputs.batches(), [&](Leaves lanes) { return body(inputs.with_lanes(lanes)); });
+  for (Tensor& leaf : result.leaves) leaf = prim::move_axis(leaf, 0, axis_of(out_dim, leaf.dim()));
+  return result;
+}
+
 }  // namespace
 
 bool is_mapped(const VmapOptions& options, std::size_t argument, std::size_t count) {
@@ -175,6 +200,10 @@ FlatTree flat_vmap(const VmapOptions& options, MappedArguments arguments,
   const MappedInputs inputs(options.in_dims, arguments);
   MappedOutputs outputs(options.out_dims, inputs.device());
   const std::int64_t tick = take_ticks();
+  const std::optional<int> out_dim = DimTreeAccess::dim(options.out_dims);
+  if (Deferral* outline = Deferral::innermost();
+      outline && out_dim && !options.chunk_size && options.randomness == Randomness::error)
+    return outlined(*outline, inputs, *out_dim, tick, body);
   return outputs.finish(
       in_chunks(caller, inputs.size(), options.chunk_size, [&](Dim start, Dim count) {
         BatchLevel level(count);

@@ -66,6 +66,13 @@ class CustomFunction {
 
  private:
   friend struct detail::Maker;
+  friend struct detail::CaptureAccess;
+
+  bool lamina_has_captures() const {
+    using detail::has_captures;
+    return has_captures(f_) || has_captures(jvp_) || has_captures(vjp_) || has_captures(vmap_) ||
+           has_captures(like_);
+  }
 
   explicit CustomFunction(F f, Jvp jvp = {}, Vjp vjp = {}, Vmap vmap = {}, Like like = {})
       : f_(std::move(f)),

@@ -22,6 +22,11 @@ class Check final : public Operation {
   Traits traits() const override {
     return {.name = "check", .is_opaque = true, .effects = Effects::check};
   }
+  // What `raise` holds only words the message.
+  bool equals(const Operation& operation) const override {
+    const auto* other = dynamic_cast<const Check*>(&operation);
+    return other && raise_.target_type() == other->raise_.target_type() && guard_ == other->guard_;
+  }
   Tensors evaluate(Tensors inputs) const override;
   Tensors like(Leaves) const override { return {}; }
   std::optional<BatchedValues> batch(const BatchedValues& inputs) const override;

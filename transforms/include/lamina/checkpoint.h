@@ -14,14 +14,16 @@ FlatTree flat_checkpoint(const FlatTree& arguments, FlatBody body);
 /// it made. Like a loop's body it is traced, so it cannot read values or write to what it captures.
 template <class F>
 auto checkpoint(F f) {
-  return [held = detail::Held<F>{std::move(f)}]<class... Args>(Args&&... args) {
-    const detail::BodyArguments<std::remove_reference_t<Args>...> arguments(args...);
-    using Returned = detail::Lift<decltype(arguments.call(held.function, {}))>;
-    return detail::rebuild<Returned>(
-        detail::flat_checkpoint(arguments.flat(), [&](detail::Leaves leaves) {
-          return detail::flatten_result(arguments.call(held.function, leaves));
-        }));
-  };
+  return detail::Transformed{
+      detail::has_captures(f),
+      [held = detail::Held<F>{std::move(f)}]<class... Args>(Args&&... args) {
+        const detail::BodyArguments<std::remove_reference_t<Args>...> arguments(args...);
+        using Returned = detail::Lift<decltype(arguments.call(held.function, {}))>;
+        return detail::rebuild<Returned>(
+            detail::flat_checkpoint(arguments.flat(), [&](detail::Leaves leaves) {
+              return detail::flatten_result(arguments.call(held.function, leaves));
+            }));
+      }};
 }
 
 }  // namespace lamina

@@ -22,16 +22,18 @@ FlatTree flat_jacfwd(const Arguments& primals, FlatBody body, JacobianOptions op
 
 template <FlatJacobian mode, bool with_aux, int... Argnums, class F>
 auto jacobian_function(F f, JacobianOptions options) {
-  return [held = Held<F>{std::move(f)}, options](auto&&... args) {
-    const auto call = flat_call<with_aux>(held.function, select_arguments<Argnums...>(args...));
-    using Call = decltype(call);
-    const FlatTree blocks = mode(call.arguments(), call, options);
-    auto next = [&, row = std::size_t{0}]() mutable {
-      const std::size_t width = call.arguments().leaves.size();
-      return call.input(Leaves(blocks.leaves).subspan(width * row++, width));
-    };
-    return call.finish(build_tree<typename Call::Output, typename Call::Input>(blocks.spec, next));
-  };
+  return Transformed{
+      has_captures(f), [held = Held<F>{std::move(f)}, options](auto&&... args) {
+        const auto call = flat_call<with_aux>(held.function, select_arguments<Argnums...>(args...));
+        using Flat = decltype(call);
+        const FlatTree blocks = mode(call.arguments(), call, options);
+        auto next = [&, row = std::size_t{0}]() mutable {
+          const std::size_t width = call.arguments().leaves.size();
+          return call.input(Leaves(blocks.leaves).subspan(width * row++, width));
+        };
+        return call.finish(
+            build_tree<typename Flat::Output, typename Flat::Input>(blocks.spec, next));
+      }};
 }
 
 }  // namespace detail

@@ -10,11 +10,13 @@ namespace lamina {
 struct JitOptions {
   bool dynamic_shapes = false;  ///< One compilation for every size that its guards allow.
   bool strict = false;          ///< No fused multiply-add, and `0 * x` is not taken to be 0.
+  /// Promises that nothing that the function captures changes, so that a warm call need not run it.
+  bool frozen = false;
 };
 
 /// What a compiled function has cost so far.
 struct JitStats {
-  std::int64_t traces;        ///< Runs of the C++ function.
+  std::int64_t traces;        ///< Runs of the C++ function that gave a new graph.
   std::int64_t compilations;  ///< Runs of a compiler. What the disk cache holds needs none.
 };
 
@@ -26,7 +28,8 @@ class Jitted {
   Jitted() = default;
   /// The same as `jit(f, options)`.
   explicit Jitted(F f, const JitOptions& options = {})
-      : f_(std::make_shared<F>(std::move(f))), staged_(detail::stage_for_jit(options)) {}
+      : f_(std::make_shared<F>(std::move(f))),
+        staged_(detail::stage_for_jit(options, !options.frozen && detail::has_captures(*f_))) {}
   /// From another whose function converts, as to a `Compiled`.
   template <class G>
     requires(!std::same_as<G, F> && std::constructible_from<F, std::reference_wrapper<G>>)
@@ -81,6 +84,9 @@ class Jitted {
  private:
   template <class G>
   friend class Jitted;
+  friend struct detail::CaptureAccess;
+
+  bool lamina_has_captures() const { return staged_ && detail::is_checked(*staged_); }
 
   template <class Use, class... Args>
   auto with_call(const Use& use, const Args&... args) const {
@@ -92,9 +98,9 @@ class Jitted {
   std::shared_ptr<const detail::StagedFunction> staged_;
 };
 
-/// The same function, traced and compiled once for each signature: the arguments' structure, static
-/// values, shapes and dtypes. Floating-point numbers are run-time values. Tensors that f captures
-/// are frozen, except borrowed memory, which is read at each call.
+/// The same function, compiled once for each signature: the arguments' structure, static values,
+/// shapes and dtypes. Floating-point numbers are run-time values. If f has captures, it is traced
+/// again at each call, so that a change in one gives the new answer.
 template <class F>
 Jitted<F> jit(F f, const JitOptions& options = {}) {
   return Jitted<F>(std::move(f), options);

@@ -21,14 +21,16 @@ FlatTree flat_lift_branches(FunctionRef<FlatTree()> body, BranchOptions options)
 /// What a path throws is thrown when some input takes that path.
 template <class F>
 auto lift_branches(F f, BranchOptions options = {}) {
-  return [held = detail::Held<F>{std::move(f)}, options]<class... Args>(Args&&... args) {
-    const detail::BodyArguments<std::remove_reference_t<Args>...> arguments(args...);
-    using Result = detail::Lift<decltype(arguments.call(held.function, {}))>;
-    const auto run = [&] {
-      return detail::flatten_result(arguments.call(held.function, arguments.flat().leaves));
-    };
-    return detail::rebuild<Result>(detail::flat_lift_branches(run, options));
-  };
+  return detail::Transformed{
+      detail::has_captures(f),
+      [held = detail::Held<F>{std::move(f)}, options]<class... Args>(Args&&... args) {
+        const detail::BodyArguments<std::remove_reference_t<Args>...> arguments(args...);
+        using Result = detail::Lift<decltype(arguments.call(held.function, {}))>;
+        const auto run = [&] {
+          return detail::flatten_result(arguments.call(held.function, arguments.flat().leaves));
+        };
+        return detail::rebuild<Result>(detail::flat_lift_branches(run, options));
+      }};
 }
 
 }  // namespace lamina

@@ -56,6 +56,9 @@ class Traced {
 
  private:
   friend struct detail::Maker;
+  friend struct detail::CaptureAccess;
+
+  static bool lamina_has_captures() { return false; }
 
   explicit Traced(detail::FlatTraced flat) : flat_(std::move(flat)) {}
 

@@ -54,10 +54,12 @@ struct VmapOptions {
 /// for every lane. An argument with no tensor in it needs `none` in `in_dims`.
 template <class F>
 auto vmap(F f, VmapOptions options = {}) {
-  return [held = detail::Held<F>{std::move(f)}, options = std::move(options)](auto&&... args) {
-    return detail::run_vmap(held.function, options, std::make_index_sequence<sizeof...(args)>(),
-                            args...);
-  };
+  return detail::Transformed{
+      detail::has_captures(f),
+      [held = detail::Held<F>{std::move(f)}, options = std::move(options)](auto&&... args) {
+        return detail::run_vmap(held.function, options, std::make_index_sequence<sizeof...(args)>(),
+                                args...);
+      }};
 }
 
 }  // namespace lamina

@@ -8,6 +8,7 @@
 #include "devices/backend.h"
 #include "support/messages.h"
 #include "tensor/views.h"
+#include "tracing/replacements.h"
 
 namespace lamina::detail::compiler {
 namespace {
@@ -134,7 +135,8 @@ void Host::call_library(const HostCall& call, const std::int64_t* words) const {
     // The user's function may keep its arguments.
     Tensors copies;
     for (const Tensor& input : inputs) copies.push_back(copy_of(view_of(input)));
-    const Tensors results = detail::call(call.operation, std::move(copies));
+    const Tensors results =
+        detail::call(ReplacementScope::current(call.operation), std::move(copies));
     for (std::size_t i = 0; i < results.size(); ++i) {
       if (!std::ranges::equal(view_of(results[i]).extents, targets[i].extents) ||
           results[i].dtype() != targets[i].dtype)

@@ -36,10 +36,17 @@ const NativeToolchain& toolchain_of(const StagedFunction& function) {
   return static_cast<const NativeToolchain&>(function.toolchain());
 }
 
-// Null if the call must go through the levels.
+// Null if the call must go through its operation.
 const NativeExecutable* direct_executable(const StagedFunction::Prepared& call) {
   if (VisibleLevels::innermost || std::ranges::any_of(call.operands, wrapper_of)) return nullptr;
-  return &static_cast<const NativeExecutable&>(call.entry->call->executable());
+  const CompiledCall& compiled = *call.entry->call;
+  const auto& executable = static_cast<const NativeExecutable&>(compiled.executable());
+  return compiled.replacements().empty() ? &executable : nullptr;
+}
+
+compiler::Outputs run_as_operation(const StagedFunction::Prepared& prepared) {
+  const Tensors outputs = call(prepared.entry->call, copied(prepared.operands));
+  return {outputs.begin(), outputs.end()};
 }
 
 // Whether the destination has the result's own dtype.
@@ -67,8 +74,9 @@ void throw_empty_jitted() {
       "it holds no function: it was default-constructed or moved from. Assign it one first.");
 }
 
-std::shared_ptr<const StagedFunction> stage_for_jit(const JitOptions& options) {
-  return std::make_shared<const StagedFunction>(std::make_shared<const NativeToolchain>(options));
+std::shared_ptr<const StagedFunction> stage_for_jit(const JitOptions& options, bool is_checked) {
+  return std::make_shared<const StagedFunction>(std::make_shared<const NativeToolchain>(options),
+                                                StagingRules{is_checked});
 }
 
 JitStats jit_stats(const StagedFunction& function) {
@@ -77,10 +85,11 @@ JitStats jit_stats(const StagedFunction& function) {
 
 JitResult jit_call(const StagedFunction& function, const JitCall& given) {
   const StagedFunction::Prepared prepared = function.prepare(given.spec, given.leaves, given.body);
-  if (const NativeExecutable* executable = direct_executable(prepared))
-    return {executable->run_on(prepared.operands), prepared.entry->output};
-  const Tensors outputs = call(prepared.entry->call, copied(prepared.operands));
-  return {{outputs.begin(), outputs.end()}, prepared.entry->output};
+  const NativeExecutable* executable = direct_executable(prepared);
+  JitResult result{executable ? executable->run_on(prepared.operands) : run_as_operation(prepared),
+                   prepared.entry->output};
+  function.weigh_check(prepared);
+  return result;
 }
 
 void jit_call_into(const StagedFunction& function, const JitCall& given,
@@ -101,6 +110,7 @@ void jit_call_into(const StagedFunction& function, const JitCall& given,
   for (const Tensor& operand : prepared.operands) operands.push_back(readable(operand));
   const VisibleLevels hidden(nullptr);
   const auto& executable = static_cast<const NativeExecutable&>(compiled.executable());
+  const ReplacementScope scope(compiled.replacements());
   bool is_exact = true;
   for (const TensorType& type : executable.result_types(operands)) {
     const std::size_t leaf = targets.size();
@@ -108,11 +118,15 @@ void jit_call_into(const StagedFunction& function, const JitCall& given,
                                  prepared.entry->output, leaf) &&
                is_exact;
   }
-  if (is_exact) return executable.run_into(operands, targets);
-  compiler::Outputs results = executable.run_on(operands);
-  for (std::size_t i = 0; i < results.size(); ++i)
-    results[i] = prim::convert(results[i], targets[i].dtype());
-  for (std::size_t i = 0; i < results.size(); ++i) write_into(outputs[i], results[i]);
+  if (is_exact) {
+    executable.run_into(operands, targets);
+  } else {
+    compiler::Outputs results = executable.run_on(operands);
+    for (std::size_t i = 0; i < results.size(); ++i)
+      results[i] = prim::convert(results[i], targets[i].dtype());
+    for (std::size_t i = 0; i < results.size(); ++i) write_into(outputs[i], results[i]);
+  }
+  function.weigh_check(prepared);
 }
 
 std::string jit_source(const StagedFunction& function, const JitCall& given) {
@@ -131,10 +145,8 @@ std::string jit_source(const StagedFunction& function, const JitCall& given) {
 
 void jit_export_c(const StagedFunction& function, const JitCall& given,
                   const std::filesystem::path& folder, const std::string& name) {
-  const RandomReplay replay;
-  const StagedFunction::Prepared prepared = function.prepare(given.spec, given.leaves, given.body);
-  replay.rewind();
-  const Program& program = prepared.entry->call->program();
+  const Program program =
+      function.trace_afresh({copied(given.leaves), given.spec}, given.body).closure.program;
   if (program.inputs.size() != given.leaves.size())
     fail_in<TransformError>("export_c",
                             "the function draws random numbers, or captures borrowed memory or "

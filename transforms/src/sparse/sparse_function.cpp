@@ -54,20 +54,24 @@ class SparseFunction {
   };
   struct Prepared {
     std::shared_ptr<const Planned> planned;
-    Tensors operands;
+    StagedFunction::Prepared staged;
   };
 
-  explicit SparseFunction(SparseKind kind)
+  // A pattern relies on the indices that the function captures, so they stay constants.
+  SparseFunction(SparseKind kind, bool is_checked)
       : kind_(kind),
         toolchain_(std::make_shared<const SparseToolchain>(
             kind == SparseKind::jacobian ? "sparse_jacobian" : "sparse_hessian")),
-        staged_(toolchain_) {}
+        staged_(toolchain_, {.is_checked = is_checked, .takes_integers = false}) {}
+
+  const StagedFunction& staged() const { return staged_; }
 
   Prepared prepare(const SparseCall& call) const {
     const TreeSpec& spec = call.arguments.spec;
     const std::vector<TreeSpec>& arguments = SpecNode::of(spec)->children;
     std::size_t first = 0;
     for (int i = 0; i < call.argnum; ++i) first += arguments[i].num_leaves();
+    require_listed_tensors(toolchain_->name, arguments[call.argnum]);
     Tensors leaves = call.arguments.leaves;
     const std::span selected =
         std::span(leaves).subspan(first, arguments[call.argnum].num_leaves());
@@ -77,10 +81,12 @@ class SparseFunction {
     fix_sizes(leaves);
 
     const auto body = [&](Leaves traced) { return checked(call.body(traced)); };
-    const StagedFunction::Prepared staged = staged_.prepare(spec, leaves, body);
-    Tensors operands = copied(staged.operands);
-    fix_sizes(operands);
-    return {planned_for(staged.entry->call, operands, first, selected.size()), std::move(operands)};
+    StagedFunction::Prepared staged = staged_.prepare(spec, leaves, body);
+    fix_sizes(staged.operands);
+    auto planned = planned_for(staged.entry->call, staged.operands, first, selected.size());
+    // Rules that cannot be compared are planned for again at each check.
+    if (staged.check_end > staged.check_start) staged.check_end = StagedFunction::Clock::now();
+    return {std::move(planned), std::move(staged)};
   }
 
  private:
@@ -88,6 +94,7 @@ class SparseFunction {
     const char* caller = toolchain_->name;
     require_real(caller, output.leaves,
                  [&](std::size_t leaf) { return describe_leaf("the output", output.spec, leaf); });
+    require_listed_tensors(caller, output.spec);
     if (kind_ == SparseKind::jacobian) return output;
     if (output.leaves.size() != 1 || shape_of(output.leaves[0]).numel() != 1)
       fail_in<ShapeError>(caller, "the function must return one number, but it returns ",
@@ -97,7 +104,7 @@ class SparseFunction {
     return output;
   }
 
-  std::shared_ptr<const Planned> planned_for(const CompiledCallPtr& traced, const Tensors& operands,
+  std::shared_ptr<const Planned> planned_for(const CompiledCallPtr& traced, Leaves operands,
                                              std::size_t first, std::size_t count) const {
     const std::lock_guard guard(lock_);
     for (const auto& old : plans_)
@@ -124,13 +131,15 @@ class SparseFunction {
   mutable std::vector<std::shared_ptr<const Planned>> plans_;  // each ends with its trace
 };
 
-std::shared_ptr<const SparseFunction> stage_sparse(SparseKind kind) {
-  return std::make_shared<const SparseFunction>(kind);
+std::shared_ptr<const SparseFunction> stage_sparse(SparseKind kind, bool is_checked) {
+  return std::make_shared<const SparseFunction>(kind, is_checked);
 }
 
 SparseMatrix sparse_values(const SparseFunction& function, const SparseCall& given) {
-  auto [planned, operands] = function.prepare(given);
-  return planned->with(call(planned->values, std::move(operands))[0]);
+  const auto [planned, staged] = function.prepare(given);
+  SparseMatrix matrix = planned->with(call(planned->values, copied(staged.operands))[0]);
+  function.staged().weigh_check(staged);
+  return matrix;
 }
 
 SparseMatrix sparse_pattern(const SparseFunction& function, const SparseCall& given) {

@@ -69,9 +69,9 @@ class UsersToolchain final : public Toolchain {
 
 }  // namespace
 
-std::shared_ptr<const StagedFunction> stage_for_compilers(AotOptions options) {
+std::shared_ptr<const StagedFunction> stage_for_compilers(AotOptions options, bool is_checked) {
   return std::make_shared<const StagedFunction>(
-      std::make_shared<const UsersToolchain>(std::move(options)));
+      std::make_shared<const UsersToolchain>(std::move(options)), StagingRules{is_checked});
 }
 
 }  // namespace lamina::detail

@@ -16,11 +16,6 @@ void equate(const Shape& a, const Shape& b) {
   if (a != b) fail<ShapeError>("shapes ", a, " and ", b, " must be equal.");
 }
 
-bool has_symbols(Leaves tensors) {
-  return std::ranges::any_of(tensors,
-                             [](const Tensor& tensor) { return is_symbolic(type_of(tensor)); });
-}
-
 }  // namespace
 
 template <class Item>
@@ -74,10 +69,16 @@ const Executable& CompiledCall::executable() const {
   if (!is_compiled_.load(std::memory_order_acquire)) {
     const std::lock_guard guard(lock_);
     const VisibleLevels hidden(nullptr);
-    if (!executable_) executable_ = toolchain_->compile(bodies()[0], pass_);
+    if (!built_.executable) built_ = toolchain_->build(bodies()[0], pass_);
     is_compiled_.store(true, std::memory_order_release);
   }
-  return *executable_;
+  return *built_.executable;
+}
+
+Tensors CompiledCall::evaluate(Tensors inputs) const {
+  const Executable& code = executable();
+  const ReplacementScope scope(replacements());
+  return code.run(std::move(inputs));
 }
 
 OperationPtr CompiledCall::with_bodies(std::vector<ProgramPtr> bodies) const {

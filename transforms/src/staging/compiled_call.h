@@ -41,6 +41,8 @@ class CompiledCall final : public GraphOperation {
   const ToolchainPtr& toolchain() const { return toolchain_; }
   // It compiles at the first use.
   const Executable& executable() const;
+  // What the executable must run with, once there is one.
+  std::span<const Replacement> replacements() const { return built_.replacements; }
 
   Traits traits() const override {
     return {.name = toolchain_->name, .runs_users_code = true, .effects = effects()};
@@ -48,7 +50,7 @@ class CompiledCall final : public GraphOperation {
   OperationPtr with_bodies(std::vector<ProgramPtr> bodies) const override;
   bool is_plain_call() const override { return true; }
 
-  Tensors evaluate(Tensors inputs) const override { return executable().run(std::move(inputs)); }
+  Tensors evaluate(Tensors inputs) const override;
   DualValues jvp(const DualValues& inputs) const override;
   Recorded vjp(const WatchedValues& inputs) const override;
   std::optional<BatchedValues> batch(const BatchedValues& inputs) const override;
@@ -63,14 +65,11 @@ class CompiledCall final : public GraphOperation {
   ToolchainPtr toolchain_;
   Pass pass_;
   mutable SlowMutex lock_;
-  mutable std::unique_ptr<const Executable> executable_;
+  mutable Toolchain::Built built_;
   mutable std::atomic<bool> is_compiled_ = false;
   CompiledRule<DualValue> pushed_;
   CompiledRule<BatchedValue> batched_[2];  // for each LanesOf
   mutable std::vector<std::shared_ptr<const Adjoint>> adjoints_;
 };
-
-// Each cache of compiled programs keeps this many, and drops the one that it used least recently.
-inline constexpr std::size_t most_cached_programs = 64;
 
 }  // namespace lamina::detail

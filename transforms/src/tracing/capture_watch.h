@@ -1,5 +1,5 @@
-// Noticing that the user has changed a tensor which a cached trace froze. A write rebinds the
-// variable, so the old value is then left with no owner but the watcher.
+// Noticing a change to a tensor, such as a global one, in a function that is not checked at each
+// call. A write rebinds the variable, so the old value is then left with no owner but the watcher.
 #pragma once
 
 #include <unordered_map>

@@ -1,6 +1,7 @@
 #include "tracing/execution.h"
 
 #include "primitives/calls.h"
+#include "tracing/replacements.h"
 
 namespace lamina::detail {
 
@@ -30,7 +31,7 @@ Attributes Execution::attributes(const Instruction& call) const {
 void Execution::run(const Instruction& call) {
   if (call.operation)
     return run_as(call, [&](Tensors inputs) {
-      return detail::call(program_.operation(call), std::move(inputs));
+      return detail::call(ReplacementScope::current(program_.operation(call)), std::move(inputs));
     });
   restore_provenance(call);
   const ValueIds ids = program_.operands(call);
@@ -47,6 +48,10 @@ void Execution::run(const Instruction& call) {
 }
 
 void Execution::run_as(const Instruction& call, FunctionRef<Tensors(Tensors)> replacement) {
+  set_results(call, replacement(take_operands(call)));
+}
+
+Tensors Execution::take_operands(const Instruction& call) {
   restore_provenance(call);
   const ValueIds ids = program_.operands(call);
   Tensors inputs;
@@ -55,7 +60,10 @@ void Execution::run_as(const Instruction& call, FunctionRef<Tensors(Tensors)> re
     if (program_.fates(call)[i] == Fate::kept) inputs.push_back(value(ids[i]));
     else inputs.push_back(std::move(values_[ids[i]]));
   }
-  Tensors results = replacement(std::move(inputs));
+  return inputs;
+}
+
+void Execution::set_results(const Instruction& call, Tensors results) {
   for (std::uint32_t i = 0; i < call.result_count; ++i) {
     const ValueId id = call.first_result + i;
     if (program_.is_symbolic()) sizes_.match(program_.type(id).shape, shape_of(results[i]));

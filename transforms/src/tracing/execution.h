@@ -15,6 +15,9 @@ class Execution {
   void run(const Instruction& call);
   // Runs the instruction as `replacement(operands)`.
   void run_as(const Instruction& call, FunctionRef<Tensors(Tensors)> replacement);
+  // The two halves of that.
+  Tensors take_operands(const Instruction& call);
+  void set_results(const Instruction& call, Tensors results);
   // The call's attributes, with this run's sizes.
   Attributes attributes(const Instruction& call) const;
   // Undefined before it is computed, and after its last use.

@@ -30,6 +30,12 @@ bool is_symbolic(const TensorType& type) {
   return std::ranges::any_of(type.shape, &Dim::is_symbolic);
 }
 
+bool has_symbols(Leaves tensors) {
+  return std::ranges::any_of(tensors, [](const Tensor& tensor) {
+    return std::ranges::any_of(shape_of(tensor), &Dim::is_symbolic);
+  });
+}
+
 double bytes_of(const TensorType& type) {
   auto bytes = static_cast<double>(size_of(type.dtype));
   for (const Dim extent : type.shape) bytes *= static_cast<double>(likely_value(extent));

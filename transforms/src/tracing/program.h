@@ -16,6 +16,7 @@ using Types = std::vector<TensorType>;
 Types types_of(Leaves tensors);
 bool identical(const TensorType& a, const TensorType& b);
 bool is_symbolic(const TensorType& type);
+bool has_symbols(Leaves tensors);
 // An estimate, if the shape is symbolic.
 double bytes_of(const TensorType& type);
 

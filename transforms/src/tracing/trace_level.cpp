@@ -196,6 +196,15 @@ Tensors TraceLevel::process(const OperationPtr& operation, Tensors inputs) {
   return results;
 }
 
+Tensors TraceLevel::record(OperationPtr operation, Leaves inputs, const Types& types) {
+  SmallVector<ValueId, 8> operands;
+  for (const Tensor& input : inputs) operands.push_back(id_of(settled(input)));
+  ValueId id = program_.add_operation(std::move(operation), operands, types, origin());
+  Tensors results(types.size());
+  for (Tensor& result : results) result = traced(id++, {});
+  return results;
+}
+
 Tensor TraceLevel::read(const Tensor& tensor) {
   const Wrapper& wrapper = *own_wrapper(tensor);
   if (wrapper.is_constant) return wrapper.value;

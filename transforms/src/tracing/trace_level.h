@@ -42,6 +42,8 @@ class TraceLevel : public Level {
   const Program& program_so_far() const { return program_; }
   Tensor traced(ValueId id, Tensor value) const;
   ValueId id_of(const Operand& operand);
+  // Appends the operation as it is, with results of those types.
+  Tensors record(OperationPtr operation, Leaves inputs, const Types& types);
 
  private:
   ValueId capture(const Tensor& tensor, bool is_temporary);

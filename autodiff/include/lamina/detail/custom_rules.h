@@ -23,6 +23,8 @@ struct NoRule {};
 
 template <class Forward, class Backward>
 struct SplitVjp {
+  bool lamina_has_captures() const { return has_captures(forward) || has_captures(backward); }
+
   Forward forward;
   Backward backward;
 };

@@ -38,15 +38,18 @@ constexpr void require_tensor_output() {
 
 template <bool with_value, bool with_aux, int... Argnums, class F>
 auto gradient_function(F f) {
-  return [held = Held<F>{std::move(f)}](auto&&... args) {
-    const auto call = flat_call<with_aux>(held.function, select_arguments<Argnums...>(args...));
-    require_tensor_output<decltype(call)>();
-    FlatGradient flat = flat_grad(with_value ? "grad_and_value" : "grad", call.arguments(), call);
-    using Output = typename decltype(call)::Output;
-    if constexpr (with_value)
-      return call.finish(call.input(flat.gradients), tree_unflatten<Output>({}, {&flat.value, 1}));
-    else return call.finish(call.input(flat.gradients));
-  };
+  return Transformed{
+      has_captures(f), [held = Held<F>{std::move(f)}](auto&&... args) {
+        const auto call = flat_call<with_aux>(held.function, select_arguments<Argnums...>(args...));
+        require_tensor_output<decltype(call)>();
+        FlatGradient flat =
+            flat_grad(with_value ? "grad_and_value" : "grad", call.arguments(), call);
+        using Output = typename decltype(call)::Output;
+        if constexpr (with_value)
+          return call.finish(call.input(flat.gradients),
+                             tree_unflatten<Output>({}, {&flat.value, 1}));
+        else return call.finish(call.input(flat.gradients));
+      }};
 }
 
 template <bool with_aux, class F, class... Primals>

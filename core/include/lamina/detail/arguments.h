@@ -2,6 +2,7 @@
 // function on new leaves.
 #pragma once
 
+#include <lamina/detail/captures.h>
 #include <lamina/detail/function_ref.h>
 #include <lamina/tree.h>
 

@@ -26,7 +26,7 @@ struct JitResult {
   TreeSpec spec;
 };
 
-std::shared_ptr<const StagedFunction> stage_for_jit(const JitOptions& options);
+std::shared_ptr<const StagedFunction> stage_for_jit(const JitOptions& options, bool is_checked);
 JitResult jit_call(const StagedFunction& function, const JitCall& given);
 void jit_call_into(const StagedFunction& function, const JitCall& given,
                    std::span<const Output> outputs);

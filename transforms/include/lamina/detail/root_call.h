@@ -38,21 +38,26 @@ FlatLinearSolve flat_linear_solve(const std::shared_ptr<L>& linear_solve) {
 
 template <class R, class S, class L>
 auto root_function(R residual, S solve, std::shared_ptr<L> linear_solve) {
-  return [equation = Held<R>{std::move(residual)}, solver = Held<S>{std::move(solve)},
-          linear = std::move(linear_solve)](const auto& x0, const auto&... params) {
-    const auto found = solver.function(without_derivatives(x0), without_derivatives(params)...);
-    using X = Lift<decltype(found)>;
-    const FlatTree solution = tree_flatten(lift(found));
-    const auto body = [&](Leaves x) {
-      using Result = std::decay_t<decltype(equation.function(std::declval<X>(), lift(params)...))>;
-      static_assert(
-          std::same_as<Result, Lift<Result>>,
-          "lamina: the residual returns a C++ number, which carries no derivative. Return "
-          "the Tensor, without item().");
-      return tree_flatten(equation.function(tree_unflatten<X>(solution.spec, x), lift(params)...));
-    };
-    return rebuild<X>(as_root(solution, body, flat_linear_solve<X>(linear)));
-  };
+  bool captures = has_captures(residual) || has_captures(solve);
+  if constexpr (!std::is_void_v<L>) captures = captures || has_captures(*linear_solve);
+  return Transformed{
+      captures, [equation = Held<R>{std::move(residual)}, solver = Held<S>{std::move(solve)},
+                 linear = std::move(linear_solve)](const auto& x0, const auto&... params) {
+        const auto found = solver.function(without_derivatives(x0), without_derivatives(params)...);
+        using X = Lift<decltype(found)>;
+        const FlatTree solution = tree_flatten(lift(found));
+        const auto body = [&](Leaves x) {
+          using Result =
+              std::decay_t<decltype(equation.function(std::declval<X>(), lift(params)...))>;
+          static_assert(
+              std::same_as<Result, Lift<Result>>,
+              "lamina: the residual returns a C++ number, which carries no derivative. Return "
+              "the Tensor, without item().");
+          return tree_flatten(
+              equation.function(tree_unflatten<X>(solution.spec, x), lift(params)...));
+        };
+        return rebuild<X>(as_root(solution, body, flat_linear_solve<X>(linear)));
+      }};
 }
 
 }  // namespace lamina::detail

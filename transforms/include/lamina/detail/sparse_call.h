@@ -18,7 +18,7 @@ struct SparseCall {
 };
 
 class SparseFunction;
-std::shared_ptr<const SparseFunction> stage_sparse(SparseKind kind);
+std::shared_ptr<const SparseFunction> stage_sparse(SparseKind kind, bool is_checked);
 SparseMatrix sparse_values(const SparseFunction& function, const SparseCall& given);
 SparseMatrix sparse_pattern(const SparseFunction& function, const SparseCall& given);
 

@@ -14,6 +14,8 @@ FlatTree call_with_leaves(F& f, const TreeSpec& spec, Leaves leaves) {
 }
 
 class StagedFunction;
+// Whether each call traces it again, to see if what it captures has changed.
+bool is_checked(const StagedFunction& function);
 FlatTree call_staged(const StagedFunction& function, const FlatTree& arguments, FlatBody body);
 
 template <class F, class... Args>

@@ -1,0 +1,51 @@
+// Note [outlines]. To see whether a function has changed, its own calls are enough. So an outline
+// is a trace in which grad, jvp, the Jacobians and vmap run no rule: each puts a mark before its
+// body's calls and one after them, and only predicts its results' types. Filling the outline in
+// runs those calls under the real transforms. The marks lie in one flat program, so that a tensor
+// may leave a derivative's body, as an aux does.
+//
+// An outline reports no mistake properly, and cannot follow every program. If anything throws once
+// a transform has been deferred, trace the function again in the ordinary way.
+#pragma once
+
+#include "modes/deferral.h"
+#include "tracing/trace_level.h"
+
+namespace lamina::detail {
+
+class OutlineLevel final : public TraceLevel, public Deferral {
+ public:
+  // It sets the flag when it first defers a transform.
+  explicit OutlineLevel(bool& has_deferred) : has_deferred_(has_deferred) {}
+
+  FlatGradient grad(const char* caller, const Arguments& primals, FlatBody body) override;
+  FlatJvp jvp(const char* caller, const Arguments& primals, const FlatTree& tangents,
+              FlatBody body) override;
+  FlatTree jacrev(const Arguments& primals, FlatBody body) override {
+    return jacobian(true, primals, body);
+  }
+  FlatTree jacfwd(const Arguments& primals, FlatBody body) override {
+    return jacobian(false, primals, body);
+  }
+  FlatTree vmap(Leaves batches, FlatBody body) override;
+
+  // Whether every body that began has returned.
+  bool is_whole() const { return open_bodies_ == 0; }
+
+  // Runs a real transform on the operands, and gives all of its results.
+  using Transform = Tensors (*)(Leaves operands, TensorFunction body);
+
+ private:
+  FlatTree jacobian(bool is_reverse, const Arguments& primals, FlatBody body);
+  FlatTree run_body(const char* name, Transform transform, Leaves operands, const Types& inputs,
+                    FlatBody body);
+  Tensors end_body(Leaves outputs, const Types& results);
+
+  bool& has_deferred_;
+  int open_bodies_ = 0;
+};
+
+// The ordinary trace that the outline stands for. Its sizes must not be symbolic.
+Program filled_in(const Program& outline);
+
+}  // namespace lamina::detail
