@@ -12,9 +12,8 @@ namespace lamina::detail {
 FlatGradient flat_grad(const char* caller, const Arguments& primals, FlatBody body) {
   if (Deferral* outline = Deferral::innermost()) return outline->grad(caller, primals, body);
   RecordedRun run = record(caller, primals, body);
-  const Tensor one[] = {unit_cotangent(caller, run.output.leaves[0])};
-  return {std::move(run.tape).gradients(seeds_at(run.outputs, one), run.inputs),
-          std::move(run.output.leaves[0])};
+  const Seed one{run.outputs[0], {unit_cotangent(caller, run.output.leaves[0])}};
+  return {std::move(run.tape).gradients({one}, run.inputs), std::move(run.output.leaves[0])};
 }
 
 FlatVjp flat_vjp(const char* caller, const Arguments& primals, FlatBody body) {
@@ -24,7 +23,7 @@ FlatVjp flat_vjp(const char* caller, const Arguments& primals, FlatBody body) {
               return describe_leaf("the output", run->output.spec, leaf);
             };
             const Tensors leaves = matched(caller, "cotangent", cotangent, run->output, name);
-            return run->tape.gradients(seeds_at(run->outputs, leaves), run->inputs);
+            return run->tape.gradients(run->tape.seeds(run->outputs, leaves), run->inputs);
           }};
 }
 

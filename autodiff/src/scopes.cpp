@@ -1,6 +1,8 @@
 // Tape and DualLevel.
 #include <lamina/scopes.h>
 
+#include <algorithm>
+
 #include "modes/forward_level.h"
 #include "modes/reverse_level.h"
 #include "support/messages.h"
@@ -23,7 +25,8 @@ std::vector<Position> watched_positions(const char* caller, const ReverseLevel& 
   std::vector<Position> positions;
   for (const Tensor& leaf : watched.leaves) {
     const Position position =
-        leaf.defined() ? level.position_of(level.admit(leaf, caller)) : not_recorded;
+        leaf.defined() ? level.position_of(level.without_derivative_mark(level.admit(leaf, caller)))
+                       : not_recorded;
     if (position == not_recorded)
       fail_in<TransformError>(caller, describe_leaf("the input", watched.spec, positions.size()),
                               " is not watched by this tape. Compute with what watch() returns, "
@@ -31,6 +34,10 @@ std::vector<Position> watched_positions(const char* caller, const ReverseLevel& 
     positions.push_back(position);
   }
   return positions;
+}
+
+Position earliest(Positions positions) {
+  return positions.empty() ? not_recorded : std::ranges::min(positions);
 }
 
 }  // namespace
@@ -45,27 +52,31 @@ Tape::~Tape() {
 Tensors Tape::watch_leaves(const FlatTree& tree) {
   Tensors leaves =
       admitted_primals("Tape::watch", *level_, tree.leaves, names_in("the input", tree));
-  for (Tensor& leaf : leaves)
+  for (Tensor& leaf : leaves) {
+    leaf = level_->without_derivative_mark(leaf);
     if (!level_->own_wrapper(leaf)) leaf = level_->watch(std::move(leaf));
+  }
   return leaves;
 }
 
 Tensors Tape::gradient_leaves(const Tensor& scalar, const FlatTree& watched) {
   const char* caller = "Tape::gradient";
-  const Tensors output = admitted_output(caller, *level_, {{scalar}, {}}).leaves;
-  const Tensor one[] = {unit_cotangent(caller, output[0])};
-  return level_->gradients(seeds_at(level_->positions_of(output), one),
-                           watched_positions(caller, *level_, watched));
+  const std::vector<Position> wanted = watched_positions(caller, *level_, watched);
+  const Tensor output =
+      admitted_output(caller, *level_, {{scalar}, {}}, earliest(wanted)).leaves[0];
+  return level_->gradients({{level_->position_of(output), {unit_cotangent(caller, output)}}},
+                           wanted);
 }
 
 Tensors Tape::vjp_leaves(const FlatTree& output, const FlatTree& watched,
                          const FlatTree& cotangent) {
   const char* caller = "Tape::vjp";
-  const FlatTree admitted = admitted_output(caller, *level_, output);
+  const std::vector<Position> wanted = watched_positions(caller, *level_, watched);
+  const FlatTree admitted = admitted_output(caller, *level_, output, earliest(wanted));
   const Tensors cotangents =
       matched(caller, "cotangent", cotangent, admitted, names_in("the output", output));
-  return level_->gradients(seeds_at(level_->positions_of(admitted.leaves), cotangents),
-                           watched_positions(caller, *level_, watched));
+  return level_->gradients(
+      level_->recording().seeds(level_->positions_of(admitted.leaves), cotangents), wanted);
 }
 
 DualLevel::DualLevel() : level_(std::make_unique<ForwardLevel>()) {}
@@ -78,7 +89,7 @@ Tensors DualLevel::dual_leaves(const FlatTree& primal, const FlatTree& tangent) 
 
 Tensors DualLevel::strip_tangents(FlatTree& dual) {
   dual = admitted_output("DualLevel::unpack_dual", *level_, std::move(dual));
-  return level_->strip_tangents(dual.leaves);
+  return level_->marked(level_->strip_tangents(dual.leaves));
 }
 
 }  // namespace lamina

@@ -60,7 +60,7 @@ TEST_CASE("what the output does not depend on has a gradient of zeros") {
   CHECK(same(gradient_of(OF_X(sum((x > 1).to(float64))))(at), zero));
   CHECK(same(gradient_of(OF_X(sum(x.to(int64) * 0.5)))(at), zero));
   CHECK(has_derivative(OF_X(x * detach(x)), 3.0, 3.0));
-  CHECK(has_derivative(OF_X(x * x.item()), 3.0, 3.0));
+  CHECK(has_derivative(OF_X(x * detach(x).item()), 3.0, 3.0));
 }
 
 TEST_CASE("a function may branch and loop on values") {

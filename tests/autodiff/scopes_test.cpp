@@ -33,14 +33,41 @@ TEST_CASE("a gradient in a computed tensor does not stop the flow to its sources
   CHECK(all_near(tape.gradient(y * y, Tensors{y, x, y}), {18.0, 108.0, 18.0}, 0));
 }
 
-TEST_CASE("a tape's gradient is a constant to it, but not to an outer tape") {
+TEST_CASE("an outer tape differentiates a tape's gradient, and that tape refuses to") {
   Tape outer;
   const Tensor x = outer.watch(2.0);
   Tape inner;
   const Tensor y = inner.watch(x), slope = inner.gradient(y * y * y, y);
-  CHECK(same(slope, 12.0));
-  CHECK(same(inner.gradient(slope * y, y), 12.0));
   CHECK(same(outer.gradient(slope, x), 12.0));
+  CHECK(same(outer.gradient(slope * slope + x, x), 289.0));
+  CHECK(same(slope, 12.0));
+  for (const Tensor& result : {slope, slope * y, checkpoint([](Tensor s) { return s * s; })(slope)})
+    CHECK_FAILS(TransformError, inner.gradient(result, y), "second derivative", "detach");
+  CHECK(same(inner.gradient(detach(slope) * y, y), 12.0));
+
+  // To an input that came later it is a constant, and it can be watched as one.
+  const Tensor late = inner.watch(5.0), again = inner.watch(slope);
+  CHECK(same(inner.gradient(late * (slope + 1), late), 13.0));
+  CHECK(same(inner.gradient(again * again, again), 24.0));
+}
+
+TEST_CASE("a gradient that a tape gives inside a vmap is no constant to it either") {
+  Tape tape;
+  const Tensor x = tape.watch(tensor({2.0, 3.0})), y = x * x;
+  const Tensor rows = vmap([&](const Tensor& seed) { return tape.vjp(y, x, seed); })(eye(2));
+  CHECK(same(rows, diag(tensor({4.0, 6.0}))));
+  CHECK_FAILS(TransformError, tape.gradient(sum(rows), x), "second derivative");
+}
+
+TEST_CASE("an outer dual level differentiates a level's tangent, and that level refuses to") {
+  DualLevel outer;
+  const Tensor x = outer.make_dual(2.0, 1.0);
+  DualLevel inner;
+  const Tensor y = inner.make_dual(x, 1.0), slope = inner.unpack_dual(y * y * y).second;
+  CHECK(same(outer.unpack_dual(slope).second, 12.0));
+  CHECK_FAILS(TransformError, inner.unpack_dual(slope), "second derivative", "detach");
+  CHECK_FAILS(TransformError, inner.unpack_dual(slope * y), "second derivative");
+  CHECK(same(inner.unpack_dual(square(inner.make_dual(slope, slope / 12))).second, 24.0));
 }
 
 TEST_CASE("a dual level carries tangents through a tree") {

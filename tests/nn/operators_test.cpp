@@ -102,11 +102,20 @@ TEST_CASE("one symbolic graph of a convolution and a pool serves other batches a
 }
 
 TEST_CASE("the gradient of activations and a loss carries no mask through the layers before them") {
-  const Function loss = OF_X(nn::cross_entropy(nn::relu(nn::elu(matmul(x, x))), tensor({0, 1})));
-  const auto slope = traced(gradient_of(loss), ones({2, 2}));
-  CHECK(mentions(slope.graph().to_string(), {"unguarded=1"}));
-  CHECK(nodes_named(slope.graph(), "logical_and").empty());
-  CHECK(nodes_named(slope.graph(), "logical_not").empty());
+  const auto choices = [](int depth) {
+    const Function loss = [depth](const Tensor& x) {
+      Tensor hidden = sqrt(x);
+      for (int layer = 0; layer < depth; ++layer) hidden = matmul(hidden, x);
+      return nn::huber_loss(nn::relu(nn::elu(hidden)), ones({2, 2}));
+    };
+    const auto slope = traced(gradient_of(loss), ones({2, 2}));
+    CHECK(mentions(slope.graph().to_string(), {"short_mask=1"}));
+    return nodes_named(slope.graph(), "where").size();
+  };
+  CHECK(choices(1) == choices(3));
+
+  const auto plain = traced(gradient_of(OF_X(sum(nn::relu(matmul(x, x))))), ones({2, 2}));
+  CHECK(nodes_named(plain.graph(), "logical_not").empty());
 }
 
 TEST_CASE("bad arguments are refused in the name of the operator") {

@@ -76,7 +76,7 @@ class Root final : public Operation {
 
   static Tensors tangents_of(const DualValues& duals) {
     Tensors tangents;
-    for (const auto& [value, tangent] : duals)
+    for (const auto& [value, tangent, mask, risk] : duals)
       tangents.push_back(tangent.defined() ? tangent : prim::zeros(type_of(value)));
     return tangents;
   }
@@ -89,7 +89,8 @@ class Root final : public Operation {
     return values;
   }
 
-  Cotangents pull(const Tensors& point, const Flags& varies, const Cotangents& of_outputs) const {
+  Cotangents pull(const Tensors& point, const Variations& varies,
+                  const Cotangents& of_outputs) const {
     const Tensor mask = any_mask(of_outputs);
     Cotangents seeds;
     for (const Tensor& multiplier : solved(System::transposed, point, filled(of_outputs, point)))
@@ -105,11 +106,11 @@ class Root final : public Operation {
         for (std::size_t i = 0; i < v.size(); ++i) duals[i].tangent = v[i];
         return tangents_of(push_forward(runner(*self->residual_), duals));
       };
-    return
-        [self, point, tape = record_vjp(runner(*residual_), watched(point, Flags(count(), true)))](
-            const Tensors& v) {
-          return self->filled(tape.backward(tape.saved, as_items<Cotangent>(v)), point);
-        };
+    return [self, point,
+            tape = record_vjp(runner(*residual_), watched(point, Variations(count(), Risk::none)))](
+               const Tensors& v) {
+      return self->filled(tape.backward(tape.saved, as_items<Cotangent>(v)), point);
+    };
   }
 
   Tensors solved(System system, const Tensors& point, const Tensors& b) const {

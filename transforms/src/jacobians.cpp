@@ -40,11 +40,12 @@ void require_real_output(const char* caller, const FlatTree& output) {
 }
 
 // Lane i is 1 at the flat position `start + i` of a tensor like `value`, and 0 elsewhere.
-Tensor unit_lanes(const Tensor& value, Dim start, Dim count) {
+Cotangent unit_lanes(const BatchLevel& level, const Tensor& value, Dim start, Dim count) {
   const Device device = value.device();
   const Tensor marks =
       prim::iota_along(0, 2, count, device) + start == prim::iota(shape_of(value).numel(), device);
-  return prim::reshape(prim::convert(marks, value.dtype()), joined(Shape{count}, value.shape()));
+  return unit_seed(level.batch(prim::reshape(marks, joined(Shape{count}, value.shape()))),
+                   type_of(value));
 }
 
 Tensor block(const Tensor& elements, const Tensor& output, const Tensor& input) {
@@ -71,7 +72,7 @@ FlatTree flat_jacrev(const Arguments& primals, FlatBody body, JacobianOptions op
                                       run.inputs);
           BatchLevel level(count, LanesOf::derivatives);
           Tensors lanes = run.tape.gradients(
-              {{run.outputs[i], {level.batch(unit_lanes(output, start, count))}}}, run.inputs);
+              {{run.outputs[i], unit_lanes(level, output, start, count)}}, run.inputs);
           for (Tensor& each : lanes) each = level.lanes_of(each);
           return lanes;
         });
@@ -98,10 +99,11 @@ FlatTree flat_jacfwd(const Arguments& primals, FlatBody body, JacobianOptions op
         BatchLevel batch(count, LanesOf::derivatives);
         ForwardLevel forward;
         Tensors duals = admitted_primals(caller, forward, primals);
-        for (std::size_t j = 0; j < duals.size(); ++j)
-          if (!known(offsets[j] >= start + count) && !known(start >= offsets[j + 1]))
-            duals[j] = forward.make_dual(
-                duals[j], batch.batch(unit_lanes(duals[j], start - offsets[j], count)));
+        for (std::size_t j = 0; j < duals.size(); ++j) {
+          if (known(offsets[j] >= start + count) || known(start >= offsets[j + 1])) continue;
+          const Cotangent seed = unit_lanes(batch, duals[j], start - offsets[j], count);
+          duals[j] = forward.make_dual(duals[j], {seed.value, seed.mask});
+        }
         FlatTree result = admitted_output(caller, forward, body(duals));
         require_real_output(caller, result);
         if (const auto difference =

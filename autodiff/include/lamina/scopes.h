@@ -29,7 +29,7 @@ class Tape {
     return tree_unflatten<detail::Lift<Tree>>(flat.spec, watch_leaves(flat));
   }
   /// The gradient of a 0-d tensor in watched tensors, or in any computed from them. It can be asked
-  /// many times. The result is a constant to this tape: nest two tapes for a second derivative.
+  /// many times. This tape cannot differentiate the result: nest two tapes, or detach it.
   template <class Tree>
   Tree gradient(const Tensor& scalar, const Tree& watched) {
     const FlatTree flat = tree_flatten(watched);
@@ -69,6 +69,7 @@ class DualLevel {
     return tree_unflatten<detail::Lift<Tree>>(flat.spec, dual_leaves(flat, tree_flatten(tangent)));
   }
   /// {primal, tangent}. What does not depend on this level's duals has a tangent of zeros.
+  /// This level cannot differentiate the tangent: nest two levels, or detach it.
   template <class Tree>
   std::pair<Tree, Tree> unpack_dual(const Tree& dual) {
     FlatTree flat = tree_flatten(dual);

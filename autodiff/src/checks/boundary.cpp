@@ -35,10 +35,15 @@ void require_defined(const char* caller, const char* whole, const FlatTree& tree
     if (!tree.leaves[i].defined()) throw_undefined_leaf(caller, describe_leaf(whole, tree.spec, i));
 }
 
-FlatTree admitted_output(const char* caller, const Level& level, FlatTree output) {
+FlatTree admitted_output(const char* caller, const Level& level, FlatTree output,
+                         std::uint32_t first_input) {
   require_defined(caller, "the output", output);
   require_listed_tensors(caller, output.spec);
-  for (Tensor& leaf : output.leaves) leaf = prim::strong(level.admit(leaf, caller));
+  for (Tensor& leaf : output.leaves) {
+    leaf = level.admit(leaf, caller);
+    level.require_no_read_before(leaf, caller, first_input);
+    leaf = prim::strong(leaf);
+  }
   return output;
 }
 

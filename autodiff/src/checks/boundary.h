@@ -14,8 +14,10 @@ void require_defined(const char* caller, const char* whole, const FlatTree& tree
 // The leaves, fit to be differentiated: admitted, inexact, and neither weak nor borrowed.
 Tensors admitted_primals(const char* caller, const Level& level, Leaves leaves, LeafName name);
 Tensors admitted_primals(const char* caller, const Level& level, const Arguments& primals);
-// The output, with each leaf admitted and not weak.
-FlatTree admitted_output(const char* caller, const Level& level, FlatTree output);
+// The output, with each leaf admitted and not weak. `first_input` is the position on the tape from
+// which it is differentiated. See Note [reads].
+FlatTree admitted_output(const char* caller, const Level& level, FlatTree output,
+                         std::uint32_t first_input = 0);
 
 // The tangents or cotangents (`what`) of `values`, with their structure, shapes, dtypes and
 // devices. Those of leaves that cannot vary, which are the integers and C++ numbers, come back

@@ -103,7 +103,7 @@ class CustomOperation final : public Operation {
     if (rules_.jvp) {
       const Tensors outputs = call(shared_from_this(), inputs);
       Tensors filled;
-      for (const auto& [value, tangent] : duals)
+      for (const auto& [value, tangent, mask, risk] : duals)
         filled.push_back(tangent.defined() ? tangent : zero_for(value));
       return with_tangents(outputs, run_jvp(inputs, outputs, filled));
     }

@@ -1,7 +1,8 @@
 #include "modes/forward_level.h"
 
+#include <algorithm>
+
 #include "checks/anomaly.h"
-#include "rules/rule.h"
 #include "support/messages.h"
 
 namespace lamina::detail {
@@ -25,10 +26,25 @@ Tensor with_type_of(const Tensor& value, Tensor tangent) {
 
 }  // namespace
 
-Tensor ForwardLevel::make_dual(Tensor value, Tensor tangent) const {
+Tensor ForwardLevel::make_dual(Tensor value, Tangent tangent, Risk risk) const {
   Tensor dual = wrap(std::move(value));
-  fresh(dual).tangent = std::move(tangent);
+  fresh(dual).tangent = std::move(tangent.value);
+  fresh(dual).mask = std::move(tangent.mask);
+  fresh(dual).risk = risk;
   return dual;
+}
+
+Tensor ForwardLevel::make_unknown(Tensor value, bool is_derivative) const {
+  Tensor tensor = wrap(std::move(value));
+  fresh(tensor).is_derivative = is_derivative;
+  return tensor;
+}
+
+Tensors ForwardLevel::marked(Tensors tangents) const {
+  for (Tensor& tangent : tangents)
+    tangent = as_own_derivative(tangent,
+                                [&](Tensor value) { return make_unknown(std::move(value), true); });
+  return tangents;
 }
 
 Tensors ForwardLevel::make_duals(const char* caller, const FlatTree& primals,
@@ -36,12 +52,15 @@ Tensors ForwardLevel::make_duals(const char* caller, const FlatTree& primals,
   FlatTree duals{admitted_primals(caller, *this, primals.leaves, name), primals.spec};
   const Tensors directions = matched(caller, "tangent", tangents, duals, name);
   for (std::size_t i = 0; i < directions.size(); ++i) {
-    Tensor direction = admit(directions[i], caller);
+    const Tensor direction = without_derivative_mark(admit(directions[i], caller));
+    duals.leaves[i] = without_derivative_mark(duals.leaves[i]);
     if (own_wrapper(duals.leaves[i]) || own_wrapper(direction))
       fail_in<TransformError>(caller, name(i),
                               " or its tangent is already a dual of this level. Unpack it first, "
                               "or open a second DualLevel.");
-    duals.leaves[i] = make_dual(std::move(duals.leaves[i]), std::move(direction));
+    const VisibleLevels hidden(below());
+    duals.leaves[i] =
+        make_dual(std::move(duals.leaves[i]), {as_structural(direction), seed_mask(direction)});
   }
   return std::move(duals.leaves);
 }
@@ -58,7 +77,14 @@ Tensors ForwardLevel::strip_tangents(Tensors& duals) const {
 
 Tensor ForwardLevel::tangent_of(const Tensor& tensor) const {
   const Wrapper* wrapper = own_wrapper(tensor);
-  return wrapper ? wrapper->tangent : prim::zeros(type_of(tensor));
+  if (!wrapper) return structural_zeros(type_of(tensor));
+  if (!wrapper->tangent.defined())
+    fail_in<TransformError>(
+        "DualLevel",
+        "the result depends on a tangent that this level gave, which it cannot "
+        "differentiate. For a second derivative, ask a DualLevel that was opened around this one. "
+        "To use the tangent as a constant, detach it.");
+  return wrapper->tangent;
 }
 
 Tensor ForwardLevel::process(const Call& call) {
@@ -67,35 +93,57 @@ Tensor ForwardLevel::process(const Call& call) {
   Operands values;
   SmallVector<Dual, 3> duals;
   Reads reads = 0;
+  Risk risk = Risk::none;
+  bool is_known = true, is_derivative = true;
   for (const Operand& input : call.inputs) {
     const Wrapper* wrapper = own_wrapper(*input);
-    if (wrapper) reads |= rule.reads_for(values.size());
+    if (wrapper) {
+      reads |= rule.reads_for(values.size());
+      risk = std::max(risk, wrapper->risk);
+      is_known = is_known && wrapper->tangent.defined();
+      is_derivative = is_derivative && wrapper->is_derivative;
+    }
     // A check that throws must leave the inputs whole.
     const Operand& value =
         values.emplace_back(unwrapped(Operand(*input, input.donated && !detects)));
-    duals.push_back(
-        {value.tensor, wrapper ? const_cast<Tensor*>(&wrapper->tangent) : nullptr, value.donated});
+    auto* own = const_cast<Wrapper*>(wrapper);
+    duals.push_back({value.tensor, own ? &own->tangent : nullptr,
+                     own && own->mask.defined() ? &own->mask : nullptr,
+                     own ? own->risk : Risk::none, value.donated});
   }
   const Tensor nothing;
-  Point point{call.primitive, call.attributes, {&nothing, &nothing, &nothing}};
+  Point point{call.primitive, call.attributes, {&nothing, &nothing, &nothing}, is_singular(call)};
+  risk = risk_after(call, risk);
   for (std::size_t i = 0; i < readable_inputs; ++i) {
     if (!includes(reads, i)) continue;
     values[i].donated = false;
     point.values[i] = values[i].tensor;
   }
   Tensor output = bind(Call{call.primitive, values, call.attributes});
-  if (!rule) return output;
+  if (!rule) return as_constant(call, std::move(output));
+  if (!is_known) return make_unknown(std::move(output), is_derivative);
 
   point.values[output_slot] = &output;
-  Tensor tangent = rule.push(point, duals);
-  if (!tangent.defined()) return output;
-  if (detects) check_tangent(call, duals, tangent);
-  tangent = with_type_of(output, std::move(tangent));
-  return make_dual(std::move(output), std::move(tangent));
+  Tangent tangent = rule.push(point, duals);
+  if (!tangent.value.defined()) return output;
+  if (detects) check_tangent(call, duals, tangent.value);
+  tangent.value = with_type_of(output, std::move(tangent.value));
+  return make_dual(std::move(output), std::move(tangent), risk);
 }
 
 Tensors ForwardLevel::process(const OperationPtr& operation, Tensors inputs) {
   if (!operation->traits().has_derivatives) return look_through(*operation, std::move(inputs));
+  const auto is_unknown = [&](const Tensor& input) {
+    return own_wrapper(input) && !own_wrapper(input)->tangent.defined();
+  };
+  if (std::ranges::any_of(inputs, is_unknown)) {
+    const bool is_derivative = has_only_derivatives(inputs);
+    for (Tensor& input : inputs) input = unwrapped(input);
+    Tensors outputs = call(operation, std::move(inputs));
+    for (Tensor& output : outputs)
+      if (can_vary(output)) output = make_unknown(std::move(output), is_derivative);
+    return outputs;
+  }
   const DualValues given = leave(inputs), pushed = operation->jvp(given);
   if (detects_anomalies()) {
     AnomalyCheck check;
@@ -108,15 +156,21 @@ Tensors ForwardLevel::process(const OperationPtr& operation, Tensors inputs) {
 
 Tensors ForwardLevel::enter(const DualValues& parts) const {
   Tensors duals;
-  for (const auto& [value, tangent] : parts)
-    duals.push_back(tangent.defined() ? make_dual(prim::strong(value), prim::own(tangent)) : value);
+  for (const auto& [value, tangent, mask, risk] : parts)
+    duals.push_back(tangent.defined()
+                        ? make_dual(prim::strong(value), {prim::own(tangent), mask}, risk)
+                        : value);
   return duals;
 }
 
 DualValues ForwardLevel::leave(Leaves duals) const {
   DualValues parts;
-  for (const Tensor& dual : duals)
-    parts.push_back({unwrapped(dual), own_wrapper(dual) ? tangent_of(dual) : Tensor()});
+  for (const Tensor& dual : duals) {
+    const Wrapper* wrapper = own_wrapper(dual);
+    parts.push_back(wrapper
+                        ? DualValue{wrapper->value, wrapper->tangent, wrapper->mask, wrapper->risk}
+                        : DualValue{dual, {}, {}, Risk::none});
+  }
   return parts;
 }
 

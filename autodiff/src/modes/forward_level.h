@@ -2,6 +2,7 @@
 #pragma once
 
 #include "checks/boundary.h"
+#include "rules/rule.h"
 
 namespace lamina::detail {
 
@@ -10,7 +11,7 @@ class ForwardLevel final : public Level {
   ForwardLevel() : Level(LevelKind::forward) {}
 
   // The two must be of one type, and both admitted.
-  Tensor make_dual(Tensor value, Tensor tangent) const;
+  Tensor make_dual(Tensor value, Tangent tangent, Risk risk = Risk::none) const;
   // The same for the user's trees, which it checks.
   Tensors make_duals(const char* caller, const FlatTree& primals, const FlatTree& tangents,
                      LeafName name) const;
@@ -18,6 +19,8 @@ class ForwardLevel final : public Level {
   Tensor tangent_of(const Tensor& tensor) const;
   // Unwraps admitted tensors, and returns their tangents as the user gets them.
   Tensors strip_tangents(Tensors& duals) const;
+  // Tangents that are handed out while the level stays open. See Note [a scope's own derivatives].
+  Tensors marked(Tensors tangents) const;
 
   // To this level's tensors and back, for those that have a tangent.
   Tensors enter(const DualValues& parts) const;
@@ -25,6 +28,10 @@ class ForwardLevel final : public Level {
 
   Tensor process(const Call& call) override;
   Tensors process(const OperationPtr& operation, Tensors inputs) override;
+
+ private:
+  // A tensor of this level with no tangent, since it depends on one that was handed out.
+  Tensor make_unknown(Tensor value, bool is_derivative) const;
 };
 
 }  // namespace lamina::detail

@@ -18,7 +18,8 @@ Recording::Recording() {
   steps_.emplace_back();  // for not_recorded
 }
 
-Recording::Step& Recording::add_step(StepKind kind, const Tensor& value, Positions parents) {
+Recording::Step& Recording::add_step(StepKind kind, const Tensor& value, Positions parents,
+                                     Risk risk) {
   if ((steps_.size() | parents_.size() | numbers_.size() | saved_.size()) >
       std::numeric_limits<Position>::max() / 2)
     fail<TransformError>("the tape is full. Differentiate the computation in shorter pieces.");
@@ -28,6 +29,7 @@ Recording::Step& Recording::add_step(StepKind kind, const Tensor& value, Positio
   Step& step = steps_.emplace_back();
   step.site = here.site();
   step.kind = kind;
+  step.risk = risk;
   step.first_parent = static_cast<std::uint32_t>(parents_.size());
   step.first_saved = static_cast<std::uint32_t>(saved_.size());
   step.first_number = static_cast<std::uint32_t>(numbers_.size());
@@ -40,14 +42,23 @@ Recording::Step& Recording::add_step(StepKind kind, const Tensor& value, Positio
   return step;
 }
 
-Position Recording::add_input(const Tensor& value) {
-  add_step(StepKind::input, value, {});
+Position Recording::add_input(const Tensor& value, Risk risk) {
+  add_step(StepKind::input, value, {}, risk);
   return static_cast<Position>(steps_.size() - 1);
 }
 
-Position Recording::add_call(const Call& call, Reads reads, Positions parents,
-                             const Tensor& output) {
-  Step& step = add_step(StepKind::call, output, parents);
+Position Recording::add_derivative(const Tensor& value, Positions sources) {
+  const auto position = static_cast<Position>(steps_.size());
+  Position origin = sources.empty() ? position : not_recorded;
+  for (const Position source : sources)
+    if (source != not_recorded) origin = std::max(origin, origin_of(source));
+  add_step(StepKind::derivative, value, {&origin, 1}, Risk::none);
+  return position;
+}
+
+Position Recording::add_call(const Call& call, Reads reads, Positions parents, const Tensor& output,
+                             Risk risk) {
+  Step& step = add_step(StepKind::call, output, parents, risk);
   step.name = here.operator_name ? here.operator_name : info_of(call.primitive).name;
   step.primitive = call.primitive;
   step.reads = reads;
@@ -67,10 +78,10 @@ Position Recording::add_operation(const Operation::Traits& traits, Operation::Re
                          std::move(recorded.backward)});
   const WatchedValues& outputs = recorded.outputs;
   try {
-    add_step(StepKind::operation, outputs.empty() ? Tensor(0.0) : outputs[0].value, parents).name =
-        traits.name;
+    const WatchedValue first = outputs.empty() ? WatchedValue{0.0} : outputs[0];
+    add_step(StepKind::operation, first.value, parents, first.risk).name = traits.name;
     for (const Tensor& tensor : recorded.saved) saved_.push_back(prim::own(tensor));
-    for (std::size_t i = 1; i < outputs.size(); ++i) add_input(outputs[i].value);
+    for (std::size_t i = 1; i < outputs.size(); ++i) add_input(outputs[i].value, outputs[i].risk);
   } catch (...) {
     // A Tape may go on after this, and every sweep would visit the half-made step.
     operations_.pop_back();
@@ -83,7 +94,22 @@ Position Recording::add_operation(const Operation::Traits& traits, Operation::Re
 Accumulator Recording::accumulator(Position position, Cotangent* sum) const {
   if (position == not_recorded) return {};
   const Step& step = steps_[position];
-  return {sum, DimSpan(numbers_).subspan(step.first_number, step.rank), step.dtype, step.device};
+  return {sum, DimSpan(numbers_).subspan(step.first_number, step.rank), step.dtype, step.device,
+          step.risk};
+}
+
+std::vector<Seed> Recording::seeds(Positions positions, Leaves cotangents) const {
+  std::vector<Seed> placed;
+  placed.reserve(positions.size());
+  for (std::size_t i = 0; i < positions.size(); ++i) {
+    const Tensor& given = cotangents[i];
+    if (positions[i] == not_recorded || !given.defined()) continue;
+    const bool is_at_risk = steps_[positions[i]].risk != Risk::none;
+    placed.push_back(
+        {positions[i],
+         {as_structural(given), is_at_risk ? seed_mask(given) : Tensor(), true, Risk::indirect}});
+  }
+  return placed;
 }
 
 class Recording::Sweep {
@@ -116,6 +142,13 @@ class Recording::Sweep {
       if (step.kind == StepKind::call && sums_[position].value.defined())
         pull_call(step, position, take(position));
       else if (step.kind == StepKind::operation) pull_operation(step, position);
+      else if (step.kind == StepKind::derivative && sums_[position].value.defined() &&
+               tape_.origin_of(position) > first)
+        fail_in<TransformError>(
+            "Tape",
+            "the result depends on a gradient that this tape gave, which it cannot "
+            "differentiate. For a second derivative, ask a Tape that was opened around this one. "
+            "To use the gradient as a constant, detach it.");
       if (disposable) disposable->resize(step.first_saved);
     }
     Cotangents results;
@@ -187,6 +220,11 @@ class Recording::Sweep {
     SmallVector<Accumulator, 3> inputs;
     for (const Position parent : parents_of(step)) inputs.emplace_back(accumulator(parent));
 
+    // Looking at a long mask would make a loop of reads and writes quadratic.
+    const Family family = info_of(step.primitive).family;
+    if (cotangent.mask.defined() && family != Family::layout && family != Family::indexed &&
+        family != Family::identity)
+      cotangent.mask = unless_all_true(std::move(cotangent.mask));
     restore_provenance(step.name, step.site, position);
     if (step.primitive == Primitive::gather) lend_to_view(parents_of(step)[0]);
     checked(step, {&cotangent, 1}, [&] { rule_of(step.primitive).pull(point, cotangent, inputs); });
@@ -251,8 +289,9 @@ Tensors Recording::as_gradients(Cotangents cotangents, Positions positions) cons
   results.reserve(positions.size());
   for (std::size_t i = 0; i < positions.size(); ++i) {
     const bool is_zero = !cotangents[i].value.defined();
-    results.push_back(presentable(is_zero ? prim::zeros(accumulator(positions[i], nullptr).type())
-                                          : take_zeroed(cotangents[i])));
+    results.push_back(presentable(is_zero
+                                      ? structural_zeros(accumulator(positions[i], nullptr).type())
+                                      : take_zeroed(cotangents[i])));
   }
   return results;
 }

@@ -31,12 +31,19 @@ class Recording {
  public:
   Recording();
 
-  Position add_input(const Tensor& value);
+  Position add_input(const Tensor& value, Risk risk);
+  // For a derivative that the tape gave out, or a value made from such `sources` alone. A sweep
+  // that needs its derivative throws. See Note [a scope's own derivatives].
+  Position add_derivative(const Tensor& value, Positions sources);
   // `parents` has an entry for each of the call's inputs.
-  Position add_call(const Call& call, Reads reads, Positions parents, const Tensor& output);
+  Position add_call(const Call& call, Reads reads, Positions parents, const Tensor& output,
+                    Risk risk);
   // The outputs take consecutive positions, from the one returned.
   Position add_operation(const Operation::Traits& traits, Operation::Recorded& recorded,
                          Positions parents);
+
+  // The user's cotangents, which may be undefined, at their positions and with their zeros masked.
+  std::vector<Seed> seeds(Positions positions, Leaves cotangents) const;
 
   // The cotangents at `wanted`. It frees the saved tensors as it goes.
   Cotangents pull(std::vector<Seed> seeds, Positions wanted) &&;
@@ -49,7 +56,7 @@ class Recording {
   Tensors gradients(std::vector<Seed> seeds, Positions wanted) const&;
 
  private:
-  enum class StepKind : std::uint8_t { input, call, operation };
+  enum class StepKind : std::uint8_t { input, derivative, call, operation };
 
   // Its numbers are the value's extents, then the call's attributes.
   struct Step {
@@ -63,6 +70,7 @@ class Recording {
     StepKind kind;
     Primitive primitive;
     Reads reads;
+    Risk risk;
   };
   struct OperationStep {
     Position position;
@@ -78,7 +86,11 @@ class Recording {
   };
   class Sweep;
 
-  Step& add_step(StepKind kind, const Tensor& value, Positions parents);
+  Step& add_step(StepKind kind, const Tensor& value, Positions parents, Risk risk);
+  // Where the tape stood when it gave out the latest derivative that this one is made from.
+  Position origin_of(Position derivative) const {
+    return parents_[steps_[derivative].first_parent];
+  }
   Accumulator accumulator(Position position, Cotangent* sum) const;
   Tensors as_gradients(Cotangents cotangents, Positions positions) const;
 

@@ -6,15 +6,23 @@
 
 namespace lamina::detail {
 
-Tensor ReverseLevel::wrap_at(Position position, Tensor value) const {
+Tensor ReverseLevel::wrap_at(Position position, Tensor value, Risk risk) const {
   Tensor tensor = wrap(std::move(value));
   fresh(tensor).position = position;
+  fresh(tensor).risk = risk;
   return tensor;
 }
 
-Tensor ReverseLevel::watch(Tensor value) {
-  const Position position = recording_.add_input(value);
-  return wrap_at(position, std::move(value));
+Tensor ReverseLevel::wrap_derivative(Tensor value, Positions sources) {
+  const Position position = recording_.add_derivative(value, sources);
+  Tensor tensor = wrap_at(position, std::move(value), Risk::none);
+  fresh(tensor).is_derivative = true;
+  return tensor;
+}
+
+Tensor ReverseLevel::watch(Tensor value, Risk risk) {
+  const Position position = recording_.add_input(value, risk);
+  return wrap_at(position, std::move(value), risk);
 }
 
 Position ReverseLevel::position_of(const Tensor& tensor) const {
@@ -30,13 +38,20 @@ std::vector<Position> ReverseLevel::positions_of(Leaves tensors) const {
 }
 
 Tensors ReverseLevel::gradients(std::vector<Seed> seeds, Positions wanted) {
-  struct Restore {
-    ~Restore() { flag = previous; }
-    bool& flag;
-    bool previous;
-  } const restore{sweeping_, std::exchange(sweeping_, true)};
-  Tensors results = recording_.gradients(std::move(seeds), wanted);
-  for (Tensor& result : results) result = unwrapped(result);
+  Tensors results;
+  {
+    struct Restore {
+      ~Restore() { flag = previous; }
+      bool& flag;
+      bool previous;
+    } const restore{sweeping_, std::exchange(sweeping_, true)};
+    results = recording_.gradients(std::move(seeds), wanted);
+  }
+  for (Tensor& result : results) {
+    result = unwrapped(result);
+    result = as_own_derivative(result,
+                               [&](Tensor value) { return wrap_derivative(std::move(value), {}); });
+  }
   return results;
 }
 
@@ -50,18 +65,27 @@ Tensor ReverseLevel::process(const Call& call) {
   Operands values;
   SmallVector<Position, 3> parents;
   Reads reads = 0;
+  Risk risk = Risk::none;
+  bool is_derivative = true;
   for (const Operand& input : call.inputs) {
-    if (parents.emplace_back(position_of(*input)) != not_recorded)
+    const Wrapper* wrapper = own_wrapper(*input);
+    parents.push_back(wrapper ? wrapper->position : not_recorded);
+    if (wrapper) {
       reads |= rule.reads_for(values.size());
+      risk = std::max(risk, wrapper->risk);
+      is_derivative = is_derivative && wrapper->is_derivative;
+    }
     values.emplace_back(unwrapped(input));
   }
   for (std::size_t i = 0; i < readable_inputs; ++i)
     if (includes(reads, i)) values[i].donated = false;
   const Call below{call.primitive, values, call.attributes};
+  risk = risk_after(call, risk);
   Tensor output = bind(below);
-  if (!rule || sweeping_) return output;
-  const Position position = recording_.add_call(below, reads, parents, output);
-  return wrap_at(position, std::move(output));
+  if (!rule || sweeping_) return as_constant(call, std::move(output));
+  if (is_derivative) return wrap_derivative(std::move(output), parents);
+  const Position position = recording_.add_call(below, reads, parents, output, risk);
+  return wrap_at(position, std::move(output), risk);
 }
 
 Tensors ReverseLevel::process(const OperationPtr& operation, Tensors inputs) {
@@ -69,6 +93,12 @@ Tensors ReverseLevel::process(const OperationPtr& operation, Tensors inputs) {
   if (!traits.has_derivatives) return look_through(*operation, std::move(inputs));
   const WatchedValues given = leave(inputs);
   if (sweeping_) return call(operation, values_of(given));
+  if (has_only_derivatives(inputs) && !traits.is_collective()) {
+    Tensors outputs = call(operation, values_of(given));
+    for (Tensor& output : outputs)
+      if (can_vary(output)) output = wrap_derivative(std::move(output), positions_of(inputs));
+    return outputs;
+  }
 
   Operation::Recorded recorded = operation->vjp(given);
   Tensors outputs = values_of(recorded.outputs);
@@ -77,20 +107,24 @@ Tensors ReverseLevel::process(const OperationPtr& operation, Tensors inputs) {
     return outputs;
   const Position first = recording_.add_operation(traits, recorded, positions_of(inputs));
   for (Position i = 0; i < outputs.size(); ++i)
-    if (recorded.outputs[i].varies) outputs[i] = wrap_at(first + i, prim::strong(outputs[i]));
+    if (recorded.outputs[i].varies)
+      outputs[i] = wrap_at(first + i, prim::strong(outputs[i]), recorded.outputs[i].risk);
   return outputs;
 }
 
 Tensors ReverseLevel::enter(const WatchedValues& inputs) {
   Tensors tensors;
-  for (const auto& [value, varies] : inputs) tensors.push_back(varies ? watch(value) : value);
+  for (const auto& [value, varies, risk] : inputs)
+    tensors.push_back(varies ? watch(value, risk) : value);
   return tensors;
 }
 
 WatchedValues ReverseLevel::leave(Leaves tensors) const {
   WatchedValues values;
-  for (const Tensor& tensor : tensors)
-    values.push_back({unwrapped(tensor), own_wrapper(tensor) != nullptr});
+  for (const Tensor& tensor : tensors) {
+    const Wrapper* wrapper = own_wrapper(tensor);
+    values.push_back({unwrapped(tensor), wrapper != nullptr, wrapper ? wrapper->risk : Risk::none});
+  }
   return values;
 }
 
@@ -102,14 +136,6 @@ RecordedRun record(const char* caller, const Arguments& primals, FlatBody body) 
   std::vector<Position> outputs = level.positions_of(output.leaves);
   for (Tensor& leaf : output.leaves) leaf = level.unwrapped(leaf);
   return {std::move(output), level.positions_of(watched), std::move(outputs), level.finish()};
-}
-
-std::vector<Seed> seeds_at(Positions positions, Leaves cotangents) {
-  std::vector<Seed> seeds;
-  seeds.reserve(positions.size());
-  for (std::size_t i = 0; i < positions.size(); ++i)
-    seeds.push_back({positions[i], {cotangents[i]}});
-  return seeds;
 }
 
 }  // namespace lamina::detail

@@ -10,7 +10,7 @@ class ReverseLevel final : public Level {
   ReverseLevel() : Level(LevelKind::reverse) {}
 
   // The value must be admitted, and not weak.
-  Tensor watch(Tensor value);
+  Tensor watch(Tensor value, Risk risk = Risk::none);
   Position position_of(const Tensor& tensor) const;
   std::vector<Position> positions_of(Leaves tensors) const;
 
@@ -18,7 +18,8 @@ class ReverseLevel final : public Level {
   Tensors enter(const WatchedValues& inputs);
   WatchedValues leave(Leaves tensors) const;
 
-  // Recording::gradients, while the level is open. What the sweep computes is not recorded.
+  const Recording& recording() const { return recording_; }
+  // Recording::gradients, while the level is open. See Note [a scope's own derivatives].
   Tensors gradients(std::vector<Seed> seeds, Positions wanted);
   // Closes the level, and gives up its tape.
   Recording finish();
@@ -27,7 +28,8 @@ class ReverseLevel final : public Level {
   Tensors process(const OperationPtr& operation, Tensors inputs) override;
 
  private:
-  Tensor wrap_at(Position position, Tensor value) const;
+  Tensor wrap_at(Position position, Tensor value, Risk risk) const;
+  Tensor wrap_derivative(Tensor value, Positions sources);
 
   Recording recording_;
   bool sweeping_ = false;
@@ -40,8 +42,5 @@ struct RecordedRun {
   Recording tape;
 };
 RecordedRun record(const char* caller, const Arguments& primals, FlatBody body);
-
-// Pairs each position with its cotangent, which may be undefined.
-std::vector<Seed> seeds_at(Positions positions, Leaves cotangents);
 
 }  // namespace lamina::detail

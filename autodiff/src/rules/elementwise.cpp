@@ -13,6 +13,7 @@
 // clang-format off
 #define LAMINA_PARTIALS(ROW)                                                                       \
   ROW(neg,           -t,                                    zero)                                  \
+  ROW(structural,    t,                                     zero)                                  \
   ROW(abs,           t * sign(x),                           zero)                                  \
   ROW(square,        t * x * 2,                             zero)                                  \
   ROW(reciprocal,    -(t * out * out),                      zero)                                  \
@@ -28,14 +29,14 @@
   ROW(sin,           t * cos(x),                            zero)                                  \
   ROW(cos,           t * -sin(x),                           zero)                                  \
   ROW(tan,           t * (square(out) + 1.0),               zero)                                  \
-  ROW(asin,          t / sqrt((1.0 - x) * (1.0 + x)),       zero)                                  \
-  ROW(acos,          t / -sqrt((1.0 - x) * (1.0 + x)),      zero)                                  \
+  ROW(asin,          t / cosine_for_sine(x),                zero)                                  \
+  ROW(acos,          t / -cosine_for_sine(x),               zero)                                  \
   ROW(atan,          t / (square(x) + 1.0),                 zero)                                  \
   ROW(sinh,          t * cosh(x),                           zero)                                  \
   ROW(cosh,          t * sinh(x),                           zero)                                  \
   ROW(tanh,          t * tanh_slope(x),                     zero)                                  \
   ROW(asinh,         t / hypot_with_one(x),                 zero)                                  \
-  ROW(acosh,         t / (sqrt(x - 1.0) * sqrt(x + 1.0)),   zero)                                  \
+  ROW(acosh,         t / (root_of(x, -1) * root_of(x, 1)),  zero)                                  \
   ROW(atanh,         t / ((1.0 - x) * (1.0 + x)),           zero)                                  \
   ROW(sigmoid,       t * sigmoid_slope(x),                  zero)                                  \
   ROW(tanh_slope,    t * (tanh(x) * out * -2.0),            zero)                                  \
@@ -49,8 +50,8 @@
   ROW(remainder,     t,                                     t * -floor_divide(x, y))               \
   ROW(fmod,          t,                                     t * -div(x, y, "trunc"))               \
   ROW(pow,           times_power_slope(t, x, y),            t * (out * log_of_base(x, y)))         \
-  ROW(maximum,       unless_beaten(t, x < y, x == y),       unless_beaten(t, y < x, x == y))       \
-  ROW(minimum,       unless_beaten(t, x > y, x == y),       unless_beaten(t, y > x, x == y))       \
+  ROW(maximum,       halved_if(x == y, t),                  halved_if(x == y, t))                  \
+  ROW(minimum,       halved_if(x == y, t),                  halved_if(x == y, t))                  \
   ROW(atan2,         t * over_squared_radius(y, x),         t * -over_squared_radius(x, y))        \
   ROW(hypot,         t * (x / nonzero_radius(out)),         t * (y / nonzero_radius(out)))         \
   ROW(copysign,      t * (sign(x) * sign(out)),             zero)                                  \
@@ -66,8 +67,17 @@ constexpr double erf_scale = 2 * std::numbers::inv_sqrtpi;
 
 Tensor one_if(Tensor condition, const Tensor& x) { return where(std::move(condition), 1, x); }
 Tensor gaussian(const Tensor& x) { return exp(-square(x)); }
+
+// The root of x + shift. A complex sum would lose the sign of a zero imaginary part, which says
+// which side of a branch cut x is on.
+Tensor root_of(const Tensor& x, double shift) {
+  return sqrt(is_complex(x.dtype()) ? complex(real(x) + shift, imag(x)) : x + shift);
+}
+Tensor cosine_for_sine(const Tensor& x) {
+  return is_complex(x.dtype()) ? root_of(-x, 1) * root_of(x, 1) : sqrt((1.0 - x) * (1.0 + x));
+}
 Tensor hypot_with_one(const Tensor& x) {
-  return is_complex(x.dtype()) ? sqrt(square(x) + 1.0) : hypot(x, 1.0);
+  return is_complex(x.dtype()) ? cosine_for_sine(complex(-imag(x), real(x))) : hypot(x, 1.0);
 }
 
 // 1 - tanh² and s(1 - s) would cancel to 0 in the tails.
@@ -92,8 +102,15 @@ Tensor log_of_base(const Tensor& x, const Tensor& y) {
 }
 
 // Tied operands get half each.
-Tensor unless_beaten(const Tensor& t, Tensor beaten, Tensor tied) {
-  return where(std::move(beaten), 0, where(std::move(tied), t * 0.5, t));
+Tensor halved_if(Tensor tied, const Tensor& t) { return where(std::move(tied), t * 0.5, t); }
+
+bool selects(const Point& point) {
+  return point.primitive == Primitive::maximum || point.primitive == Primitive::minimum;
+}
+// Where a selection leaves that input out.
+Tensor is_beaten(const Point& point, std::size_t input) {
+  return (point.primitive == Primitive::maximum) == (input == 0) ? point.x() < point.y()
+                                                                 : point.y() < point.x();
 }
 
 // At the origin every derivative is 0, which dividing by infinity gives.
@@ -165,19 +182,35 @@ const std::array<Partial, 2>& partials_of(Primitive primitive) {
   return partials[static_cast<std::size_t>(primitive)];
 }
 
-Tensor push(const Point& point, Duals inputs) {
-  Tensor total;
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
+Tangent push_selection(const Point& point, Duals inputs) {
+  const bool is_whole =
+      inputs[0].tangent && inputs[1].tangent && !inputs[0].mask && !inputs[1].mask;
+  Tangent total;
+  for (const std::size_t i : {0, 1}) {
     if (!inputs[i].tangent) continue;
+    const Tensor beaten = is_beaten(point, i);
     Tensor term = partials_of(point.primitive)[i](inputs[i].take_tangent(), point);
-    if (term.defined())
-      total = total.defined() ? std::move(total) + std::move(term) : std::move(term);
+    total = sum_of(std::move(total),
+                   {zeroed_inside(beaten, std::move(term)),
+                    is_whole ? Tensor() : both_masks(!beaten, inputs[i].take_mask())});
   }
   return total;
 }
 
-void pull_one(const Partial& partial, const Point& point, Cotangent term,
-              const Accumulator& input) {
+Tangent push(const Point& point, Duals inputs) {
+  if (selects(point)) return push_selection(point, inputs);
+  Tangent total;
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (!inputs[i].tangent) continue;
+    const Partial& partial = partials_of(point.primitive)[i];
+    Tangent term{partial(inputs[i].take_tangent(), point), inputs[i].take_mask()};
+    total = sum_of(std::move(total), guarded(std::move(term), point, inputs, partial.reads));
+  }
+  return total;
+}
+
+void pull_one(std::size_t which, const Point& point, Cotangent term, const Accumulator& input) {
+  const Partial& partial = partials_of(point.primitive)[which];
   // A constant partial commutes with the sum over broadcast axes, which leaves it less to do.
   if (partial.reads != 0) term.zeroed = false;
   else if (term.value.dim() > 0) term = reduced_to(std::move(term), input.shape());
@@ -186,7 +219,8 @@ void pull_one(const Partial& partial, const Point& point, Cotangent term,
   term.value = partial(conjugates ? conj(std::move(term.value)) : std::move(term.value), point);
   if (!term.value.defined()) return;
   if (conjugates) term.value = conj(std::move(term.value));
-  input.add(std::move(term));
+  if (!selects(point)) return input.add(std::move(term));
+  input.add_chosen(std::move(term), is_beaten(point, which), false, Risk::indirect);
 }
 
 void pull(const Point& point, Cotangent& cotangent, Accumulators inputs) {
@@ -200,9 +234,9 @@ void pull(const Point& point, Cotangent& cotangent, Accumulators inputs) {
       cotangent.value = take_zeroed(cotangent);
       cotangent.zeroed = true;
     }
-    pull_one(both[0], point, cotangent, inputs[0]);
+    pull_one(0, point, cotangent, inputs[0]);
   }
-  pull_one(both[last], point, std::move(cotangent), inputs[last]);
+  pull_one(last, point, std::move(cotangent), inputs[last]);
 }
 
 }  // namespace

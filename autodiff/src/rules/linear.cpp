@@ -1,22 +1,81 @@
 // The linear primitives. Each is its own forward rule, and states its transpose.
 #include <lamina/operators/elementwise.h>
 
+#include <algorithm>
+
 #include "rules/rule.h"
 
 namespace lamina::detail {
 namespace {
 
-Tensor push_linear(const Point& point, Duals inputs) {
+Tensor bind_donated(const Point& point, std::span<const Tensor> inputs) {
+  Operands donated;
+  for (const Tensor& input : inputs) donated.emplace_back(input, true);
+  return bind(Call{point.primitive, donated, point.attributes});
+}
+
+// For a primitive that only moves elements, and so moves the masks alike.
+Tensor moved_masks(const Point& point, Duals inputs) {
+  SmallVector<Tensor, 3> masks;
+  for (const Dual& input : inputs) {
+    if (!is_inexact(input.value->dtype())) masks.push_back(*input.value);
+    else masks.push_back(spread_mask(input.tangent ? input.take_mask() : false, *input.value));
+  }
+  return bind_donated(point, masks);
+}
+
+Tensor chosen_mask(Duals inputs) {
+  const Tensor& condition = *inputs[0].value;
+  if (!inputs[2].tangent) return both_masks(condition, inputs[1].take_mask());
+  if (!inputs[1].tangent) return both_masks(!condition, inputs[2].take_mask());
+  return where(condition, inputs[1].mask ? inputs[1].take_mask() : true,
+               inputs[2].mask ? inputs[2].take_mask() : true);
+}
+
+Tensor pushed_mask(const Point& point, Duals inputs) {
+  const auto is_whole = [](const Dual& input) {
+    return input.tangent ? !input.mask : !is_inexact(input.value->dtype());
+  };
+  if (std::ranges::all_of(inputs, is_whole)) return {};
+  const Dual& first = inputs[0];
+  switch (point.primitive) {
+    case Primitive::where: return unless_all_true(chosen_mask(inputs));
+    case Primitive::complex:
+      if (!first.tangent || !inputs[1].tangent) return inputs[first.tangent ? 0 : 1].take_mask();
+      return either_mask(first.take_mask(), inputs[1].take_mask());
+    case Primitive::sum:
+      return mask_along(first.take_mask(), first.value->dim(), axes_attribute(point.attributes));
+    case Primitive::fft: return mask_along(first.take_mask(), first.value->dim(), {point.axis()});
+    case Primitive::cumsum:
+      return marked_from_the_start(spread_mask(first.take_mask(), *first.value), point.axis());
+    case Primitive::transfer: return first.take_mask().to(device_attribute(point.attributes[0]));
+    case Primitive::reshape:
+    case Primitive::permute:
+    case Primitive::unfold:
+      return first.mask->dim() == 0 ? first.take_mask() : moved_masks(point, inputs);
+    case Primitive::slice:
+    case Primitive::gather:
+      return first.mask->dim() == 0 ? first.take_mask()
+                                    : unless_all_true(moved_masks(point, inputs));
+    case Primitive::scatter_add:
+      if (is_whole(first)) return {};
+      [[fallthrough]];
+    case Primitive::scatter:
+    case Primitive::update_slice:
+    case Primitive::concatenate: return moved_masks(point, inputs);
+    default: return first.take_mask();
+  }
+}
+
+Tangent push_linear(const Point& point, Duals inputs) {
   SmallVector<Tensor, 3> tangents;
   for (const Dual& input : inputs) {
     if (input.tangent) tangents.push_back(input.take_tangent());
     else if (is_inexact(input.value->dtype()))
-      tangents.push_back(prim::zeros(type_of(*input.value)));
+      tangents.push_back(structural_zeros(type_of(*input.value)));
     else tangents.push_back(*input.value);
   }
-  Operands donated;
-  for (const Tensor& tangent : tangents) donated.emplace_back(tangent, true);
-  return bind(Call{point.primitive, donated, point.attributes});
+  return {bind_donated(point, tangents), pushed_mask(point, inputs)};
 }
 
 // Rearranges or picks out the value and the mask alike.
@@ -24,23 +83,28 @@ template <class Move>
 Cotangent moved(const Cotangent& cotangent, const Move& move) {
   const bool is_uniform = !cotangent.mask.defined() || cotangent.mask.dim() == 0;
   return {move(cotangent.value), is_uniform ? cotangent.mask : move(full_mask(cotangent)),
-          cotangent.zeroed};
+          cotangent.zeroed, cotangent.least_risk};
 }
 
-// Clears a part of the value and of the mask, in place.
+// Gives the target of a write its cotangent, with what was overwritten cleared in place.
 template <class Clear>
-Cotangent cleared(Cotangent& cotangent, const Clear& clear) {
-  cotangent.mask = full_mask(cotangent);
+void add_cleared(const Accumulator& target, Cotangent& cotangent, const Clear& clear) {
+  if (target.risk >= Risk::indirect && !cotangent.mask.defined())
+    cotangent = {std::move(cotangent.value), true, true, Risk::indirect};
+  if (cotangent.mask.defined()) {
+    cotangent.mask = spread_mask(cotangent.mask, cotangent.value);
+    cotangent.least_risk = std::min(cotangent.least_risk, Risk::indirect);
+  }
   for (Tensor* each : {&cotangent.value, &cotangent.mask}) {
     if (!each->defined()) continue;
-    const Tensor nothing = prim::zeros({{}, each->dtype(), each->device()});
+    const Tensor nothing = structural_zeros({{}, each->dtype(), each->device()});
     *each = clear(std::move(*each), nothing);
   }
-  return std::move(cotangent);
+  target.add(std::move(cotangent));
 }
 
 Cotangent with_value(const Cotangent& cotangent, Tensor value) {
-  return {std::move(value), cotangent.mask, cotangent.zeroed};
+  return {std::move(value), cotangent.mask, cotangent.zeroed, cotangent.least_risk};
 }
 
 // Accumulator::add undoes a broadcast, a conversion and a transfer.
@@ -63,21 +127,11 @@ void pull_complex(const Point&, Cotangent& cotangent, Accumulators inputs) {
 
 void pull_where(const Point& point, Cotangent& cotangent, Accumulators inputs) {
   const Tensor condition = prim::beside(point.x(), cotangent.value.device());
-  if (!point.attributes.empty()) {  // see Note [unguarded choices]
-    for (const std::size_t i : {1, 2}) {
-      if (!inputs[i]) continue;
-      Tensor value = i == 1 && inputs[2] ? cotangent.value : std::exchange(cotangent.value, {});
-      value =
-          i == 1 ? where(condition, std::move(value), 0) : where(condition, 0, std::move(value));
-      inputs[i].add(with_value(cotangent, std::move(value)));
-    }
-    return;
-  }
-  const auto within_mask = [&](const Tensor& chosen) {
-    return cotangent.mask.defined() ? chosen && cotangent.mask : chosen;
-  };
-  if (inputs[1]) inputs[1].add({cotangent.value, within_mask(condition)});
-  if (inputs[2]) inputs[2].add({std::move(cotangent.value), within_mask(!condition)});
+  const Risk least_risk = point.attributes.empty() ? Risk::none : Risk::direct;  // see `choose`
+  if (inputs[1])
+    inputs[1].add_chosen(inputs[2] ? cotangent : std::exchange(cotangent, {}), condition, true,
+                         least_risk);
+  if (inputs[2]) inputs[2].add_chosen(std::move(cotangent), condition, false, least_risk);
 }
 
 void pull_reshape(const Point&, Cotangent& cotangent, Accumulators inputs) {
@@ -92,8 +146,8 @@ void pull_permute(const Point& point, Cotangent& cotangent, Accumulators inputs)
 }
 
 void pull_slice(const Point& point, Cotangent& cotangent, Accumulators inputs) {
-  inputs[0].add_part(std::move(cotangent), [&](Tensor& total, Tensor part, bool is_first) {
-    if (!is_first) part = prim::slice(total, point.attributes) + std::move(part);
+  inputs[0].add_part(std::move(cotangent), [&](Tensor& total, Tensor part, bool replaces) {
+    if (!replaces) part = prim::slice(total, point.attributes) + std::move(part);
     total = prim::update_slice(std::move(total), part, point.attributes);
   });
 }
@@ -103,9 +157,9 @@ void pull_update_slice(const Point& point, Cotangent& cotangent, Accumulators in
     inputs[1].add(
         moved(cotangent, [&](const Tensor& x) { return prim::slice(x, point.attributes); }));
   if (!inputs[0]) return;
-  inputs[0].add(cleared(cotangent, [&](Tensor x, const Tensor& nothing) {
+  add_cleared(inputs[0], cotangent, [&](Tensor x, const Tensor& nothing) {
     return prim::update_slice(std::move(x), nothing, point.attributes);
-  }));
+  });
 }
 
 void pull_concatenate(const Point& point, Cotangent& cotangent, Accumulators inputs) {
@@ -146,18 +200,17 @@ void pull_sum(const Point&, Cotangent& cotangent, Accumulators inputs) {
 void pull_cumsum(const Point& point, Cotangent& cotangent, Accumulators inputs) {
   Tensor mask =
       cotangent.mask.defined() ? marked_from_the_end(full_mask(cotangent), point.axis()) : Tensor();
-  inputs[0].add({sum_from_the_end(take_zeroed(cotangent), point.axis()), std::move(mask), true});
+  inputs[0].add({sum_from_the_end(take_zeroed(cotangent), point.axis()), std::move(mask), true,
+                 cotangent.least_risk});
 }
 
 // The conjugate transpose of the transform is its inverse, at the same scale.
 void pull_fft(const Point& point, Cotangent& cotangent, Accumulators inputs) {
   const int axis = point.axis();
-  Tensor mask = cotangent.mask.defined()
-                    ? prim::reduce(Primitive::max, full_mask(cotangent), {axis})
-                    : Tensor();
+  Tensor mask = mask_along(cotangent.mask, cotangent.value.dim(), {axis});
   inputs[0].add({prim::fft(take_zeroed(cotangent), axis, point.attributes[1].value() == 0,
                            static_cast<int>(point.attributes[2].value())),
-                 std::move(mask), true});
+                 std::move(mask), true, cotangent.least_risk});
 }
 
 void pull_gather(const Point& point, Cotangent& cotangent, Accumulators inputs) {
@@ -200,23 +253,26 @@ void pull_scatter(const Point& point, Cotangent& cotangent, Accumulators inputs)
   const int axis = point.axis();
   if (inputs[2]) {
     Cotangent written = gathered(point, cotangent);
-    if (!known(shape_of(index)[axis] <= 1)) {
-      const Tensor is_last = is_last_write(index, axis, shape_of(cotangent.value)[axis]);
-      if (written.mask.defined()) written = {written.value, written.mask && is_last};
-      else written.value = where(is_last, std::move(written.value), 0);
-    }
-    inputs[2].add(std::move(written));
+    if (known(shape_of(index)[axis] <= 1)) inputs[2].add(std::move(written));
+    else
+      inputs[2].add_chosen(std::move(written),
+                           is_last_write(index, axis, shape_of(cotangent.value)[axis]), true,
+                           Risk::indirect);
   }
   if (!inputs[0]) return;
-  inputs[0].add(cleared(cotangent, [&](Tensor x, const Tensor& nothing) {
+  add_cleared(inputs[0], cotangent, [&](Tensor x, const Tensor& nothing) {
     return prim::scatter(Primitive::scatter, std::move(x), index, nothing, axis);
-  }));
+  });
 }
 
 }  // namespace
 
 Tensor sum_from_the_end(const Tensor& x, int axis) {
   return prim::reverse(prim::cumulate(Primitive::cumsum, prim::reverse(x, axis), axis), axis);
+}
+
+Tensor marked_from_the_start(const Tensor& mask, int axis) {
+  return prim::cumulate(Primitive::cumsum, prim::convert(mask, int64), axis) > 0;
 }
 
 Tensor marked_from_the_end(const Tensor& mask, int axis) {

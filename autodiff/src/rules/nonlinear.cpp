@@ -2,6 +2,8 @@
 // they hold at zeros, to every order.
 #include <lamina/operators/elementwise.h>
 
+#include <cmath>
+
 #include "rules/rule.h"
 
 namespace lamina::detail {
@@ -20,14 +22,39 @@ Tensor product_before(const Tensor& x, int axis) {
   return prim::cumulate(Primitive::cumprod, shifted_up(x, axis), axis);
 }
 
-// ---- max, min and prod: the output's partial in each element serves both modes
+// ---- max and min
 
-// Ties share it equally.
-Tensor extremum_partial(const Point& point) {
-  Tensor wins = prim::convert(point.x() == point.output(), point.x().dtype());
-  const Tensor winners = prim::reduce(Primitive::sum, wins, axes_attribute(point.attributes));
-  return std::move(wins) / winners;
+Tensor is_passed_over(const Point& point) {
+  return point.primitive == Primitive::max ? point.x() < point.output()
+                                           : point.x() > point.output();
 }
+
+// Ties share the derivative equally. A NaN passes over nothing, and is every element's share.
+Tensor winners_share(const Point& point, const Tensor& wins) {
+  const DType dtype = point.x().dtype();
+  const Tensor count = prim::reduce(Primitive::sum, prim::convert(wins, compute_dtype(dtype)),
+                                    axes_attribute(point.attributes));
+  return prim::convert(where(isnan(point.output()), NAN, 1.0 / count), dtype);
+}
+
+Tangent push_extremum(const Point& point, Duals inputs) {
+  const Axes axes = axes_attribute(point.attributes);
+  const Tensor wins = !is_passed_over(point);
+  Tangent pushed{
+      prim::reduce(Primitive::sum, zeroed_outside(wins, inputs[0].take_tangent()), axes) *
+      winners_share(point, wins)};
+  if (inputs[0].mask) pushed.mask = mask_along(wins && inputs[0].take_mask(), wins.dim(), axes);
+  return guarded(std::move(pushed), point, inputs, reads_output);
+}
+
+void pull_extremum(const Point& point, Cotangent& cotangent, Accumulators inputs) {
+  const Tensor wins = !is_passed_over(point);
+  const Tensor share = std::move(cotangent.value) * winners_share(point, wins);
+  inputs[0].add_chosen(with_mask_of(cotangent, prim::expand(share, inputs[0].shape())), wins, true,
+                       Risk::indirect);
+}
+
+// ---- prod
 
 // The product of the other elements, one axis at a time.
 Tensor product_partial(const Point& point) {
@@ -41,17 +68,18 @@ Tensor product_partial(const Point& point) {
   return others;
 }
 
-template <Tensor (*partial)(const Point&)>
-Rule reduction_rule(Reads reads) {
-  return {[](const Point& point, Duals inputs) {
-            return prim::reduce(Primitive::sum, partial(point) * inputs[0].take_tangent(),
-                                axes_attribute(point.attributes));
-          },
-          [](const Point& point, Cotangent& cotangent, Accumulators inputs) {
-            inputs[0].add(
-                {conj(partial(point)) * std::move(cotangent.value), std::move(cotangent.mask)});
-          },
-          {reads}};
+Tangent push_product(const Point& point, Duals inputs) {
+  const Axes axes = axes_attribute(point.attributes);
+  const Tangent terms =
+      guarded({product_partial(point) * inputs[0].take_tangent(), inputs[0].take_mask()}, point,
+              inputs, reads_x);
+  return {prim::reduce(Primitive::sum, terms.value, axes),
+          mask_along(terms.mask, terms.value.dim(), axes)};
+}
+
+void pull_product(const Point& point, Cotangent& cotangent, Accumulators inputs) {
+  Tensor product = conj(product_partial(point)) * std::move(cotangent.value);
+  inputs[0].add(with_mask_of(cotangent, std::move(product)));
 }
 
 // ---- cumprod and recur: each element is x times the one before it, so tangents obey a recurrence
@@ -61,12 +89,19 @@ Tensor previous(const Point& point) {
   return shifted_up(point.output(), point.axis(), point.primitive == Primitive::cumprod ? 1 : 0);
 }
 
-Tensor push_running(const Point& point, Duals inputs) {
-  Tensor terms = inputs[0].tangent ? previous(point) * inputs[0].take_tangent() : Tensor();
+Tangent push_running(const Point& point, Duals inputs) {
+  Tangent terms;
+  if (inputs[0].tangent)
+    terms = guarded({previous(point) * inputs[0].take_tangent(), inputs[0].take_mask()}, point,
+                    inputs, reads_output);
   if (inputs.size() > 1 && inputs[1].tangent)
-    terms =
-        terms.defined() ? std::move(terms) + inputs[1].take_tangent() : inputs[1].take_tangent();
-  return prim::recur(point.x(), terms, point.axis());
+    terms = sum_of(std::move(terms), {inputs[1].take_tangent(), inputs[1].take_mask()});
+  if (!terms.mask.defined()) return {prim::recur(point.x(), terms.value, point.axis())};
+  // Until the first term that counts, the factors multiply nothing.
+  const Tensor mask = marked_from_the_start(spread_mask(terms.mask, point.x()), point.axis());
+  return {prim::recur(where(shifted_up(mask, point.axis(), 0), point.x(), 0), terms.value,
+                      point.axis()),
+          mask};
 }
 
 void pull_running(const Point& point, Cotangent& cotangent, Accumulators inputs) {
@@ -79,16 +114,24 @@ void pull_running(const Point& point, Cotangent& cotangent, Accumulators inputs)
   const Tensor tails = prim::reverse(prim::recur(shifted_up(prim::reverse(factors, axis), axis),
                                                  prim::reverse(take_zeroed(cotangent), axis), axis),
                                      axis);
-  if (inputs[0]) inputs[0].add({conj(previous(point)) * tails, mask});
-  if (inputs.size() > 1 && inputs[1]) inputs[1].add({tails, mask});
+  if (inputs[0]) inputs[0].add({conj(previous(point)) * tails, mask, false, cotangent.least_risk});
+  if (inputs.size() > 1 && inputs[1]) inputs[1].add({tails, mask, false, cotangent.least_risk});
 }
 
 // ---- matmul
 
-Tensor push_matmul(const Point& point, Duals inputs) {
-  if (!inputs[1].tangent) return prim::matmul(*inputs[0].tangent, point.y());
-  if (!inputs[0].tangent) return prim::matmul(point.x(), *inputs[1].tangent);
-  return prim::matmul(*inputs[0].tangent, point.y()) + prim::matmul(point.x(), *inputs[1].tangent);
+// Masks are kept by row and by column, because vmap's lanes may have been folded into either.
+Tangent push_matmul(const Point& point, Duals inputs) {
+  Tangent total;
+  for (const int i : {0, 1}) {
+    if (!inputs[i].tangent) continue;
+    const Tensor& tangent = *inputs[i].tangent;
+    Tangent term{i == 0 ? prim::matmul(tangent, point.y()) : prim::matmul(point.x(), tangent),
+                 mask_along(inputs[i].take_mask(), tangent.dim(), {tangent.dim() - 1 - i})};
+    total = sum_of(std::move(total),
+                   guarded(std::move(term), point, inputs, i == 0 ? reads_y : reads_x));
+  }
+  return total;
 }
 
 // a b, summed over the batch axes that `shape` lacks. Those join the inner axis, so the terms of
@@ -113,16 +156,14 @@ Tensor summed_product(const Tensor& a, const Tensor& b, const Shape& shape) {
       shape);
 }
 
-// Masks are kept by row and by column, because vmap's lanes may have been folded into either.
 void pull_matmul(const Point& point, Cotangent& cotangent, Accumulators inputs) {
   const int rank = cotangent.value.dim();
   const Tensor value = take_zeroed(cotangent);
+  const bool guards_data = cotangent.least_risk == Risk::none;
   std::array<Tensor, 2> used;  // the rows of x, and the columns of y
-  if (cotangent.mask.defined()) {
-    const Tensor mask = prim::reshape(cotangent.mask, padded(cotangent.mask.shape(), rank));
-    used = {prim::reduce(Primitive::max, mask, {rank - 1}),
-            prim::reduce(Primitive::max, mask, {rank - 2})};
-  }
+  for (const int i : {0, 1})
+    if (guards_data || (inputs[i] && inputs[i].risk >= cotangent.least_risk))
+      used[i] = mask_along(cotangent.mask, rank, {rank - 1 - i});
   const auto adjoint = [&](std::size_t i) {
     const Tensor& operand = *point.values[i];
     return prim::matrix_transpose(conj(used[i].defined() ? where(used[i], operand, 0) : operand));
@@ -132,7 +173,8 @@ void pull_matmul(const Point& point, Cotangent& cotangent, Accumulators inputs) 
     const Shape shape = inputs[i].shape();
     inputs[i].add({i == 0 ? summed_product(value, adjoint(1), shape)
                           : summed_product(adjoint(0), value, shape),
-                   used[i].defined() ? mask_reduced_to(used[i], shape) : Tensor()});
+                   used[i].defined() ? mask_reduced_to(used[i], shape) : Tensor(), false,
+                   cotangent.least_risk});
   }
 }
 
@@ -141,8 +183,8 @@ void pull_matmul(const Point& point, Cotangent& cotangent, Accumulators inputs) 
 Rule nonlinear_rule(Primitive primitive) {
   switch (primitive) {
     case Primitive::max:
-    case Primitive::min: return reduction_rule<extremum_partial>(reads_x | reads_output);
-    case Primitive::prod: return reduction_rule<product_partial>(reads_x);
+    case Primitive::min: return {push_extremum, pull_extremum, {reads_x | reads_output}};
+    case Primitive::prod: return {push_product, pull_product, {reads_x}};
     case Primitive::cumprod:
     case Primitive::recur: return {push_running, pull_running, {reads_x | reads_output, reads_x}};
     case Primitive::matmul: return {push_matmul, pull_matmul, {reads_y, reads_x}};

@@ -1,5 +1,7 @@
 #include "rules/rule.h"
 
+#include <lamina/operators/elementwise.h>
+
 #include "support/messages.h"
 
 namespace lamina::detail {
@@ -25,7 +27,7 @@ Rule find_rule(Primitive primitive) {
   if (is_special(primitive)) return special_rule(primitive);
   for (const auto family : {elementwise_rule, linear_rule, nonlinear_rule})
     if (const Rule rule = family(primitive)) return rule;
-  return {[](const Point& point, Duals) -> Tensor { throw_no_rule(point); },
+  return {[](const Point& point, Duals) -> Tangent { throw_no_rule(point); },
           [](const Point& point, Cotangent&, Accumulators) { throw_no_rule(point); }};
 }
 
@@ -44,6 +46,27 @@ const Rule& rule_of(const Call& call) {
   const bool rounds =
       call.primitive == Primitive::convert && !is_inexact(dtype_attribute(call.attributes[0]));
   return rule_of(rounds ? Primitive::trunc : call.primitive);
+}
+
+Tensor as_constant(const Call& call, Tensor output) {
+  if (call.primitive != Primitive::is_seeded) return output;
+  return spread_mask({}, output);  // see seed_mask
+}
+
+Tangent guarded(Tangent product, const Point& point, Duals inputs, Reads reads) {
+  if (!product.mask.defined() || !product.value.defined() || reads == 0) return product;
+  bool is_at_risk = point.is_singular;
+  for (std::size_t i = 0; i < inputs.size(); ++i)
+    if (includes(reads, i) || includes(reads, output_slot))
+      is_at_risk = is_at_risk || inputs[i].risk != Risk::none;
+  if (is_at_risk) product.value = zeroed_outside(product.mask, std::move(product.value));
+  return product;
+}
+
+Tangent sum_of(Tangent a, Tangent b) {
+  if (!a.value.defined()) return b;
+  if (!b.value.defined()) return a;
+  return {std::move(a.value) + std::move(b.value), either_mask(a.mask, b.mask)};
 }
 
 }  // namespace lamina::detail

@@ -18,6 +18,7 @@ struct Point {
   Primitive primitive;
   DimSpan attributes;
   std::array<const Tensor*, readable_inputs + 1> values;
+  bool is_singular = false;  // only forward mode asks
 
   const Tensor& x() const { return *values[0]; }
   const Tensor& y() const { return *values[1]; }
@@ -25,21 +26,30 @@ struct Point {
   int axis() const { return static_cast<int>(attributes[0].value()); }
 };
 
-// An input in forward mode. A donated tangent may be moved from.
+// It is zero outside its mask. See Note [masks].
+struct Tangent {
+  Tensor value;      // undefined for a symbolic zero
+  Tensor mask = {};  // undefined for all true
+};
+
+// An input in forward mode. A donated tangent may be moved from, and so may its mask.
 struct Dual {
   const Tensor* value;
   Tensor* tangent;  // null for a symbolic zero
+  Tensor* mask;     // null if there is none
+  Risk risk;
   bool donated;
 
   Tensor take_tangent() const { return donated ? std::move(*tangent) : *tangent; }
+  Tensor take_mask() const { return !mask ? Tensor() : donated ? std::move(*mask) : *mask; }
 };
 
 using Duals = std::span<const Dual>;
 using Accumulators = std::span<const Accumulator>;
 
 struct Rule {
-  // The output's tangent, or one that broadcasts to it, or undefined for zero.
-  Tensor (*push)(const Point&, Duals inputs) = nullptr;
+  // The output's tangent, or one that broadcasts to it.
+  Tangent (*push)(const Point&, Duals inputs) = nullptr;
   // Adds to the cotangents of the inputs that are differentiated.
   void (*pull)(const Point&, Cotangent& of_output, Accumulators inputs) = nullptr;
   // What the derivative in each input reads. The tape saves nothing else.
@@ -61,9 +71,20 @@ const Rule& rule_of(Primitive primitive);
 // A conversion to an integer or a bool has the rule of a rounding.
 const Rule& rule_of(const Call& call);
 
+// The output of a call that has no rule, as a level that differentiates an input sees it.
+Tensor as_constant(const Call& call, Tensor output);
+
+// A masked tangent times a partial that reads those values: zero again outside the mask, if the
+// partial may not be finite.
+Tangent guarded(Tangent product, const Point& point, Duals inputs, Reads reads);
+// Either may be a symbolic zero.
+Tangent sum_of(Tangent a, Tangent b);
+
 // The transpose of cumsum.
 Tensor sum_from_the_end(const Tensor& x, int axis);
-// The positions that reach a marked one through a running sum or product.
+// The positions that a marked one reaches through a running sum or product, and those that reach
+// it.
+Tensor marked_from_the_start(const Tensor& mask, int axis);
 Tensor marked_from_the_end(const Tensor& mask, int axis);
 
 }  // namespace lamina::detail

@@ -25,11 +25,12 @@ Tensor special_slope(const Point& point) {
 
 Rule special_rule(Primitive primitive) {
   return {[](const Point& point, Duals inputs) {
-            return inputs[0].take_tangent() * special_slope(point);
+            return guarded({inputs[0].take_tangent() * special_slope(point), inputs[0].take_mask()},
+                           point, inputs, reads_x);
           },
           [](const Point& point, Cotangent& cotangent, Accumulators inputs) {
-            inputs[0].add(
-                {std::move(cotangent.value) * special_slope(point), std::move(cotangent.mask)});
+            Tensor product = std::move(cotangent.value) * special_slope(point);
+            inputs[0].add(with_mask_of(cotangent, std::move(product)));
           },
           {is_inverse(primitive) ? reads_output : reads_x}};
 }

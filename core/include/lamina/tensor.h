@@ -91,8 +91,9 @@ class Tensor {
   Tensor& operator/=(Tensor other) &;
   /// @}
 
-  /// The one element, converted to T. Reading values leaves the derivative behind, and is a
-  /// TransformError under vmap, where there is no one value to read.
+  /// The one element, converted to T. A derivative whose result is made after a floating-point
+  /// read is a TransformError: read `detach(x)`. So is a read under vmap, where there is no one
+  /// value.
   template <detail::Number T = double>
   T item() const {
     detail::Widest<T> value;

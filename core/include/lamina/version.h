@@ -10,14 +10,14 @@
 #error "lamina: trees need typeid. Compile this file without -fno-rtti."
 #endif
 
-/// The first part of the release's number.
-#define LAMINA_VERSION_MAJOR 1
+/// The first part of the release's number, which grows when a program may need an upgrade step.
+#define LAMINA_VERSION_MAJOR 2
 /// The second part, which grows when something is added.
 #define LAMINA_VERSION_MINOR 0
 /// The third part, which grows when something is only corrected.
 #define LAMINA_VERSION_PATCH 0
 /// The three parts as text.
-#define LAMINA_VERSION_STRING "1.0.0"
+#define LAMINA_VERSION_STRING "2.0.0"
 /// Whether this is that release or a later one. It works in `#if`.
 #define LAMINA_VERSION_AT_LEAST(major, minor, patch)                                      \
   (LAMINA_VERSION_MAJOR * 1000000 + LAMINA_VERSION_MINOR * 1000 + LAMINA_VERSION_PATCH >= \

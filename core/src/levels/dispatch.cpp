@@ -140,6 +140,7 @@ Tensor Level::admit(const Tensor& tensor, const char* caller) const {
   if (!wrapper) return current;
   for (const Level* level = this; level; level = level->below_)
     if (level->own_wrapper(current)) return current;
+  if (wrapper->is_derivative) return admit(wrapper->value, caller);
   for (const Level* level = VisibleLevels::innermost; level; level = level->below_)
     if (level->own_wrapper(current))
       fail<TransformError>(
@@ -149,10 +150,11 @@ Tensor Level::admit(const Tensor& tensor, const char* caller) const {
   throw_out_of_reach(*wrapper);
 }
 
-Tensor readable(const Tensor& tensor) {
+Tensor readable(const Tensor& tensor, bool takes_numbers) {
   Tensor current = *without_closed_levels(tensor);
   const Wrapper* wrapper = wrapper_of(current);
   if (!wrapper) return current;
+  if (wrapper->is_derivative) return readable(wrapper->value, takes_numbers);
   for (Level* level = VisibleLevels::innermost; level; level = level->below()) {
     if (!level->own_wrapper(current)) {
       // A trace may be able to answer for a condition that it captures.
@@ -161,7 +163,9 @@ Tensor readable(const Tensor& tensor) {
       current = bind(Primitive::detach, {current});
     }
     const VisibleLevels hidden(level->below());
-    return readable(level->read(current));
+    const Tensor below = level->read(current);
+    if (takes_numbers && is_inexact(current.dtype())) level->note_read(here.operator_name, current);
+    return readable(below, takes_numbers);
   }
   throw_out_of_reach(*wrapper);
 }
@@ -175,7 +179,7 @@ bool is_differentiated(const Tensor& tensor) {
   const Wrapper* wrapper = wrapper_of(tensor);
   if (!wrapper) return false;
   if (wrapper->kind == LevelKind::trace) return true;
-  return (wrapper->kind != LevelKind::batch && is_open(*wrapper)) ||
+  return (wrapper->kind <= LevelKind::forward && !wrapper->is_derivative && is_open(*wrapper)) ||
          is_differentiated(wrapper->value);
 }
 

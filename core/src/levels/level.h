@@ -2,6 +2,15 @@
 // owns an input. That level unwraps its own tensors and runs its rule with itself and those above
 // it hidden, so the rule's operators reach the levels below. With no level left, a kernel runs.
 // A trace takes every call that gets as far as it, whether or not it owns an input.
+//
+// Note [reads]. A number that is taken out of a differentiated tensor has lost its derivative, and
+// no level can follow where it goes. So a level notes each read, and each of its tensors how many
+// came before it. A result that was made after one is refused.
+//
+// Note [a scope's own derivatives]. A Tape or a DualLevel cannot differentiate a derivative that it
+// has handed out, and must not take it for a constant. So that is one of its tensors still, marked
+// `is_derivative`, as is whatever is computed from such tensors alone. They may be read, and other
+// levels see their values.
 #pragma once
 
 #include <tuple>
@@ -43,9 +52,20 @@ class Level {
     const Wrapper* wrapper = own_wrapper(*operand);
     return wrapper ? Operand(wrapper->value, operand.is_expendable()) : operand;
   }
+  // The same, if the tensor is one of this level's own derivatives, and otherwise itself.
+  const Tensor& without_derivative_mark(const Tensor& tensor) const {
+    const Wrapper* wrapper = own_wrapper(tensor);
+    return wrapper && wrapper->is_derivative ? wrapper->value : tensor;
+  }
   // `settled`, for a tensor that enters or leaves this level outside a call. Throws if it belongs
   // to a level that was opened later or on another thread, which would hide this level's wrapper.
   Tensor admit(const Tensor& tensor, const char* caller) const;
+
+  // See Note [reads]. `reader` is the operator that the user called.
+  virtual void note_read(const char* reader, const Tensor& tensor);
+  // Throws if the tensor was made after a read of one at or after that position on the tape.
+  void require_no_read_before(const Tensor& result, const char* caller,
+                              std::uint32_t first_position = 0) const;
 
   // If set, reading one of this level's tensors is a TransformError with this message.
   const char* read_refusal = nullptr;
@@ -73,6 +93,7 @@ class Level {
     wrapper->wrapped = true;
     wrapper->level = id_;
     wrapper->kind = kind_;
+    wrapper->reads_before = static_cast<std::uint32_t>(reads_.size());
     return TensorAccess::adopt(wrapper);
   }
   // A wrapper of `value`, with the value's type but for its first `hidden_axes`.
@@ -89,6 +110,10 @@ class Level {
     wrapper.value = std::move(value);
     return tensor;
   }
+  // See Note [a scope's own derivatives]. `mark` wraps a value. The derivative may belong to a
+  // level that was opened later, and then the mark goes beneath that.
+  Tensor as_own_derivative(const Tensor& derivative, FunctionRef<Tensor(Tensor)> mark) const;
+  bool has_only_derivatives(Leaves tensors) const;
   // Evaluates an operation with this level visible again, so that it sees each primitive.
   Tensors look_through(const Operation& operation, Tensors inputs);
   // For a wrapper that has just been made.
@@ -97,6 +122,12 @@ class Level {
   }
 
  private:
+  struct Read {
+    const char* reader;
+    std::uint32_t position;
+  };
+
+  std::vector<Read> reads_;  // by rising position: a read of an earlier tensor adds nothing
   LevelId id_;
   LevelKind kind_;
   Level* below_;
@@ -134,8 +165,9 @@ inline Tensor bind(Primitive primitive, std::initializer_list<Operand> inputs,
 bool is_tracing();
 
 // The plain tensor whose values the user may read. It asks each level that wraps the tensor. To
-// compute on it at once, hide the levels, or a trace would take those calls.
-Tensor readable(const Tensor& tensor);
+// compute on it at once, hide the levels, or a trace would take those calls. `takes_numbers` says
+// that the user gets them as floating-point numbers. See Note [reads].
+Tensor readable(const Tensor& tensor, bool takes_numbers = false);
 // The plain tensor under every wrapper, with all of vmap's lanes: for printing. It is undefined if
 // a trace has no value.
 const Tensor& innermost_value(const Tensor& tensor);

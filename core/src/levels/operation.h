@@ -7,6 +7,8 @@
 #include <memory>
 #include <optional>
 
+#include "tensor/nodes.h"
+
 namespace lamina::detail {
 
 using Tensors = std::vector<Tensor>;
@@ -14,13 +16,22 @@ using Flags = std::vector<bool>;
 
 inline Tensors copied(Leaves leaves) { return {leaves.begin(), leaves.end()}; }
 
-// Note [cotangent masks]. What `where` did not choose must not poison a gradient, even if its
-// derivative is NaN. So a cotangent may carry a boolean mask, which broadcasts to its shape.
-// Outside the mask the value means nothing, and counts as zero.
+// Note [masks]. A derivative is zero for one of two reasons. It may have been computed, and then
+// 0 times infinity must stay NaN. Or nothing reaches it: it is a zero of a seed, or a selection or
+// an index left it out. Then no later rule may turn it into NaN, so a derivative carries a boolean
+// mask, which broadcasts to its shape and is false there.
+//
+// Masks cost time, and matter only to a rule whose partial may not be finite. So each value knows
+// its Risk, and a cotangent's mask is dropped once the risk is below its `least_risk`:
+//
+//   none       `where` and `cond`, which also guard against NaNs in the data
+//   indirect   indices, `maximum`, `amax` and seeds
+//   direct     activations and losses, so that a network's mask ends at the layer before
 struct Cotangent {
-  Tensor value;         // undefined for a symbolic zero
+  Tensor value;         // undefined for a symbolic zero; it means nothing outside the mask
   Tensor mask = {};     // undefined for all true
   bool zeroed = false;  // the value is known to be zero outside the mask
+  Risk least_risk = Risk::none;
 };
 using Cotangents = std::vector<Cotangent>;
 
@@ -28,10 +39,13 @@ using Cotangents = std::vector<Cotangent>;
 struct DualValue {
   Tensor value;
   Tensor tangent = {};  // undefined for a symbolic zero
+  Tensor mask = {};     // the tangent is zero outside it, so a rule may ignore it
+  Risk risk = Risk::direct;
 };
 struct WatchedValue {
   Tensor value;
   bool varies = false;  // it depends on what is differentiated
+  Risk risk = Risk::direct;
 };
 struct BatchedValue {
   Tensor value;

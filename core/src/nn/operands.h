@@ -51,16 +51,14 @@ inline void require_broadcast(const char* name, const std::optional<Tensor>& ten
                      ".");
 }
 
-// Note [unguarded choices]. `where` gives its cotangents a mask, which every rule before it must
-// then carry: half as much again for a convolutional network's gradient. With an attribute, it only
-// zeroes what was not chosen, as `maximum` does. So a branch's own derivative must be finite
-// everywhere.
+// The `where` of activations and losses. Its attribute ends its mask at the nearest matrix product:
+// a mask that every layer carried would cost half as much again. See Note [masks].
 inline Tensor choose(const Tensor& condition, Tensor chosen, Tensor otherwise) {
   const DType dtype = common_dtype({chosen, otherwise});
   for (Tensor* branch : {&chosen, &otherwise}) *branch = promoted(*branch, compute_dtype(dtype));
-  const Dim is_unguarded[] = {1};
+  const Dim has_short_mask[] = {1};
   return promoted(
-      bind(Primitive::where, {condition, std::move(chosen), std::move(otherwise)}, is_unguarded),
+      bind(Primitive::where, {condition, std::move(chosen), std::move(otherwise)}, has_short_mask),
       dtype);
 }
 

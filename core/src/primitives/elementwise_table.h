@@ -74,6 +74,8 @@
   ROW(round,         1, same,       IF,   nearbyint(x))                                            \
   ROW(sigmoid_slope, 1, to_float,   F,    bell(exp(-abs(x))))                                      \
   ROW(tanh_slope,    1, to_float,   F,    4 * bell(exp(-2 * abs(x))))                              \
+  ROW(is_seeded,     1, compare,    F,    x != 0)                                                  \
+  ROW(structural,    1, same,       F,    x)                                                       \
   ROW(real,          1, to_real,    C,    x.real())                                                \
   ROW(imag,          1, to_real,    C,    x.imag())                                                \
   ROW(conj,          1, same,       C,    conj(x))                                                 \

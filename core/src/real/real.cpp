@@ -94,8 +94,9 @@ double Real::read(const char* caller, Parts x, bool needs_derivative) {
   if (needs_derivative && !known_number(held) && is_differentiated(held))
     fail<TransformError>(
         "a cast to a floating-point type would lose the derivative. Keep the value a Real, or "
-        "write x.tensor().item() if that is meant.");
-  return held.item();
+        "write detach(x.tensor()).item() if that is meant.");
+  const Tensor number = readable(held);
+  return number.item();
 }
 
 std::ostream& Real::print(std::ostream& stream) const {

@@ -118,7 +118,7 @@ const Tensor& detail::memory_of(const Output& out) { return out.memory_; }
 
 void write_into(const Output& out, const Tensor& value, OutOptions options) {
   const OperatorScope scope("write_into");
-  const Tensor source = readable(value);
+  const Tensor source = readable(value, true);
   const VisibleLevels untraced(nullptr);
   copy_view(view_of(fitted(out.memory_, source, options, "the value", false)),
             view_of(out.memory_));

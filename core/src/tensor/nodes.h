@@ -40,7 +40,15 @@ struct PlainNode : TensorNode {
   alignas(8) std::byte inline_bytes[inline_capacity];
 };
 
-enum class LevelKind : std::uint8_t { reverse, forward, batch, trace };
+enum class LevelKind : std::uint8_t { reverse, forward, mask, batch, trace };
+
+// Whether a singular rule, such as that of sqrt, comes before a value. See Note [masks].
+enum class Risk : std::uint8_t {
+  none,
+  indirect,  // with a matrix product in between
+  direct
+};
+
 struct LevelSlot;
 
 // Names one opening of one level, and is never reused.
@@ -56,10 +64,14 @@ struct Wrapper : TensorNode {
   LevelId level{};
   Tensor value;                // as the levels below see it; a trace may have none
   Tensor tangent;              // in forward mode; a trace counts its tensors by copies of one here
+  Tensor mask;                 // of the tangent; undefined for all true
   Dim size;                    // in a trace, the symbolic size that it was made from
   std::uint32_t position = 0;  // on a tape, or in a graph
+  std::uint32_t reads_before = 0;  // see Note [reads]
   LevelKind kind = LevelKind::reverse;
-  bool is_constant = false;  // in a trace, it is `value` in every run of the graph
+  Risk risk = Risk::none;
+  bool is_constant = false;    // in a trace, it is `value` in every run of the graph
+  bool is_derivative = false;  // see Note [a scope's own derivatives]
 };
 
 static_assert(sizeof(PlainNode) <= bytes_of(BlockSize::large));

@@ -10,7 +10,7 @@
 namespace lamina::detail {
 
 enum class BlockSize : std::uint8_t { small, large };
-constexpr std::size_t bytes_of(BlockSize size) { return size == BlockSize::small ? 120 : 248; }
+constexpr std::size_t bytes_of(BlockSize size) { return size == BlockSize::small ? 136 : 248; }
 
 struct FreeBlock {
   FreeBlock* next;

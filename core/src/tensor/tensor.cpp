@@ -47,7 +47,8 @@ void Tensor::read_item(void* target, DType dtype) const {
   const OperatorScope scope("item");
   // A level is asked for no more than is read, so that `if (x)` is a condition like `if (x != 0)`.
   const bool is_condition = dtype == boolean && wrapper_of(*this);
-  const Tensor source = readable(is_condition ? prim::convert(*this, boolean) : *this);
+  const Tensor source =
+      readable(is_condition ? prim::convert(*this, boolean) : *this, is_inexact(dtype));
   if (numel() != 1)
     fail<ShapeError>("a tensor of shape ", shape(),
                      " is not one number. Index it, or reduce it with any(), all() or sum().");
@@ -58,12 +59,12 @@ void Tensor::read_item(void* target, DType dtype) const {
 
 void Tensor::read_all(void* target, DType dtype) const {
   const OperatorScope scope("to_vector");
-  read_into(target, dtype, readable(*this));
+  read_into(target, dtype, readable(*this, is_inexact(dtype)));
 }
 
 const void* Tensor::address(DType dtype) const {
   const OperatorScope scope("data");
-  const Tensor source = readable(*this);
+  const Tensor source = readable(*this, true);
   if (source.dtype() != dtype)
     fail<DTypeError>("the tensor holds ", source.dtype(), ", not ", dtype,
                      ". Convert it with .to(dtype).");

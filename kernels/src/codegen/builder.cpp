@@ -18,7 +18,8 @@ std::size_t hash_of(const Statement& s) {
   return hash;
 }
 
-// A dropped product is a zero of its own, since only it may be left out of a sum: -0 + 0 is not -0.
+// A structural zero is a constant of its own, since only it absorbs a product, and may be left out
+// of a sum: 0 times NaN is not 0, and -0 + 0 is not -0.
 Statement vanished(DType dtype) { return {.op = Op::constant, .dtype = dtype, .c = 1}; }
 
 }  // namespace
@@ -111,8 +112,7 @@ Reg Builder::simplified(Op op, Reg a, Reg b) {
     case Op::mul:
       if (is_number(b, 1)) return a;
       if (is_number(b, -1)) return neg(a);
-      if (!is_number(b, 0) || (is_strict_ && is_floating(type))) return 0;
-      return is_floating(type) ? pure(vanished(type)) : b;
+      return adds_nothing(b) ? b : adds_nothing(a) ? a : 0;
     case Op::div: return is_number(b, 1) || (is_floating(type) && adds_nothing(a)) ? a : 0;
     case Op::both: return known(b) == 1 || a == b ? a : known(b) == 0 ? b : 0;
     case Op::either: return known(b) == 0 || a == b ? a : known(b) == 1 ? b : 0;
@@ -128,15 +128,17 @@ Reg Builder::binary(Op op, Reg a, Reg b) {
   if (commutes && (is_constant(a) != is_constant(b) ? is_constant(a) : a > b)) std::swap(a, b);
   const DType type = dtype(a);
   if (is_constant(a) && is_constant(b)) {
-    Statement result{.op = Op::constant,
-                     .dtype = compares ? boolean : type,
-                     .number = apply(op, type, module_[a].number, module_[b].number)};
-    const bool vanishes = is_floating(result.dtype) && !is_strict_ && result.number == 0 &&
-                          (op == Op::mul || module_[a].c != 0 || module_[b].c != 0);
-    return pure(vanishes ? vanished(type) : result);
+    if (const Reg simpler = module_[a].c != 0 || module_[b].c != 0 ? simplified(op, a, b) : 0)
+      return simpler;
+    return integer(apply(op, type, module_[a].number, module_[b].number),
+                   compares ? boolean : type);
   }
   if (const Reg simpler = simplified(op, a, b)) return simpler;
   return pure({.op = op, .dtype = compares ? boolean : type, .a = a, .b = b});
+}
+
+Reg Builder::structural(Reg a) {
+  return !is_strict_ && is_number(a, 0) ? pure(vanished(dtype(a))) : a;
 }
 
 Reg Builder::neg(Reg a) {
@@ -159,7 +161,7 @@ Reg Builder::select(Reg condition, Reg a, Reg b) {
   if (module_[b].op == Op::select && module_[b].a == condition) b = module_[b].c;
   const Statement x = module_[a], y = module_[b];
   if (a == b || (x.op == Op::constant && y.op == Op::constant && x.number == y.number))
-    return x.c != 0 ? a : b;
+    return x.c != 0 ? b : a;
   if (x.dtype == boolean)
     return binary(Op::either, binary(Op::both, condition, a),
                   binary(Op::both, invert(condition), b));
@@ -176,6 +178,7 @@ Reg Builder::convert(Reg a, DType to) {
   }
   const auto cast = [&](Reg fitting) {
     const Statement s = module_[fitting];
+    if (s.op == Op::constant && s.c != 0 && is_floating(to)) return pure(vanished(to));
     return s.op == Op::constant ? integer(converted(s.number, from, to), to)
                                 : pure({.op = Op::convert, .dtype = to, .a = fitting});
   };

@@ -13,7 +13,7 @@ namespace lamina::detail::codegen {
 
 class Builder {
  public:
-  // Unless it is strict, a product with a constant zero is zero.
+  // Unless it is strict, a product with a structural zero is zero.
   explicit Builder(bool is_strict) : is_strict_(is_strict) {}
 
   Module finish();
@@ -41,6 +41,8 @@ class Builder {
   Reg add(Reg a, Reg b) { return binary(Op::add, a, b); }
   Reg sub(Reg a, Reg b) { return binary(Op::sub, a, b); }
   Reg mul(Reg a, Reg b) { return binary(Op::mul, a, b); }
+  // See Note [structural zeros].
+  Reg structural(Reg a);
   Reg neg(Reg a);
   Reg invert(Reg a);
   Reg select(Reg condition, Reg a, Reg b);

@@ -186,6 +186,7 @@ bool has_statements(Primitive primitive, DType dtype) {
 }
 
 Reg emit_formula(Builder& builder, Primitive primitive, std::span<const Reg> operands) {
+  if (primitive == Primitive::structural) return builder.structural(operands[0]);
   const DType dtype =
       formula_result_dtype(info_of(primitive).promotion, builder.dtype(operands.back()));
   return builder.convert(emit(builder, formula_of(primitive), operands), dtype);

@@ -43,13 +43,22 @@ class Lanes {
   }
 
   Cotangent enter(const Cotangent& cotangent) const {
-    return {enter(cotangent.value), enter(full_mask(cotangent)), cotangent.zeroed};
+    return {enter(cotangent.value), enter(full_mask(cotangent)), cotangent.zeroed,
+            cotangent.least_risk};
   }
   Cotangent leave(const Cotangent& cotangent) const {
     return {leave(cotangent.value),
             cotangent.mask.defined() ? with_lane_rank(leave(cotangent.mask), cotangent.value.dim())
                                      : Tensor(),
-            cotangent.zeroed};
+            cotangent.zeroed, cotangent.least_risk};
+  }
+  DualValue enter(const DualValue& dual) const {
+    const Cotangent tangent = enter(Cotangent{dual.tangent, dual.mask});
+    return {enter(dual.value), tangent.value, tangent.mask, dual.risk};
+  }
+  DualValue leave(const DualValue& dual) const {
+    const Cotangent tangent = leave(Cotangent{dual.tangent, dual.mask});
+    return {leave(dual.value), tangent.value, tangent.mask, dual.risk};
   }
 
  private:
@@ -101,9 +110,9 @@ class BatchedOperation final : public Operation {
     Lanes lanes(shape_of(inputs[first_batched_].value)[0], traits().name);
     DualValues duals = inputs;
     for (std::size_t i = 0; i < duals.size(); ++i)
-      if (is_batched_[i]) duals[i] = {lanes.enter(duals[i].value), lanes.enter(duals[i].tangent)};
+      if (is_batched_[i]) duals[i] = lanes.enter(duals[i]);
     duals = lane_->jvp(duals);
-    for (DualValue& dual : duals) dual = {lanes.leave(dual.value), lanes.leave(dual.tangent)};
+    for (DualValue& dual : duals) dual = lanes.leave(dual);
     return duals;
   }
 

@@ -81,7 +81,7 @@ class Exchange final : public Operation {
 
   DualValues jvp(const DualValues& inputs) const override {
     DualValues outputs = Operation::jvp(inputs);
-    const auto& [value, tangent] = inputs[0];
+    const Tensor &value = inputs[0].value, &tangent = inputs[0].tangent;
     if (!is_inexact(value.dtype())) return outputs;
     const Tensor pushed = run_exchange(for_tangents(route_),
                                        tangent.defined() ? tangent : prim::zeros(type_of(value)),

@@ -211,6 +211,9 @@ class Simplifier {
       case Primitive::expand:
         if (has_type(operands[0], type)) return operands[0];
         break;
+      case Primitive::structural:
+        if (!is_constant(operands[0]) && !target_.maker(operands[0])) return operands[0];
+        break;
       case Primitive::reshape: return reshaped(operands[0], type.shape);
       case Primitive::sum: return summed(operands[0], attributes, type);
       case Primitive::matmul:

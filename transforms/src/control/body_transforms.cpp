@@ -67,7 +67,7 @@ void require_repeatable(const Operation& operation) {
         "its derivative runs its function again, but that has effects. Move them outside.");
 }
 
-Flags varying_outputs(const Program& program, const WatchedValues& inputs) {
+Variations varying_outputs(const Program& program, const WatchedValues& inputs) {
   TraceLevel scratch;
   const WatchedValues traced =
       watched(scratch.add_inputs(types_of(values_of(inputs))), varies_of(inputs));
@@ -76,7 +76,8 @@ Flags varying_outputs(const Program& program, const WatchedValues& inputs) {
 
 Flags long_and_varying(const WatchedValues& inputs) {
   Flags flags;
-  for (const auto& [value, varies] : inputs) flags.push_back(varies && is_long(type_of(value)));
+  for (const auto& [value, varies, risk] : inputs)
+    flags.push_back(varies && is_long(type_of(value)));
   return flags;
 }
 
@@ -85,16 +86,17 @@ bool adds_at_once(const Cotangents& so_far) {
          std::ranges::any_of(so_far, [](const Cotangent& each) { return each.value.defined(); });
 }
 
-Flags varies_of(const WatchedValues& values) {
-  Flags varies;
-  for (const WatchedValue& each : values) varies.push_back(each.varies);
+Variations varies_of(const WatchedValues& values) {
+  Variations varies;
+  for (const WatchedValue& each : values) varies.push_back(variation_of(each));
   return varies;
 }
 
-WatchedValues watched(Leaves values, const Flags& varies) {
+WatchedValues watched(Leaves values, const Variations& varies) {
   WatchedValues items;
   for (const Tensor& value : values)
-    items.push_back({value, items.size() < varies.size() && varies[items.size()]});
+    items.push_back(
+        watched(value, items.size() < varies.size() ? varies[items.size()] : Variation()));
   return items;
 }
 

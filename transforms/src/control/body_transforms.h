@@ -1,6 +1,7 @@
 // Running a function of flat tensors under a level of its own: the stuff of every rule here.
 #pragma once
 
+#include "control/forms.h"
 #include "modes/recording.h"
 #include "tracing/execution.h"
 #include "tracing/trace_level.h"
@@ -39,15 +40,15 @@ Cotangents pull_by_replay(TensorFunction function, const WatchedValues& inputs,
 void require_repeatable(const Operation& operation);
 
 // Which outputs depend on the inputs that vary. It computes nothing.
-Flags varying_outputs(const Program& program, const WatchedValues& inputs);
+Variations varying_outputs(const Program& program, const WatchedValues& inputs);
 
 // The inputs whose cotangents an operation is to add to in place. See Note [indexed tensors].
 Flags long_and_varying(const WatchedValues& inputs);
 // Whether a backward pass should run at once. A trace would hold on to `so_far`, and so copy it.
 bool adds_at_once(const Cotangents& so_far);
 
-Flags varies_of(const WatchedValues& values);
-// Values beyond the flags do not vary.
-WatchedValues watched(Leaves values, const Flags& varies);
+Variations varies_of(const WatchedValues& values);
+// Values beyond the list do not vary.
+WatchedValues watched(Leaves values, const Variations& varies);
 
 }  // namespace lamina::detail

@@ -47,7 +47,8 @@ Tensor with_stand_ins(const Tensor& lanes, const Tensor& chosen, const Tensor& f
 // The branch's outputs, which mean something only in the chosen lanes.
 BatchedValues run_for(const Tensor& chosen, const Program& program, const BatchedValues& operands) {
   const Dim size = shape_of(chosen)[0];
-  // Forward mode has no masks, so DetectAnomaly would report the NaNs of the other lanes.
+  // In forward mode, DetectAnomaly would report the NaNs of the other lanes before `where` drops
+  // them.
   if (!detects_anomalies() && is_harmless(program))
     return over_lanes(runner(program), size, operands);
   return branch<BatchedValue>(any(chosen), [&](bool any_chosen) {
@@ -65,8 +66,9 @@ BatchedValues run_for(const Tensor& chosen, const Program& program, const Batche
   });
 }
 
-Flags either(Flags a, const Flags& b) {
-  for (std::size_t i = 0; i < a.size(); ++i) a[i] = a[i] || b[i];
+template <class Item>
+std::vector<Item> either(std::vector<Item> a, const std::vector<Item>& b) {
+  for (std::size_t i = 0; i < a.size(); ++i) a[i] = std::max<Item>(a[i], b[i]);
   return a;
 }
 

@@ -4,11 +4,29 @@
 #include "rules/cotangent.h"
 
 namespace lamina::detail {
+namespace {
+
+Cotangent tangent_in(const DualValue& item) { return {item.tangent, item.mask, true}; }
+Risk risk_in(const DualValue& item) { return item.tangent.defined() ? item.risk : Risk::none; }
+
+}  // namespace
+
+Form<DualValue>::Form(const DualValue& item) : tangent_(tangent_in(item)), risk_(risk_in(item)) {}
+
+bool Form<DualValue>::widen(const DualValue& item) {
+  const Risk before = std::exchange(risk_, std::max(risk_, risk_in(item)));
+  return tangent_.widen(tangent_in(item)) || risk_ != before;
+}
 
 void Form<DualValue>::pack(const DualValue& item, Tensors& flat) const {
   flat.push_back(item.value);
-  if (has_tangent_)
-    flat.push_back(item.tangent.defined() ? item.tangent : prim::zeros(type_of(item.value)));
+  tangent_.pack(tangent_in(item), flat);
+}
+
+DualValue Form<DualValue>::unpack(const Tensor*& next) const {
+  const Tensor& value = *next++;
+  Cotangent tangent = tangent_.unpack(next);
+  return {value, std::move(tangent.value), std::move(tangent.mask), risk_};
 }
 
 bool Form<BatchedValue>::widen(const BatchedValue& item) {
@@ -28,6 +46,7 @@ Form<Cotangent>::Form(const Cotangent& item) : extent_(Extent::nowhere), zeroed_
             : item.mask.dim() == 0 ? Extent::whether
                                    : Extent::where;
   zeroed_ = item.zeroed || !item.mask.defined();
+  least_risk_ = item.mask.defined() ? item.least_risk : Risk::direct;
 }
 
 bool Form<Cotangent>::widen(const Cotangent& item) {
@@ -35,6 +54,7 @@ bool Form<Cotangent>::widen(const Cotangent& item) {
   if (extent_ == Extent::nowhere) type_ = other.type_;
   if (extent_ != other.extent_) extent_ = std::max({extent_, other.extent_, Extent::whether});
   zeroed_ = zeroed_ && other.zeroed_;
+  least_risk_ = std::min(least_risk_, other.least_risk_);
   return *this != before;
 }
 
@@ -49,7 +69,7 @@ void Form<Cotangent>::pack(const Cotangent& item, Tensors& flat) const {
 
 Cotangent Form<Cotangent>::unpack(const Tensor*& next) const {
   if (extent_ == Extent::nowhere) return {};
-  return {*next++, extent_ == Extent::everywhere ? Tensor() : *next++, zeroed_};
+  return {*next++, extent_ == Extent::everywhere ? Tensor() : *next++, zeroed_, least_risk_};
 }
 
 }  // namespace lamina::detail

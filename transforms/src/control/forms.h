@@ -21,34 +21,32 @@ class Form<Tensor> {
   Tensor unpack(const Tensor*& next) const { return *next++; }
 };
 
-template <>
-class Form<DualValue> {
- public:
-  explicit Form(const DualValue& item) : has_tangent_(item.tangent.defined()) {}
-  bool widen(const DualValue& item) {
-    return item.tangent.defined() && !std::exchange(has_tangent_, true);
-  }
-  void pack(const DualValue& item, Tensors& flat) const;
-  DualValue unpack(const Tensor*& next) const {
-    return {*next++, has_tangent_ ? *next++ : Tensor()};
-  }
-  bool operator==(const Form&) const = default;
+// The risk of a value that varies. One that does not has nothing, which is less than any.
+using Variation = std::optional<Risk>;
+using Variations = std::vector<Variation>;
 
- private:
-  bool has_tangent_;
-};
+inline Variation variation_of(const WatchedValue& item) {
+  return item.varies ? Variation(item.risk) : std::nullopt;
+}
+inline WatchedValue watched(const Tensor& value, Variation variation) {
+  return {value, variation.has_value(), variation.value_or(Risk::none)};
+}
 
 template <>
 class Form<WatchedValue> {
  public:
-  explicit Form(const WatchedValue& item) : varies_(item.varies) {}
-  bool widen(const WatchedValue& item) { return item.varies && !std::exchange(varies_, true); }
+  explicit Form(const WatchedValue& item) : variation_(variation_of(item)) {}
+  bool widen(const WatchedValue& item) {
+    if (variation_of(item) <= variation_) return false;
+    variation_ = variation_of(item);
+    return true;
+  }
   void pack(const WatchedValue& item, Tensors& flat) const { flat.push_back(item.value); }
-  WatchedValue unpack(const Tensor*& next) const { return {*next++, varies_}; }
+  WatchedValue unpack(const Tensor*& next) const { return watched(*next++, variation_); }
   bool operator==(const Form&) const = default;
 
  private:
-  bool varies_;
+  Variation variation_;
 };
 
 template <>
@@ -74,7 +72,7 @@ class Form<Cotangent> {
   void pack(const Cotangent& item, Tensors& flat) const;
   Cotangent unpack(const Tensor*& next) const;
   bool operator==(const Form& other) const {
-    return extent_ == other.extent_ && zeroed_ == other.zeroed_;
+    return extent_ == other.extent_ && zeroed_ == other.zeroed_ && least_risk_ == other.least_risk_;
   }
 
  private:
@@ -83,7 +81,23 @@ class Form<Cotangent> {
 
   Extent extent_;
   bool zeroed_;
+  Risk least_risk_ = Risk::none;
   TensorType type_;
+};
+
+// So does a tangent.
+template <>
+class Form<DualValue> {
+ public:
+  explicit Form(const DualValue& item);
+  bool widen(const DualValue& item);
+  void pack(const DualValue& item, Tensors& flat) const;
+  DualValue unpack(const Tensor*& next) const;
+  bool operator==(const Form&) const = default;
+
+ private:
+  Form<Cotangent> tangent_;
+  Risk risk_;
 };
 
 // The forms of a list of items.

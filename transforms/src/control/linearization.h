@@ -35,7 +35,7 @@ class Linearization {
 
   // From the inputs to the outputs, and then the stored values.
   const ProgramPtr& forward() const { return forward_; }
-  const Flags& output_varies() const { return output_varies_; }
+  const Variations& output_varies() const { return output_varies_; }
   std::size_t stored_count() const { return forward_->outputs.size() - output_varies_.size(); }
   // The inputs that `backward` takes.
   const Flags& needs() const { return needs_; }
@@ -48,7 +48,8 @@ class Linearization {
   void split(const WatchedValues& inputs, const std::vector<Supply>& supplies, Saving saving);
 
   ProgramPtr program_, forward_;
-  Flags input_varies_, output_varies_, needs_;
+  Variations input_varies_, output_varies_;
+  Flags needs_;
   // These are absent if the tape has run-time sizes, which differ from one run to the next, or if
   // exchanges must be made again. Then the lost inputs are stored, and the backward pass makes a
   // new tape.

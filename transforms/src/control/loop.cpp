@@ -192,9 +192,17 @@ Tensors Loop::step_if(const Tensor& goes_on, const Tensors& inputs) const {
 }
 
 DualValues Loop::jvp(const DualValues& inputs) const {
-  return loop_over<DualValue>(plan_, length(inputs[0].value), carries(inputs), stacks(inputs),
-                              [&](const DualValues& step) {
-                                return push_forward(runner(body()), chained(step, shared(inputs)));
+  // A stack's mask must have a slice for each step.
+  const auto with_spread_masks = [](DualValues duals, std::size_t first) {
+    for (DualValue& dual : std::span(duals).subspan(first))
+      if (dual.mask.defined()) dual.mask = spread_mask(dual.mask, dual.value);
+    return duals;
+  };
+  return loop_over<DualValue>(plan_, length(inputs[0].value), carries(inputs),
+                              with_spread_masks(stacks(inputs), 0), [&](const DualValues& step) {
+                                return with_spread_masks(
+                                    push_forward(runner(body()), chained(step, shared(inputs))),
+                                    carry_count_);
                               });
 }
 

@@ -65,7 +65,7 @@ class BackwardLoop {
     // Otherwise each step that adds to a part would zero all of it.
     for (Cotangent& each : carries)
       if (each.mask.defined() && is_long(type_of(each.value)))
-        each = {take_zeroed(each), each.mask, true};
+        each = {take_zeroed(each), each.mask, true, each.least_risk};
     LoopPlan plan = counted(loop.plan());
     plan.reverse = !plan.reverse;
     Flags is_zero, has_mask;

@@ -78,8 +78,8 @@ NamedAttributes named_attributes(const Program& program, const Instruction& call
   NamedAttributes named;
   DimSpan rest = program.attributes(call);
   std::vector<std::vector<Dim>*> lists;
-  const bool is_unguarded = call.primitive == Primitive::where && !rest.empty();
-  std::istringstream names(is_unguarded ? "unguarded" : info_of(call.primitive).attribute_names);
+  const bool has_short_mask = call.primitive == Primitive::where && !rest.empty();
+  std::istringstream names(has_short_mask ? "short_mask" : info_of(call.primitive).attribute_names);
   for (std::string name; names >> name;) {
     if (name.ends_with("...")) {
       lists.push_back(&named[name.substr(0, name.size() - 3)]);

@@ -84,36 +84,39 @@ Tensors LinearMap::evaluate(Tensors operands) const {
   const Program& function = problem_.function;
   if (problem_.kind == SparseKind::jacobian) return run(function, std::move(operands));
   return pulled(runner(function), operands,
-                {prim::constant(1, output_types(function, problem_.operands)[0])});
+                {{prim::constant(1, output_types(function, problem_.operands)[0])}});
 }
 
 Tensors LinearMap::pulled(TensorFunction function, const Tensors& operands,
-                          const Tensors& seeds) const {
-  const Flags varies = chained(Flags(problem_.first), Flags(problem_.count, true));
-  const Cotangents of_operands =
-      pull_by_replay(function, watched(operands, varies), as_items<Cotangent>(seeds));
+                          const Cotangents& seeds) const {
+  WatchedValues inputs = as_items<WatchedValue>(operands, false, Risk::none);
+  for (WatchedValue& input : std::span(inputs).subspan(problem_.first, problem_.count))
+    input.varies = true;
+  const Cotangents of_operands = pull_by_replay(function, inputs, seeds);
   Tensors results;
   for (Cotangent& each : sublist(of_operands, problem_.first, problem_.count))
     results.push_back(each.value.defined() ? take_zeroed(each)
-                                           : prim::zeros(inputs_[results.size()]));
+                                           : structural_zeros(inputs_[results.size()]));
   return results;
 }
 
-Tensors LinearMap::product(Mode mode, const Tensors& operands, const Tensors& seeds) const {
+Tensors LinearMap::product(Mode mode, const Tensors& operands, const Cotangents& seeds) const {
   const auto function = [&](Tensors given) { return evaluate(std::move(given)); };
   if (mode == Mode::reverse) return pulled(function, operands, seeds);
   DualValues duals = as_items<DualValue>(operands);
-  for (std::size_t i = 0; i < seeds.size(); ++i) duals[problem_.first + i].tangent = seeds[i];
+  for (std::size_t i = 0; i < seeds.size(); ++i)
+    duals[problem_.first + i] = {operands[problem_.first + i], seeds[i].value, seeds[i].mask,
+                                 Risk::none};
   Tensors tangents;
-  for (const auto& [value, tangent] : push_forward(function, duals))
-    tangents.push_back(tangent.defined() ? tangent : prim::zeros(type_of(value)));
+  for (const auto& [value, tangent, mask, risk] : push_forward(function, duals))
+    tangents.push_back(tangent.defined() ? tangent : structural_zeros(type_of(value)));
   return tangents;
 }
 
 Program LinearMap::traced_product(Mode mode) const {
   const std::size_t count = problem_.operands.size();
   const auto one_product = [&](const Tensors& both) {
-    return product(mode, sublist(both, 0, count), sublist(both, count));
+    return product(mode, sublist(both, 0, count), as_items<Cotangent>(sublist(both, count)));
   };
   return trace(chained(problem_.operands, seed_types(mode)), one_product, false).program;
 }
@@ -140,9 +143,9 @@ Tensors LinearMap::products(Mode mode, const Colouring& colouring, const Tensors
     const BatchLevel level(width);
     const Tensor colour =
         level.batch(prim::convert(prim::iota(width, entry_type_.device) + index * width, int32));
-    Tensors seeds;
+    Cotangents seeds;
     for (const TensorType& type : types)
-      seeds.push_back(prim::constant(colours[seeds.size()] == colour.to(type.device), type));
+      seeds.push_back(unit_seed(colours[seeds.size()] == colour.to(type.device), type));
     Tensors results = product(mode, operands, seeds);
     if (!is_cut) results = {raveled(results, entry_type_)};
     for (Tensor& result : results) result = level.lanes_of(result);

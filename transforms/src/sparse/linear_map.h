@@ -27,8 +27,8 @@ class LinearMap {
  private:
   const Types& seed_types(Mode mode) const { return mode == Mode::forward ? inputs_ : outputs_; }
   Tensors evaluate(Tensors operands) const;
-  Tensors pulled(TensorFunction function, const Tensors& operands, const Tensors& seeds) const;
-  Tensors product(Mode mode, const Tensors& operands, const Tensors& seeds) const;
+  Tensors pulled(TensorFunction function, const Tensors& operands, const Cotangents& seeds) const;
+  Tensors product(Mode mode, const Tensors& operands, const Cotangents& seeds) const;
   Program traced_product(Mode mode) const;
   Tensors products(Mode mode, const Colouring& colouring, const Tensors& operands) const;
 

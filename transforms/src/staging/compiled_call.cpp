@@ -57,7 +57,7 @@ std::vector<Item> CompiledRule<Item>::operator()(const CompiledCall& owner, Pass
 
 // Reverse mode for one choice of the inputs that vary.
 struct CompiledCall::Adjoint {
-  Flags input_varies, output_varies;
+  Variations input_varies, output_varies;
   // Absent for a program with symbols, whose backward pass runs it again: a tape holds for one
   // size.
   std::optional<Linearization> split;
@@ -93,8 +93,10 @@ Tensors CompiledCall::run_with_guards(Tensors inputs) const {
 
 DualValues CompiledCall::jvp(const DualValues& inputs) const {
   return pushed_(*this, pass_, inputs, [&](const DualValues& traced) {
-    for (const auto& [value, tangent] : traced)
+    for (const auto& [value, tangent, mask, risk] : traced) {
       if (tangent.defined()) equate(value.shape(), tangent.shape());
+      if (mask.defined() && mask.dim() > 0) equate(value.shape(), mask.shape());
+    }
     return push_forward([&](Tensors duals) { return run_with_guards(std::move(duals)); }, traced);
   });
 }
@@ -115,7 +117,7 @@ std::optional<BatchedValues> CompiledCall::batch(const BatchedValues& inputs) co
 
 std::shared_ptr<const CompiledCall::Adjoint> CompiledCall::adjoint_for(
     const WatchedValues& inputs) const {
-  const Flags varies = varies_of(inputs);
+  const Variations varies = varies_of(inputs);
   const std::lock_guard guard(lock_);
   for (const auto& adjoint : adjoints_)
     if (adjoint->input_varies == varies) return adjoint;

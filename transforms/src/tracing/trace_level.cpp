@@ -11,6 +11,7 @@
 #include "tracing/capture_watch.h"
 #include "tracing/extraction.h"
 #include "tracing/graph_operation.h"
+#include "tracing/number_read.h"
 #include "tracing/traced_operation.h"
 
 namespace lamina::detail {
@@ -127,6 +128,7 @@ Program::Origin TraceLevel::origin() {
 
 // Undefined if the call must be recorded.
 Tensor TraceLevel::folded(const Call& call, ValueIds operands, const TensorType& type) const {
+  if (call.primitive == Primitive::structural) return {};  // a constant could not say so
   if (!std::ranges::all_of(operands, is_constant) || !is_small(type) ||
       std::ranges::any_of(call.attributes, &Dim::is_symbolic))
     return {};
@@ -212,6 +214,12 @@ Tensor TraceLevel::read(const Tensor& tensor) {
   Tensor value = Level::read(tensor);
   guard_value(tensor);
   return value;
+}
+
+void TraceLevel::note_read(const char* reader, const Tensor& tensor) {
+  if (!settings_.computes_values || own_wrapper(tensor)->is_constant) return;
+  const VisibleLevels shown(this);
+  call(number_read(reader), {tensor});
 }
 
 void TraceLevel::guard_value(const Tensor& tensor) {

@@ -37,6 +37,7 @@ class TraceLevel : public Level {
   Tensor process(const Call& call) override;
   Tensors process(const OperationPtr& operation, Tensors inputs) override;
   Tensor read(const Tensor& tensor) override;
+  void note_read(const char* reader, const Tensor& tensor) override;
 
  protected:
   const Program& program_so_far() const { return program_; }

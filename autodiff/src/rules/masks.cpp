@@ -1,0 +1,119 @@
+#include "rules/masks.h"
+
+#include <lamina/operators/elementwise.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "tensor/views.h"
+
+namespace lamina::detail {
+namespace {
+
+// A new function is singular until it is listed here.
+constexpr bool is_bounded_on_reals(Primitive primitive) {
+  using enum Primitive;
+  for (const Primitive bounded : {sin, cos, atan, tanh, asinh, sigmoid, erf, erfc, tanh_slope,
+                                  sigmoid_slope, atan2, hypot, copysign, logaddexp})
+    if (primitive == bounded) return true;
+  return false;
+}
+
+Tensor zero_beside(const Tensor& derivative) {
+  return is_tracing() ? structural_zeros({{}, derivative.dtype(), Device::cpu()}) : Tensor(0);
+}
+
+}  // namespace
+
+bool is_singular(const Call& call) {
+  const Primitive primitive = call.primitive;
+  if (primitive == Primitive::div || primitive == Primitive::remainder ||
+      primitive == Primitive::fmod)
+    return known_number(call.input(1)).value_or(0) == 0;
+  if (info_of(primitive).promotion != Promotion::to_float) return false;
+  if (is_complex(call.input(0).dtype())) return true;
+  if (primitive != Primitive::pow) return !is_bounded_on_reals(primitive);
+  const double exponent = known_number(call.input(1)).value_or(-1);
+  return exponent < 0 || exponent != std::floor(exponent);
+}
+
+Risk risk_after(const Call& call, Risk before) {
+  if (call.primitive == Primitive::matmul) return std::min(before, Risk::indirect);
+  return before == Risk::direct || is_singular(call) ? Risk::direct : before;
+}
+
+Tensor as_structural(Tensor derivative) {
+  const DType dtype = derivative.dtype();
+  if (!is_tracing() || (dtype != float32 && dtype != float64)) return derivative;
+  return bind(Primitive::structural, {std::move(derivative)});
+}
+
+Tensor structural_zeros(const TensorType& type) {
+  if (!is_tracing()) return prim::zeros(type);
+  return prim::constant(as_structural(prim::zeros({{}, type.dtype, Device::cpu()})), type);
+}
+
+Tensor zeroed_outside(const Tensor& mask, Tensor derivative) {
+  Tensor zero = zero_beside(derivative);
+  return where(mask, std::move(derivative), std::move(zero));
+}
+
+Tensor zeroed_inside(const Tensor& mask, Tensor derivative) {
+  Tensor zero = zero_beside(derivative);
+  return where(mask, std::move(zero), std::move(derivative));
+}
+
+Tensor unless_all_true(Tensor mask) {
+  if (!mask.defined()) return mask;
+  const Tensor* lanes = &mask;
+  while (const Wrapper* wrapper = wrapper_of(*lanes)) {
+    if (wrapper->kind != LevelKind::batch && !wrapper->is_constant) return mask;
+    lanes = &wrapper->value;
+  }
+  const PlainNode& node = plain(*lanes);
+  if (!node.device.is_cpu() || node.borrowed || lanes->numel() == 0) return mask;
+  std::int64_t count = lanes->numel();
+  if (!node.contiguous) {
+    const View distinct = without_repeats(view_of(*lanes));
+    if (!distinct.is_contiguous()) return mask;
+    count = distinct.count();
+  }
+  if (std::memchr(node.data, 0, count)) return mask;
+  return {};
+}
+
+Tensor both_masks(const Tensor& a, const Tensor& b) {
+  return !a.defined() ? b : !b.defined() ? a : a && b;
+}
+
+Tensor either_mask(const Tensor& a, const Tensor& b) {
+  if (!a.defined() || !b.defined()) return {};
+  return is_same_node(a, b) ? a : unless_all_true(a || b);
+}
+
+Tensor mask_along(const Tensor& mask, int rank, const Axes& axes) {
+  if (!mask.defined() || mask.dim() == 0) return mask;
+  const Tensor aligned = prim::reshape(mask, padded(shape_of(mask), rank));
+  Axes varying;
+  for (const int axis : axes)
+    if (!known(shape_of(aligned)[axis] == 1)) varying.push_back(axis);
+  return unless_all_true(prim::reduce(Primitive::max, aligned, varying));
+}
+
+Tensor spread_mask(const Tensor& mask, const Tensor& value) {
+  return prim::constant(mask.defined() ? mask : Tensor(true),
+                        {shape_of(value), boolean, value.device()});
+}
+
+Tensor seed_mask(const Tensor& seed) {
+  return unless_all_true(
+      bind(Primitive::is_seeded, {is_complex(seed.dtype()) ? abs(seed) : prim::widen(seed)}));
+}
+
+Cotangent unit_seed(const Tensor& marks, const TensorType& type) {
+  return {prim::constant(as_structural(prim::convert(marks, type.dtype)), type),
+          unless_all_true(marks), true, Risk::indirect};
+}
+
+}  // namespace lamina::detail
