@@ -33,6 +33,21 @@ std::string CWriter::loaded_vector(const Statement& s) const {
                 prelude_.for_lanes(element(s, lane(s.b))), "}");
 }
 
+// Masks have lanes of 64 bits. Comparing again is much quicker than widening a 32-bit comparison
+// and narrowing it back.
+std::string CWriter::narrow_mask(Reg condition, int depth) const {
+  const Statement& s = module_[condition];
+  if (is_vector(condition) && depth > 0) {
+    if (s.op == Op::invert) return "~" + narrow_mask(s.a, depth - 1);
+    if (s.op == Op::both || s.op == Op::either)
+      return concat("(", narrow_mask(s.a, depth - 1), token_of(s.op), narrow_mask(s.b, depth - 1),
+                    ")");
+    if (s.op >= Op::eq && s.op <= Op::le && size_of(module_[s.a].dtype) == 4)
+      return concat("(", vector(s.a), token_of(s.op), vector(s.b), ")");
+  }
+  return concat("as(vi32, ", vector(condition), ")");
+}
+
 std::string CWriter::expression(const Statement& s, bool wide) {
   const auto in = [&](Reg reg) { return wide ? vector(reg) : name(reg); };
   const DType operands = module_[s.a].dtype;
@@ -45,6 +60,9 @@ std::string CWriter::expression(const Statement& s, bool wide) {
     case Op::neg: return "-" + in(s.a);
     case Op::invert: return "~" + in(s.a);
     case Op::select:
+      if (varies(s.a) && size_of(s.dtype) == 4)
+        return concat("blend(", c_type(s.dtype, true), ", vi32, ", narrow_mask(s.a), ", ", in(s.b),
+                      ", ", in(s.c), ")");
       return varies(s.a) ? blended(s.dtype, in(s.a), in(s.b), in(s.c))
                          : concat(name(s.a), " ? ", in(s.b), " : ", in(s.c));
     case Op::convert: return concat("as(", c_type(s.dtype, true), ", ", in(s.a), ")");

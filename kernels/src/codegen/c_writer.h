@@ -45,6 +45,7 @@ class CWriter {
     if (is_vector(reg)) return concat(module_[reg].dtype == boolean ? "-" : "", name(reg), "[#]");
     return varies(reg) ? concat(name(reg), " + # * ", steps_[reg], "LL") : name(reg);
   }
+  std::string narrow_mask(Reg condition, int depth = 3) const;
   static std::string blended(DType dtype, const std::string& mask, const std::string& a,
                              const std::string& b) {
     return concat("blend(", c_type(dtype, true),
