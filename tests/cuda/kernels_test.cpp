@@ -113,6 +113,15 @@ TEST_CASE("reductions are right along any axes, however the blocks split them") 
   CHECK(as_on_cpu(OF_X(sum(x[0], 0)), {draw.complexes({20'000, 2}, -1, 1)}, 1e-12));
 }
 
+TEST_CASE("a product is in range where every running product is") {
+  for (const DType dtype : {float32, float64}) {
+    const Tensor factors = tile(tensor({0x1p100, -0x1p-100}, dtype), {20'000});
+    CHECK(same(prod(on_gpu(factors)), ones({}, dtype)));
+    const Tensor ends = tensor({{0x1p100, 0.0, 1.0}, {inf, -2.0, 1.0}, {inf, 0.0, 1.0}}, dtype);
+    CHECK(same(prod(on_gpu(ends), 1), tensor({0.0, -inf, nan}, dtype)));
+  }
+}
+
 TEST_CASE("a float32 sum does not stall at 2^24") {
   const Tensor one = ones({1, 1}, float32, device());
   CHECK(same(sum(expand(one, {20'000'000, 1}), 0), full({1}, 2e7, float32)));

@@ -91,6 +91,14 @@ TEST_CASE_FIXTURE(ExportFixture, "special functions and interp are exported, and
               "uses fft");
 }
 
+TEST_CASE_FIXTURE(ExportFixture, "a long product is exported, and multiplies in turn") {
+  const Tensor factors = tile(tensor({0x1p300, 0x1p-300}), {50});
+  jit(OF_X(prod(x))).export_c(folder.path(), "product", factors);
+  double result = 0;
+  CHECK(load<const double*, double*>("product")(factors.to_vector().data(), &result) == 0);
+  CHECK(result == 1);
+}
+
 TEST_CASE_FIXTURE(ExportFixture, "exported C reports bad indices, and sizes that fail a guard") {
   const auto f = [](const Tensor& x, const Tensor& i) { return x.shape()[0] > 2 ? x[i] : sum(x); };
   jit(f, {.dynamic_shapes = true}).export_c(folder.path(), "pick", ones({9}), tensor(0));

@@ -12,6 +12,8 @@ void elementwise(const Call& call, const PlainNode& result);
 void special_function(const Call& call, const PlainNode& result);
 // sum, prod, max and min.
 void reduce(const Call& call, const PlainNode& result);
+// Does again those of a product's results that left the range.
+void repair_products(const PlainNode& source, const PlainNode& result);
 // argmax and argmin.
 void find_extreme(const Call& call, const PlainNode& result);
 // cumsum and cumprod.

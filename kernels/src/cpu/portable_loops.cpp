@@ -1,6 +1,7 @@
 // The loops over complex numbers, which are compiled only once. See Note [Private copies].
 #include "cpu/loop_table.h"
 #include "cpu/math/factor_loops.h"
+#include "cpu/math/products.h"
 #include "cpu/math/reductions.h"
 #include "cpu/math/simple_product.h"
 #include "math/conversions.h"
@@ -27,7 +28,8 @@ void install_portable_loops(LoopTable& table) {
       table[other].convert_to[static_cast<std::size_t>(dtype)] = convert_loop<dtype, other>;
     });
     table[dtype].sum = reduce_loops<Reducer<Primitive::add, dtype>>;
-    table[dtype].prod = reduce_loops<Reducer<Primitive::mul, dtype>>;
+    table[dtype].prod = product_loops<Stored<dtype>, reduce_loops<Reducer<Primitive::mul, dtype>>,
+                                      reduce_loops<FlushedProduct<dtype>>>;
     table[dtype].matmul.simple = simple_product<dtype>;
   });
   table[complex128].factors = factor_loops<Stored<complex128>, DirectRotations<Stored<complex128>>>;

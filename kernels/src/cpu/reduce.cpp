@@ -128,6 +128,7 @@ void reduce(const Call& call, const PlainNode& result) {
     return loops.along(result.data, source.data, {count_of(result), {1, 0}}, {0, {0}});
   layout.follow(1);
   reduce_layout(loops, source.dtype, result.data, source.data, layout);
+  if (call.primitive == Primitive::prod) repair_products(source, result);
 }
 
 void find_extreme(const Call& call, const PlainNode& result) {

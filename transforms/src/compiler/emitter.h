@@ -36,7 +36,10 @@ enum class Order : std::uint8_t {
 
 class Emitter : public codegen::Builder {
  public:
-  Emitter(bool is_strict, Reuse reuse) : Builder(is_strict), reuse_(reuse) {}
+  Emitter(bool is_strict, Reuse reuse, Library library)
+      : Builder(is_strict), reuse_(reuse), library_(library) {}
+
+  bool has_library() const { return library_ == Library::linked; }
 
   void define_symbol(int symbol, Reg value) { symbols_[symbol] = value; }
   Reg extent(Dim size);
@@ -79,6 +82,7 @@ class Emitter : public codegen::Builder {
   };
 
   Reuse reuse_;
+  Library library_;
   std::exception_ptr failure_;
   Interior interior_;
   Lowered lowered_;

@@ -171,7 +171,7 @@ void export_c(const Program& program, bool is_strict, const std::filesystem::pat
   require_identifier(name);
   const VisibleLevels hidden(nullptr);
   const Program simplified = simplify(program, Expansion::all_products);
-  const Lowered code = lower(simplified, is_strict);
+  const Lowered code = lower(simplified, is_strict, Reuse::freely, Library::absent);
   Interface interface;
   interface.add_arrays(simplified.types(simplified.inputs), "input", "const ");
   interface.add_arrays(simplified.types(simplified.outputs), "output", "");

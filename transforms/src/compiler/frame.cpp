@@ -29,7 +29,7 @@ Held held_constant(Emitter& out, const Tensor& constant) {
 Frame::Frame(Emitter& out, const Program& program, ScopePath scope)
     : out_(out),
       program_(program),
-      plan_(program),
+      plan_(program, out.has_library()),
       scope_(std::move(scope)),
       values_(program.value_count()) {
   for (const Tensor& constant : program.constants())
@@ -306,8 +306,8 @@ std::vector<Held> Frame::run(std::vector<Held> inputs,
   return write_outputs(destinations);
 }
 
-Lowered lower(const Program& program, bool is_strict, Reuse reuse) {
-  Emitter out(is_strict, reuse);
+Lowered lower(const Program& program, bool is_strict, Reuse reuse, Library library) {
+  Emitter out(is_strict, reuse, library);
   std::set<int> symbols;
   for (const TensorType& type : program.types(program.inputs))
     for (const Dim extent : type.shape)

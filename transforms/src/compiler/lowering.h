@@ -34,6 +34,10 @@ inline constexpr std::int64_t arena_alignment = 64;
 // Of the arena's memory, once a value is dead.
 enum class Reuse : std::uint8_t { freely, never };
 
-Lowered lower(const Program& program, bool is_strict, Reuse reuse = Reuse::freely);
+// Whether the code can call Lamina's own kernels.
+enum class Library : std::uint8_t { linked, absent };
+
+Lowered lower(const Program& program, bool is_strict, Reuse reuse = Reuse::freely,
+              Library library = Library::linked);
 
 }  // namespace lamina::detail::compiler

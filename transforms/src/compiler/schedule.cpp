@@ -120,9 +120,10 @@ namespace {
 
 class Scheduler {
  public:
-  Scheduler(const Program& program, Schedule& schedule)
+  Scheduler(const Program& program, Schedule& schedule, bool has_library)
       : program_(program),
         plan_(schedule),
+        has_library_(has_library),
         end_(static_cast<Step>(program.instructions().size())),
         uses_(program.value_count()),
         is_reread_(program.value_count()),
@@ -161,6 +162,10 @@ class Scheduler {
 
   void classify(const Instruction& call) {
     Role role = role_of(program_, call);
+    // See Note [order of a product]. Exported code has no vectors, and so multiplies in turn.
+    if (role == Role::reduced && call.primitive == Primitive::prod && has_library_ &&
+        is_floating(program_.type(call.first_result).dtype))
+      role = Role::library;
     if (role == Role::inlined && is_scalars(program_.type(call.first_result))) role = Role::scalars;
     std::uint32_t cost = role == Role::inlined ? cost_of(call) : 0;
     if (role == Role::inlined) {
@@ -323,6 +328,7 @@ class Scheduler {
 
   const Program& program_;
   Schedule& plan_;
+  bool has_library_;
   Step end_;
   std::vector<Uses> uses_;
   Flags is_reread_;  // by value: an inner loop reads it again for each step of an outer one
@@ -334,7 +340,9 @@ class Scheduler {
 
 }  // namespace
 
-Schedule::Schedule(const Program& program) { Scheduler(program, *this).run(); }
+Schedule::Schedule(const Program& program, bool has_library) {
+  Scheduler(program, *this, has_library).run();
+}
 
 bool is_strided_view(const Program& program, const Instruction& call) {
   if (call.operation) return false;

@@ -24,7 +24,7 @@ enum class Role : std::uint8_t {
 using Step = std::uint32_t;
 
 struct Schedule {
-  explicit Schedule(const Program& program);
+  Schedule(const Program& program, bool has_library);
 
   std::vector<Role> roles;      // by instruction
   std::vector<Step> steps;      // by instruction: when it runs, unless it is inlined

@@ -2,6 +2,7 @@
 #include "cpu/math/reductions.h"
 
 #include "cpu/loops/install.h"
+#include "cpu/math/products.h"
 
 namespace lamina::detail::cpu::LAMINA_SET {
 namespace {
@@ -166,7 +167,11 @@ void install_reductions(LoopTable& table) {
     loops.max = reduce_loops<Primitive::maximum, dtype>;
     loops.min = reduce_loops<Primitive::minimum, dtype>;
     loops.sum = reduce_loops < dtype == boolean ? Primitive::maximum : Primitive::add, dtype > ;
-    loops.prod = reduce_loops < dtype == boolean ? Primitive::minimum : Primitive::mul, dtype > ;
+    if constexpr (is_floating(dtype))
+      loops.prod = product_loops<Stored<dtype>, reduce_loops<Primitive::mul, dtype>,
+                                 reduce_loops<Primitive::mul, dtype, FlushedProduct<dtype>>>;
+    else
+      loops.prod = reduce_loops < dtype == boolean ? Primitive::minimum : Primitive::mul, dtype > ;
     loops.argmax = find_loops<Primitive::maximum, dtype>;
     loops.argmin = find_loops<Primitive::minimum, dtype>;
   });

@@ -7,13 +7,43 @@
 namespace lamina::detail::cuda {
 namespace {
 
-// sum, prod, max or min, by its row of the elementwise table.
+// A reduction, by its row of the elementwise table.
 template <Primitive primitive, DType dtype>
 struct Fold : Reducer<primitive, dtype> {
   using Element = Stored<dtype>;
   using State = Element;
   LAMINA_ON_DEVICE static State start(Element x, std::int64_t /*position*/) { return x; }
   LAMINA_ON_DEVICE static Element finish(State total) { return total; }
+};
+
+// A product of real floats keeps its exponent apart. Lanes multiply factors that are far apart, and
+// so would leave the range where no running product does.
+template <DType dtype>
+  requires(is_floating(dtype))
+struct Fold<Primitive::mul, dtype> {
+  using Element = Stored<dtype>;
+  struct alignas(largest_state) State {
+    std::int64_t exponent;
+    Element fraction;  // from 1/2 to 1 in magnitude, unless it is 0, infinite or NaN
+  };
+
+  LAMINA_ON_DEVICE static State identity() { return {0, 1}; }
+  LAMINA_ON_DEVICE static State start(Element x, std::int64_t /*position*/) {
+    int exponent = 0;
+    const auto fraction = static_cast<Element>(LAMINA_LIBM(frexp)(x, &exponent));
+    return {exponent, fraction};
+  }
+  LAMINA_ON_DEVICE static State combine(State a, State b) {
+    const Element product = a.fraction * b.fraction;
+    const bool is_low = abs(product) < Element(0.5);
+    return {a.exponent + b.exponent - (is_low ? 1 : 0), is_low ? 2 * product : product};
+  }
+  LAMINA_ON_DEVICE static Element finish(State total) {
+    constexpr std::int64_t beyond = 4096;
+    const std::int64_t below = total.exponent < beyond ? total.exponent : beyond;
+    return static_cast<Element>(
+        LAMINA_LIBM(ldexp)(total.fraction, static_cast<int>(below > -beyond ? below : -beyond)));
+  }
 };
 
 // argmax or argmin: a NaN wins, and so does the first of a tie.
