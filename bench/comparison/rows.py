@@ -82,6 +82,24 @@ def kernel_rows(race: Race) -> Iterator[Row]:
             yield timed(race, name, workload, 0.9, threads)
 
 
+def composite_rows(race: Race) -> Iterator[Row]:
+    """Operators that take care at the ends of the range, or over what their derivatives mask."""
+    work: dict[str, Sequence[str | int]] = {}
+    for name in ("var", "prod", "logsumexp"):
+        work[f"composite: {name} 1-d"] = (name, 0, *VECTOR)
+        for axis in (0, 1):
+            work[f"composite: {name} axis {axis}"] = (name, axis, *MATRIX)
+    work["composite: det at n=512"] = ("det", 512, 512)
+    work["composite: det, 100000 of 3 x 3"] = ("det", 100_000, 3, 3)
+    work["composite: relu network's gradient"] = ("relu_network", 1024, 64, 4)
+
+    def seconds(workload: Sequence[str | int]) -> Pair:
+        return race.run(workload).seconds
+
+    for name, workload in work.items():
+        yield Row(name, partial(seconds, workload))
+
+
 def product_rows(race: Race) -> Iterator[Row]:
     for threads in (1, 2):
         yield timed(race, "matmul: 1024 x 1024", ("matmul", 1024, 1024), 0.7, threads)
@@ -259,6 +277,7 @@ def all_rows(race: Race) -> list[Row]:
     groups = (
         scalar_rows,
         kernel_rows,
+        composite_rows,
         product_rows,
         factorisation_rows,
         fft_rows,

@@ -2,6 +2,7 @@
 // LibTorch's own headers, which take most of its build, are compiled once.
 #pragma once
 
+#include <cmath>
 #include <functional>
 #include <map>
 #include <string>
@@ -106,6 +107,16 @@ inline Workloads along_an_axis() {
   all["amax"] = along([](const Tensor& x, int dim, const Extents&, Generator&) {
     return plain([=] { return amax(x, dim); });
   });
+  all["var"] = along([](const Tensor& x, int dim, const Extents&, Generator&) {
+    return plain([=] { return variance(x, dim); });
+  });
+  all["prod"] = along([](const Tensor& x, int dim, const Extents&, Generator&) {
+    // Factors near 1, so that the product stays in range.
+    return plain([dim](const Tensor& factors) { return prod(factors, dim); }, x * 1e-3 + 1.0);
+  });
+  all["logsumexp"] = along([](const Tensor& x, int dim, const Extents&, Generator&) {
+    return plain([=] { return logsumexp(x, dim); });
+  });
   all["gather"] = along([](const Tensor& x, int dim, const Extents& shape, Generator& random) {
     const Tensor index = random.positions(shape, dim);
     return plain([=] { return gather(x, dim, index); });
@@ -131,7 +142,7 @@ inline Workloads products() {
   return all;
 }
 
-// Sizes: the side of the matrix.
+// Sizes: the side of the matrix; for det, the shape of a batch of them.
 inline Workloads factorisations() {
   const auto positive_definite = [](std::int64_t side, Generator& random) {
     const Tensor root = random.reals({side, side});
@@ -144,6 +155,11 @@ inline Workloads factorisations() {
   };
   all["cholesky"] = [=](const Extents& sizes, Generator& random) {
     return plain(cholesky, positive_definite(sizes.at(0), random));
+  };
+  all["det"] = [](const Extents& shape, Generator& random) {
+    // Near the identity, so that the determinant stays in range.
+    const double spread = 1.0 / static_cast<double>(shape.back());
+    return plain(det, random.reals(shape) * spread + lib::eye(shape.back()));
   };
   all["eigh"] = [=](const Extents& sizes, Generator& random) -> Work {
     return [a = positive_definite(sizes.at(0), random)] {
@@ -164,7 +180,8 @@ inline Workloads spectra() {
   return all;
 }
 
-// Sizes: n for lse; n, m for llsq; d, k, n for gmm; k, n, d for kmeans.
+// Sizes: n for lse; n, m for llsq; d, k, n for gmm; k, n, d for kmeans; samples, width, layers
+// for relu_network.
 inline Workloads derivatives() {
   Workloads all;
   all["lse"] = [](const Extents& sizes, Generator& random) {
@@ -183,6 +200,17 @@ inline Workloads derivatives() {
       return gmm::objective(p[0], p[1], p[2], p[3], x, {.m = 0, .gamma = 1});
     };
     return [=] { return gradient(objective, parameters); };
+  };
+  all["relu_network"] = [](const Extents& sizes, Generator& random) -> Work {
+    const std::int64_t width = sizes.at(1);
+    std::vector<Tensor> weights(sizes.at(2));
+    for (Tensor& each : weights) each = random.reals({width, width}) * std::sqrt(6.0 / width);
+    const auto loss = [inputs = random.reals({sizes.at(0), width})](const std::vector<Tensor>& w) {
+      Tensor x = inputs;
+      for (const Tensor& each : w) x = rectified(matmul(x, each));
+      return sum(square(x));
+    };
+    return [=] { return gradient(loss, weights); };
   };
   all["kmeans"] = [](const Extents& sizes, Generator& random) -> Work {
     const std::int64_t k = sizes.at(0), n = sizes.at(1), d = sizes.at(2);

@@ -34,6 +34,9 @@ inline Tensor as_reals(const Tensor& x) {
 inline Tensor solve(const Tensor& a, const Tensor& b) { return lib::linalg::solve(a, b); }
 inline Tensor cholesky(const Tensor& a) { return lib::linalg::cholesky(a); }
 inline auto eigh(const Tensor& a) { return lib::linalg::eigh(a); }
+inline Tensor det(const Tensor& a) { return lib::linalg::det(a); }
+inline Tensor variance(const Tensor& x, int dim) { return lib::var(x, dim); }
+inline Tensor rectified(const Tensor& x) { return lib::nn::relu(x); }
 
 // The same value, safe to write to.
 inline Tensor writable(const Tensor& x) { return x; }

@@ -37,6 +37,9 @@ inline Tensor as_reals(const Tensor& x) { return x.is_complex() ? torch::view_as
 inline Tensor solve(const Tensor& a, const Tensor& b) { return torch::linalg_solve(a, b); }
 inline Tensor cholesky(const Tensor& a) { return torch::linalg_cholesky(a); }
 inline auto eigh(const Tensor& a) { return torch::linalg_eigh(a); }
+inline Tensor det(const Tensor& a) { return torch::linalg_det(a); }
+inline Tensor variance(const Tensor& x, int dim) { return torch::var(x, torch::IntArrayRef{dim}); }
+inline Tensor rectified(const Tensor& x) { return torch::relu(x); }
 
 // The same value, safe to write to.
 inline Tensor writable(const Tensor& x) { return x.clone(); }
