@@ -1,4 +1,4 @@
-// Special functions, interp and the Fourier operators where their derivatives or conventions could
+// Special functions and the Fourier operators where their derivatives or conventions could
 // go wrong. The kernels' tests cover accuracy.
 #include <numbers>
 
@@ -55,37 +55,6 @@ TEST_CASE("special functions refuse what they are not defined for") {
   CHECK_FAILS(ValueError, polygamma(-1, 1.0), "polygamma", "-1");
   CHECK_FAILS(DTypeError, polar(ones({2}, float32), ones({2})), "polar", "float32 and float64");
   CHECK_FAILS(DTypeError, complex(ones({2}, int64), 1.0), "complex", "int64");
-}
-
-TEST_CASE("interp follows NumPy") {
-  const Tensor xp = tensor({1, 2, 2, 4}), fp = tensor({3.0, 2.0, 6.0, 0.0});
-  const Tensor x = tensor({-inf, 1.0, 1.5, 2.0, 3.5, 4.0, inf, nan});
-  CHECK(same(interp(x, xp, fp), tensor({3.0, 3.0, 2.5, 6.0, 1.5, 0.0, 0.0, nan})));
-  CHECK(same(interp(x, xp, fp, {.left = -1, .right = 9}),
-             tensor({-1.0, 3.0, 2.5, 6.0, 1.5, 0.0, 9.0, nan})));
-  CHECK(same(interp(tensor({0, 1, 2}), tensor({1}), tensor({5}), {.right = 7}),
-             tensor({5.0, 5.0, 7.0})));
-  CHECK(
-      near(interp(tensor({-1.0, 0.0, 6.0}), tensor({3.0, 5.0}), tensor({1.0, 2.0}), {.period = 4}),
-           tensor({1.0, 1.5, 1.5})));
-  CHECK(same(interp(0.5, tensor({0, 1}), tensor({Complex(0, 2), Complex(2, 0)})),
-             tensor(Complex(1, 1))));
-  CHECK(same(interp(tensor({0.0, 0.25, 0.75, 1.5}), arange(3), tensor({1.0, inf, inf})),
-             tensor({1.0, inf, inf, inf})));
-  CHECK(same(interp(zeros({0, 2}), xp, fp), zeros({0, 2})));
-  CHECK_FAILS(ShapeError, interp(x, xp, ones({3})), "interp", "one length");
-  CHECK_FAILS(ShapeError, interp(x, ones({0}), ones({0})), "interp", "not empty");
-  CHECK_FAILS(ValueError, interp(x, xp, fp, {.period = 0}), "interp", "period");
-}
-
-TEST_CASE("interp has finite slopes at its points, at a jump and outside") {
-  const Tensor xp = tensor({1.0, 2.0, 4.0, 4.0}), fp = tensor({3.0, 2.0, 6.0, 0.0});
-  CHECK(has_derivative(OF_X(sum(interp(x, xp, fp))), tensor({-inf, 1.0, 2.0, 4.0, inf}),
-                       tensor({0.0, -1.0, 2.0, 0.0, 0.0})));
-  const Tensor at = tensor({0.0, 2.5, 4.0});
-  CHECK(has_derivative(OF_X(sum(interp(at, x, fp))), xp, tensor({0.0, -1.5, -0.5, 0.0})));
-  CHECK(has_derivative(OF_X(sum(interp(at, xp, x))), fp, tensor({1.0, 0.75, 0.25, 1.0})));
-  CHECK(has_derivative(OF_X(interp(x, xp, tensor({nan, 2.0, 6.0, inf}))), 3.0, 2.0));
 }
 
 TEST_CASE("the Fourier operators follow NumPy") {

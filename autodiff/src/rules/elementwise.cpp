@@ -48,7 +48,7 @@
   ROW(mul,           t * y,                                 t * x)                                 \
   ROW(div,           t / y,                                 t * -(out / y))                        \
   ROW(remainder,     t,                                     t * -floor_divide(x, y))               \
-  ROW(fmod,          t,                                     t * -div(x, y, "trunc"))               \
+  ROW(fmod,          t,                                     t * -round((x - out) / y))             \
   ROW(pow,           times_power_slope(t, x, y),            t * (out * log_of_base(x, y)))         \
   ROW(maximum,       halved_if(x == y, t),                  halved_if(x == y, t))                  \
   ROW(minimum,       halved_if(x == y, t),                  halved_if(x == y, t))                  \

@@ -1,9 +1,10 @@
-// The rules of the primitives that are neither elementwise nor linear. None divides by an input, so
-// they hold at zeros, to every order.
+// The rules of the primitives that are neither elementwise nor linear. None divides by an input
+// that may be 0, so they hold at zeros, to every order.
 #include <lamina/operators/elementwise.h>
 
 #include <cmath>
 
+#include "operators/extremes.h"
 #include "rules/rule.h"
 
 namespace lamina::detail {
@@ -57,7 +58,7 @@ void pull_extremum(const Point& point, Cotangent& cotangent, Accumulators inputs
 // ---- prod
 
 // The product of the other elements, one axis at a time.
-Tensor product_partial(const Point& point) {
+Tensor product_of_others(const Point& point) {
   Tensor factors = point.x(), others;
   for (const int axis : axes_attribute(point.attributes)) {
     Tensor along = product_before(factors, axis) *
@@ -66,6 +67,22 @@ Tensor product_partial(const Point& point) {
     factors = prim::reduce(Primitive::prod, factors, {axis});
   }
   return others;
+}
+
+// A product in range has no factor of 0, so it can be divided by each. That is quicker, and holds
+// where the factors after an element overflow together, but its own derivative cancels.
+Tensor product_partial(const Point& point) {
+  const Tensor &x = point.x(), &product = point.output();
+  const auto is_in_range = [largest = limits_of(x.dtype()).largest](const Tensor& value) {
+    const Tensor size = abs(detach(value));
+    return size <= largest && size >= 4 / largest;
+  };
+  const Tensor divides = is_in_range(product);
+  if (!may_hold(!divides) && derivatives_taken(x) == 0) return product / x;
+  Tensor others = product_of_others(point);
+  if (!may_hold(divides)) return others;
+  const Tensor is_lost = divides && !is_in_range(others);
+  return may_hold(is_lost) ? where(is_lost, product / x, std::move(others)) : others;
 }
 
 Tangent push_product(const Point& point, Duals inputs) {
@@ -184,7 +201,7 @@ Rule nonlinear_rule(Primitive primitive) {
   switch (primitive) {
     case Primitive::max:
     case Primitive::min: return {push_extremum, pull_extremum, {reads_x | reads_output}};
-    case Primitive::prod: return {push_product, pull_product, {reads_x}};
+    case Primitive::prod: return {push_product, pull_product, {reads_x | reads_output}};
     case Primitive::cumprod:
     case Primitive::recur: return {push_running, pull_running, {reads_x | reads_output, reads_x}};
     case Primitive::matmul: return {push_matmul, pull_matmul, {reads_y, reads_x}};

@@ -40,6 +40,7 @@ Tensor isnormal(Tensor x);
 Tensor islessgreater(Tensor x, Tensor y);
 Tensor isunordered(Tensor x, Tensor y);
 Tensor hypot(Tensor x, Tensor y, Tensor z);
+Tensor fma(Tensor x, Tensor y, Tensor z);
 Tensor ldexp(Tensor x, long exponent);
 Tensor is_in_class(Tensor x, int category);
 }  // namespace detail::cmath
@@ -172,7 +173,7 @@ class Real {
   friend Real fma(const Real& x, const Real& y, const Real& z) {
     if (are_constant(x, y, z))
       return std::fma(x.parts_.constant, y.parts_.constant, z.parts_.constant);
-    return x * y + z;
+    return wrapping(detail::cmath::fma(x.operand(), y.operand(), z.operand()));
   }
   friend Real lerp(const Real& x, const Real& y, const Real& t) {
     if (are_constant(x, y, t))

@@ -2,9 +2,11 @@
 // its second derivative.
 #include <lamina/random.h>
 
+#include <cmath>
 #include <numbers>
 
 #include "nn/operands.h"
+#include "operators/extremes.h"
 
 namespace lamina {
 
@@ -26,6 +28,15 @@ Tensor approximate_normal_distribution(const Tensor& x) {
   return sigmoid(near * (square(near) * cubic_term + linear_term));
 }
 
+Tensor normal_distribution(const Tensor& x) { return erfc(x * (-std::numbers::sqrt2 / 2)) * 0.5; }
+
+// x times a gate that rises from 0 to 1. At the infinities that, or its slope, is 0 times infinity.
+Tensor gated(const Tensor& x, FunctionRef<Tensor(const Tensor&)> gate) {
+  if (is_complex(x.dtype()) || known_finite(x)) return gate(x) * x;
+  const Tensor finite = choose(isinf(x), 0, x);
+  return choose(x == HUGE_VAL, x, gate(finite) * finite);
+}
+
 }  // namespace
 
 Tensor nn::relu(const Tensor& input) {
@@ -39,6 +50,7 @@ Tensor nn::relu(const Tensor& input) {
 Tensor nn::leaky_relu(const Tensor& input, double negative_slope) {
   const OperatorScope scope("leaky_relu");
   const Inexact x = real_inexact(input);
+  if (negative_slope == 0) return x.finish(relu(x.value));  // 0 times -inf would be NaN
   return x.finish(choose(x.value > 0, x.value, x.value * negative_slope));
 }
 
@@ -52,7 +64,7 @@ Tensor nn::elu(const Tensor& input, double alpha) {
 Tensor nn::silu(const Tensor& input) {
   const OperatorScope scope("silu");
   const Inexact x(input);
-  return x.finish(sigmoid(x.value) * x.value);
+  return x.finish(gated(x.value, [](const Tensor& y) { return sigmoid(y); }));
 }
 
 Tensor nn::gelu(const Tensor& input, std::string_view approximate) {
@@ -60,9 +72,9 @@ Tensor nn::gelu(const Tensor& input, std::string_view approximate) {
   if (approximate != "none" && approximate != "tanh")
     fail<ValueError>("approximate must be none or tanh, not ", approximate, ".");
   const Inexact x = real_inexact(input);
-  Tensor share = approximate == "tanh" ? approximate_normal_distribution(x.value)
-                                       : erfc(x.value * (-std::numbers::sqrt2 / 2)) * 0.5;
-  return x.finish(std::move(share) * x.value);
+  return x.finish(gated(x.value, [&](const Tensor& y) {
+    return approximate == "tanh" ? approximate_normal_distribution(y) : normal_distribution(y);
+  }));
 }
 
 Tensor nn::softplus(const Tensor& input, double beta, double threshold) {

@@ -3,6 +3,8 @@
 #include <cmath>
 
 #include "nn/operands.h"
+#include "operators/exponentials.h"
+#include "operators/extremes.h"
 #include "operators/selection.h"
 
 namespace lamina {
@@ -31,20 +33,23 @@ void warn_of_crossed_shapes(const Tensor& input, const Tensor& target) {
          " broadcast, so each input meets every target. Give them one shape.");
 }
 
-Tensor regression_loss(const Tensor& input, const Tensor& target, std::string_view reduction,
+// `of_error` gives the reduced loss.
+Tensor regression_loss(const Tensor& input, const Tensor& target,
                        FunctionRef<Tensor(const Tensor&)> of_error) {
   warn_of_crossed_shapes(input, target);
   const Precision precision = Precision::floating({input, target});
-  return precision.finish(
-      reduced_loss(of_error(precision.widen(input) - precision.widen(target)), reduction));
+  return precision.finish(of_error(precision.widen(input) - precision.widen(target)));
 }
 
-// A parabola within `width` of 0, and its tangents beyond. It squares the error, not the magnitude,
-// to keep the curvature at 0.
-Tensor huber(const Tensor& error, double width) {
+// A parabola within `width` of 0, and beyond that its tangents, which have that slope. It squares
+// the error, not the magnitude, to keep the curvature at 0.
+Tensor huber(const Tensor& error, double width, double slope) {
+  const auto parabola = [&](const Tensor& x) {
+    return x * 0.5 * (slope == width ? x : x / (width / slope));
+  };
+  if (std::isinf(width)) return parabola(error);
   const Tensor magnitude = abs(error), is_near = magnitude < width;
-  return choose(is_near, square(choose(is_near, error, 0)) * 0.5,
-                (magnitude - 0.5 * width) * width);
+  return choose(is_near, parabola(choose(is_near, error, 0)), (magnitude - 0.5 * width) * slope);
 }
 
 // A weight of 0 cancels an infinite cost. With a finite one, the slope in the weight is kept.
@@ -82,9 +87,18 @@ class Classes {
     const auto with_class_axis = [&](const Tensor& x) {
       return prim::reshape(x, spliced(shape_, axis_, axis_ + 1, {1}));
     };
-    if (are_logits) scores = log_softmax(choose(with_class_axis(counts), scores, 0), axis_);
+    std::optional<Exponentials> terms;
+    if (are_logits) {
+      scores = choose(with_class_axis(counts), scores, 0);
+      const Tensor top = peak(scores, {axis_});
+      scores = std::move(scores) - top;
+      terms.emplace(scores, Axes{axis_});
+    }
+    const auto log_probabilities = [&](const Tensor& some) {
+      return terms ? terms->log_shares(some) : some;
+    };
 
-    const Tensor picked = prim::gather(scores, with_class_axis(chosen), axis_);
+    const Tensor picked = log_probabilities(prim::gather(scores, with_class_axis(chosen), axis_));
     Tensor losses = choose(counts, -prim::reshape(picked, positions), 0);
     Tensor shares = counts.to(losses.dtype());
     if (weights_) {
@@ -93,13 +107,16 @@ class Classes {
       losses = weighted(shares, losses);
     }
     if (const double smoothing = options.label_smoothing; smoothing > 0)
-      losses = weighted(1 - smoothing, losses) +
-               choose(counts, expected_cost(scores, smoothing / Tensor(count())), 0);
+      losses =
+          weighted(1 - smoothing, losses) +
+          choose(counts, expected_cost(log_probabilities(scores), smoothing / Tensor(count())), 0);
     if (options.reduction != "mean") return reduced_loss(losses, options.reduction);
 
     // The mean of no targets is NaN, but a constant.
     const Tensor total = sum(shares), is_empty = total == 0;
-    return choose(is_empty, NAN, sum(losses) / (total + is_empty));
+    const auto add_up = [](const Tensor& each) { return sum(each); };
+    return choose(is_empty, NAN,
+                  divided_total(losses, add_up, 1, positions.numel(), total + is_empty));
   }
 
  private:
@@ -112,8 +129,12 @@ class Classes {
 
 Tensor nn::mse_loss(const Tensor& input, const Tensor& target, std::string_view reduction) {
   const OperatorScope scope("mse_loss");
-  return regression_loss(input, target, reduction,
-                         [](const Tensor& error) { return square(error); });
+  return regression_loss(input, target, [&](const Tensor& error) {
+    if (reduction != "mean") return reduced_loss(square(error), reduction);
+    const Dim count = shape_of(error).numel();
+    return divided_total(
+        error, [](const Tensor& each) { return sum(square(each)); }, 2, count, count);
+  });
 }
 
 Tensor nn::l1_loss(const Tensor& input, const Tensor& target, std::string_view reduction) {
@@ -128,8 +149,8 @@ Tensor nn::smooth_l1_loss(const Tensor& input, const Tensor& target, std::string
                           double beta) {
   const OperatorScope scope("smooth_l1_loss");
   if (!(beta >= 0)) fail<ValueError>("beta must not be negative, but is ", beta, ".");
-  return regression_loss(input, target, reduction, [&](const Tensor& error) {
-    return beta == 0 ? abs(error) : huber(error, beta) / beta;
+  return regression_loss(input, target, [&](const Tensor& error) {
+    return reduced_loss(beta == 0 ? abs(error) : huber(error, beta, 1), reduction);
   });
 }
 
@@ -137,8 +158,9 @@ Tensor nn::huber_loss(const Tensor& input, const Tensor& target, std::string_vie
                       double delta) {
   const OperatorScope scope("huber_loss");
   if (!(delta > 0)) fail<ValueError>("delta must be positive, not ", delta, ".");
-  return regression_loss(input, target, reduction,
-                         [&](const Tensor& error) { return huber(error, delta); });
+  return regression_loss(input, target, [&](const Tensor& error) {
+    return reduced_loss(huber(error, delta, delta), reduction);
+  });
 }
 
 Tensor nn::binary_cross_entropy_with_logits(const Tensor& input, const Tensor& target,

@@ -1,7 +1,9 @@
 // batch_norm and layer_norm.
+#include <algorithm>
 #include <cmath>
 
 #include "nn/operands.h"
+#include "operators/extremes.h"
 
 namespace lamina {
 
@@ -12,30 +14,46 @@ namespace {
 // The mean and the variance over some axes, which keep an extent of 1.
 class Moments {
  public:
-  Moments(const Tensor& x, const Axes& axes) {
-    const Dim count = extents_at(shape_of(x), axes).numel();
-    const auto average = [&](const Tensor& terms) {
-      return prim::reduce(Primitive::sum, terms, axes) / count;
-    };
-    mean_ = average(x);
-    deviations_ = x - mean_;
-    // Deviations add up to 0, so the largest bounds them all, to a factor of their number.
-    const Tensor largest = prim::reduce(Primitive::max, detach(deviations_), axes);
-    unit_ = where(largest > std::pow(limits_of(x.dtype()).largest, 0.125), largest, 1.0);
-    deviations_ = std::move(deviations_) * reciprocal(unit_);
+  Moments(const Tensor& x, const Axes& axes, double eps)
+      : axes_(axes), count_(extents_at(shape_of(x), axes).numel()), eps_(eps) {
+    // The powers of the variance that second derivatives need are in range within this factor of 1.
+    const double largest = limits_of(x.dtype()).largest, safe = std::pow(largest, 0.125);
+    const Tensor values = detach(x);
+    origin_ = average(values);
+    if (is_at_hand(x)) {  // see Note [shortcuts]
+      measure(x - origin_);
+      const Tensor squared = detach(variance_) + eps;
+      if (!may_hold(!(squared < safe * safe && squared > 1 / safe / safe))) return;
+    }
+    const Tensor high = prim::reduce(Primitive::max, values, axes) * 0.5,
+                 low = prim::reduce(Primitive::min, values, axes) * 0.5, reach = high - low;
+    origin_ = where(isfinite(origin_) && reach < largest / 2, origin_, high + low);
+    const Tensor size = maximum(reach, std::max(std::sqrt(std::max(eps, 0.0)), 4 / largest));
+    unit_ = where(size > safe || size < 1 / safe, size, 1.0);
+    measure((x - origin_) * reciprocal(unit_));
+  }
+
+  Tensor mean() const { return origin_ + center_ * unit_; }
+  Tensor variance() const { return variance_ * unit_ * unit_; }
+  Tensor standardized() const { return deviations_ * rsqrt(variance_ + eps_ / unit_ / unit_); }
+
+ private:
+  Tensor average(const Tensor& terms) const {
+    return prim::reduce(Primitive::sum, terms, axes_) / count_;
+  }
+  // The origin is the mean only to rounding, which may be as large as the deviations themselves.
+  void measure(Tensor from_origin) {
+    center_ = average(from_origin);
+    deviations_ = std::move(from_origin) - center_;
     variance_ = average(square(deviations_));
   }
 
-  const Tensor& mean() const { return mean_; }
-  Tensor variance() const { return variance_ * unit_ * unit_; }
-  Tensor standardized(double eps) const {
-    return deviations_ * rsqrt(variance_ + eps / unit_ / unit_);
-  }
-
- private:
-  Tensor mean_;
-  Tensor unit_;  // of the two below: 1, unless squares could overflow
-  Tensor deviations_, variance_;
+  Axes axes_;
+  Dim count_;
+  double eps_;
+  Tensor origin_;
+  Tensor unit_ = 1.0;  // of those below: 1, unless their powers could leave the range
+  Tensor center_, deviations_, variance_;
 };
 
 void check_batch_norm(const Tensor& input, const nn::BatchNormFuncOptions& options) {
@@ -86,8 +104,8 @@ nn::BatchNormResult nn::batch_norm(const Tensor& input, const BatchNormFuncOptio
     if (count == 1)
       fail<ValueError>("training needs more than one value a channel, but the input has shape ",
                        input.shape(), ".");
-    const Moments moments(x, axes);
-    out = moments.standardized(options.eps);
+    const Moments moments(x, axes, options.eps);
+    out = moments.standardized();
     if (has_statistics && count != 0) {
       const Tensor unbiased = moments.variance() * (Tensor(count) / (count - 1));
       result.running_mean = moving_average(*options.running_mean, moments.mean(), options.momentum);
@@ -112,7 +130,7 @@ Tensor nn::layer_norm(const Tensor& input, const Shape& normalized_shape,
   require_shape("the weight", weight, normalized_shape, input);
   require_shape("the bias", bias, normalized_shape, input);
   const Precision precision = Precision::floating({input, weight, bias});
-  Tensor out = Moments(precision.widen(input), axis_range(first, input.dim())).standardized(eps);
+  Tensor out = Moments(precision.widen(input), axis_range(first, input.dim()), eps).standardized();
   if (weight) out = std::move(out) * precision.widen(*weight);
   if (bias) out = std::move(out) + precision.widen(*bias);
   return precision.finish(out);

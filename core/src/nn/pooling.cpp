@@ -1,5 +1,6 @@
 // The mean and the largest element of windows.
 #include "nn/windows.h"
+#include "operators/extremes.h"
 
 namespace lamina {
 
@@ -64,14 +65,24 @@ Tensor nn::avg_pool2d(const Tensor& input, const Extents& kernel_size,
       input, kernel_size,
       {.stride = options.stride, .padding = options.padding, .ceil_mode = options.ceil_mode});
   const Inexact x(input);
-  Tensor sums = x.value;
-  for (int i = 0; i < pooled_rank; ++i)
-    sums = window_sums(sums, windows[i], input.dim() - pooled_rank + i, options.ceil_mode);
-  if (options.divisor_override) return x.finish(std::move(sums) / *options.divisor_override);
+  const auto total = [&](Tensor sums) {
+    for (int i = 0; i < pooled_rank; ++i)
+      sums = window_sums(sums, windows[i], input.dim() - pooled_rank + i, options.ceil_mode);
+    return sums;
+  };
   const auto lengths = [&](int i) {
     return window_lengths(windows[i], options.count_include_pad, input.device());
   };
-  return x.finish(std::move(sums) / (before_axes(lengths(0), 1) * lengths(1)));
+  const Tensor divisor =
+      options.divisor_override
+          ? Tensor(*options.divisor_override)
+          : (before_axes(lengths(0), 1) * lengths(1)).to(real_dtype(x.value.dtype()));
+  if (is_at_hand(x.value))  // see Note [shortcuts]
+    if (const Tensor plain = total(x.value) / divisor; known_finite(plain)) return x.finish(plain);
+  // So that no sum overflows. It costs subnormal elements a few bits, and both totals would take
+  // twice as long.
+  const Tensor scale = share_of_a_term(windows[0].size * windows[1].size, 1);
+  return x.finish(total(x.value * scale) / (divisor * scale));
 }
 
 nn::MaxPoolResult nn::max_pool2d_with_indices(const Tensor& input, const Extents& kernel_size,

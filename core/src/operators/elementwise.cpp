@@ -1,8 +1,11 @@
 #include <lamina/operators/elementwise.h>
 
+#include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numbers>
 
+#include "operators/extremes.h"
 #include "operators/promotion.h"
 
 namespace lamina {
@@ -62,6 +65,19 @@ void require_parts(const Tensor& a, const Tensor& b) {
                      b.dtype(), ". Convert with .to(dtype).");
 }
 
+// The two logarithms cancel near one half, where 2p - 1 is exact.
+Tensor log_odds(const Tensor& p) {
+  return where(p > 0.25 && p < 0.75, atanh(p * 2.0 - 1.0) * 2.0, log(p) - log1p(-p));
+}
+
+Tensor with_scaled_term(Tensor (*combine)(Tensor, Tensor), Tensor input, const Tensor& other,
+                        Tensor alpha) {
+  const DType dtype = common_dtype({input, other, alpha});
+  const DType wide = compute_dtype(dtype);
+  if (wide != dtype) input = promoted(input, wide);
+  return promoted(combine(std::move(input), promoted(other, wide) * std::move(alpha)), dtype);
+}
+
 }  // namespace
 
 Tensor abs(Tensor input) {
@@ -113,24 +129,19 @@ Tensor polar(Tensor abs, Tensor angle) {
   return complex(radius.value * cos(phase.value), radius.value * sin(phase.value));
 }
 
-Tensor round(Tensor input, int decimals) {
-  const OperatorScope scope("round");
-  if (decimals == 0 || (decimals > 0 && is_integer(input.dtype())))
-    return elementwise<Primitive::round>(std::move(input));
-  const Inexact x(input);
-  const double scale = std::pow(10.0, std::abs(static_cast<double>(decimals)));
-  return promoted(decimals > 0 ? round(x.value * scale) / scale : round(x.value / scale) * scale,
-                  input.dtype());
-}
-
 Tensor logit(Tensor input, std::optional<double> eps) {
   const OperatorScope scope("logit");
   require_real(input);
   const Inexact x(input);
+  if (!eps) return x.finish(log_odds(x.value));
+  // 1 - eps may round to 1, and eps itself to 0 in float32.
+  const double limit = std::log(*eps) - std::log1p(-*eps);
+  const double margin = *eps > 0 && x.value.dtype() == float32
+                            ? std::max<double>(*eps, std::numeric_limits<float>::denorm_min())
+                            : *eps;
   // In this order, so that the lower limit wins if eps is above one half, as in PyTorch.
-  const Tensor p =
-      eps ? where(x.value < *eps, *eps, where(x.value > 1 - *eps, 1 - *eps, x.value)) : x.value;
-  return x.finish(log(p / (1.0 - p)));
+  return x.finish(
+      where(x.value < margin, limit, where(1.0 - x.value < margin, -limit, log_odds(x.value))));
 }
 
 Tensor nan_to_num(Tensor input, double nan, std::optional<double> posinf,
@@ -148,14 +159,12 @@ Tensor nan_to_num(Tensor input, double nan, std::optional<double> posinf,
 
 Tensor add(Tensor input, Tensor other, Tensor alpha) {
   const OperatorScope scope("add");
-  const DType dtype = common_dtype({input, other, alpha});
-  return std::move(input) + promoted(other, dtype) * std::move(alpha);
+  return with_scaled_term(add, std::move(input), other, std::move(alpha));
 }
 
 Tensor sub(Tensor input, Tensor other, Tensor alpha) {
   const OperatorScope scope("sub");
-  const DType dtype = common_dtype({input, other, alpha});
-  return std::move(input) - promoted(other, dtype) * std::move(alpha);
+  return with_scaled_term(sub, std::move(input), other, std::move(alpha));
 }
 
 Tensor div(Tensor input, Tensor other, std::optional<std::string_view> rounding_mode) {
@@ -213,8 +222,8 @@ Tensor lerp(Tensor input, Tensor end, Tensor weight) {
   const DType dtype = common_dtype({input, end, weight});
   const Inexact a(input, dtype), b(end, dtype), w(weight, dtype);
   const Tensor near_start = abs(w.value) < 0.5;
-  return a.finish(where(near_start, a.value, b.value) +
-                  where(near_start, w.value, w.value - 1.0) * (b.value - a.value));
+  return a.finish(
+      along_line(a.value, b.value, near_start, where(near_start, w.value, w.value - 1.0)));
 }
 
 Tensor detach(const Tensor& input) {

@@ -100,6 +100,10 @@ Tensor index_add(Tensor input, int dim, const Tensor& index, const Tensor& sourc
     fail<ShapeError>("the source has shape ", source.shape(), ", but the listed positions have ",
                      part.shape(), ".");
   const Tensor values = source_for(input, source);
+  if (is_half(input.dtype()) && known_number(alpha) != 1.0)  // so that the product does not round
+    return index_add(prim::widen(input), dim, index, prim::widen(values),
+                     is_weak(alpha) ? alpha : prim::widen(source_for(input, alpha)))
+        .to(input.dtype());
   part.write(input, known_number(alpha) == 1.0 ? values : values * source_for(input, alpha),
              WriteMode::add);
   return input;

@@ -186,13 +186,15 @@ Tensor diff(const Tensor& input, const DiffOptions& options) {
   if (options.prepend) pieces.insert(pieces.begin(), *options.prepend);
   if (options.append) pieces.push_back(*options.append);
   Tensor x = cat(pieces, axis);
+  const DType dtype = x.dtype();
+  x = prim::widen(x);
   for (int i = 0; i < options.n && shape_of(x)[axis] > 0; ++i) {
     const Dim count = shape_of(x)[axis] - 1;
     const Tensor later = prim::slice_along(x, axis, {1, count}),
                  earlier = prim::slice_along(x, axis, {0, count});
     x = x.dtype() == boolean ? later != earlier : later - earlier;
   }
-  return x;
+  return prim::convert(x, dtype);
 }
 
 Tensor nn::pad(const Tensor& input, const Shape& pad, std::string_view mode, const Tensor& value) {

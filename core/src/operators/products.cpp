@@ -25,14 +25,19 @@ Tensor scaled(const Tensor& x, const Tensor& factor) {
          (is_weak(factor) && !is_inexact(factor.dtype()) ? promoted(factor, x.dtype()) : factor);
 }
 
-Tensor add_product(const Tensor& input, const Tensor& product, const Tensor& beta,
-                   const Tensor& alpha) {
+// 16-bit floats as float32, so that only the result rounds.
+Tensor unrounded(const Tensor& x) { return promoted(x, compute_dtype(x.dtype())); }
+
+Tensor add_product(const Tensor& input, Tensor (*multiply)(const Tensor&, const Tensor&),
+                   const Tensor& a, const Tensor& b, const Tensor& beta, const Tensor& alpha) {
+  const Tensor product = multiply(unrounded(a), unrounded(b));
   if (!broadcasts_to(shape_of(input), shape_of(product)))
     fail<ShapeError>("an input of shape ", input.shape(), " does not broadcast to the product's ",
                      product.shape(), ".");
-  if (known_number(beta) != 0.0) return scaled(input, beta) + scaled(product, alpha);
-  const Tensor result = scaled(product, alpha);
-  return result.to(common_dtype({input, result}));
+  Tensor result = scaled(product, alpha);
+  if (known_number(beta) != 0.0) result = scaled(unrounded(input), beta) + std::move(result);
+  const DType dtype = common_dtype({input, a, b, beta, alpha});
+  return result.to(is_half(dtype) ? dtype : common_dtype({input, result}));
 }
 
 }  // namespace
@@ -110,13 +115,13 @@ Tensor kron(const Tensor& input, const Tensor& other) {
 Tensor addmm(const Tensor& input, const Tensor& mat1, const Tensor& mat2, const Tensor& beta,
              const Tensor& alpha) {
   const OperatorScope scope("addmm");
-  return add_product(input, mm(mat1, mat2), beta, alpha);
+  return add_product(input, mm, mat1, mat2, beta, alpha);
 }
 
 Tensor addr(const Tensor& input, const Tensor& vec1, const Tensor& vec2, const Tensor& beta,
             const Tensor& alpha) {
   const OperatorScope scope("addr");
-  return add_product(input, outer(vec1, vec2), beta, alpha);
+  return add_product(input, outer, vec1, vec2, beta, alpha);
 }
 
 Tensor trace(const Tensor& input) {
@@ -132,9 +137,10 @@ Tensor linalg::cross(const Tensor& input, const Tensor& other, int dim) {
   if (input.dim() != other.dim() || shape_of(input)[dim] != 3 || shape_of(other)[dim] != 3)
     fail<ShapeError>("shapes ", input.shape(), " and ", other.shape(),
                      " must have one rank, and extent 3 in dimension ", dim, ".");
-  const Tensors a = unbind(input, dim), b = unbind(other, dim);
+  const Tensors a = unbind(unrounded(input), dim), b = unbind(unrounded(other), dim);
   return stack({a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]},
-               dim);
+               dim)
+      .to(common_dtype({input, other}));
 }
 
 }  // namespace lamina

@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "operators/exponentials.h"
+#include "operators/extremes.h"
 #include "operators/promotion.h"
 
 namespace lamina {
@@ -31,7 +33,6 @@ class Reduction {
     return prim::reduce(primitive, x, axes_);
   }
   Tensor sum(const Tensor& x) const { return over(Primitive::sum, x); }
-  Tensor mean(const Tensor& x) const { return sum(x) / count(); }
   Tensor finish(const Tensor& kept) const {
     return prim::strong(
         keepdim_ ? kept
@@ -85,11 +86,6 @@ Tensor squared_magnitude(Tensor x) {
   return is_complex(x.dtype()) ? square(real(x)) + square(imag(x)) : square(std::move(x));
 }
 
-// The largest element, as a constant: subtracting it changes no derivative.
-Tensor peak(const Reduction& reduction, const Tensor& x) {
-  return reduction.count() == 0 ? Tensor(-HUGE_VAL) : reduction.over(Primitive::max, detach(x));
-}
-
 // (sum |x|^p)^(1/p), scaled where the powers would leave the dtype's range.
 Tensor power_norm(const Reduction& reduction, const Tensor& x, double p) {
   const Tensor leading = reduction.over(p > 0 ? Primitive::max : Primitive::min, abs(detach(x)));
@@ -118,8 +114,15 @@ Tensor deviations(const Reduction& reduction, const Tensor& x) {
   for (const int axis : reduction.axes())
     origin = prim::slice_along(origin, axis, {0, min(shape_of(x)[axis], 1)});
   Tensor shifted = x - origin;
-  const Tensor center = reduction.mean(shifted);
+  const Tensor center = reduction.sum(shifted) / reduction.count();
   return std::move(shifted) - center;
+}
+
+// A power of two in whose units no deviation, nor any sum of them, overflows: usually 1.
+Tensor unit_of_deviations(const Reduction& reduction, const Tensor& x) {
+  constexpr double unit = 0x1p64;
+  const Tensor largest = reduction.over(Primitive::max, abs(detach(x)));
+  return promoted(where(largest > limits_of(x.dtype()).largest / unit, unit, 1.0), largest.dtype());
 }
 
 }  // namespace
@@ -135,7 +138,9 @@ Tensor mean(const Tensor& input, const Dims& dim, bool keepdim, std::optional<DT
   require_inexact(dtype.value_or(input.dtype()));
   const Reduction reduction(input, dim, keepdim);
   const Inexact x(input, dtype.value_or(input.dtype()));
-  return reduction.finish(x.finish(reduction.mean(x.value)));
+  const auto total = [&](const Tensor& terms) { return reduction.sum(terms); };
+  const Dim count = reduction.count();
+  return reduction.finish(x.finish(divided_total(x.value, total, 1, count, count)));
 }
 
 Tensor prod(const Tensor& input, const Dims& dim, bool keepdim, std::optional<DType> dtype) {
@@ -181,8 +186,13 @@ Tensor var(const Tensor& input, const Dims& dim, double correction, bool keepdim
   require_inexact(input.dtype());
   const Reduction reduction(input, dim, keepdim);
   const Inexact x(input);
-  const Tensor total = reduction.sum(squared_magnitude(deviations(reduction, x.value)));
-  return reduction.finish(x.finish(total / degrees_of_freedom(reduction, correction)));
+  const auto total = [&](Tensor each) { return reduction.sum(squared_magnitude(std::move(each))); };
+  const Tensor divisor = degrees_of_freedom(reduction, correction);
+  if (is_at_hand(x.value))  // the squares can then overwrite the deviations
+    if (const Tensor plain = total(deviations(reduction, x.value)) / divisor; known_finite(plain))
+      return reduction.finish(x.finish(plain));
+  return reduction.finish(x.finish(
+      divided_total(deviations(reduction, x.value), total, 2, reduction.count(), divisor)));
 }
 
 Tensor std(const Tensor& input, const Dims& dim, double correction, bool keepdim) {
@@ -190,8 +200,15 @@ Tensor std(const Tensor& input, const Dims& dim, double correction, bool keepdim
   require_inexact(input.dtype());
   const Reduction reduction(input, dim, keepdim);
   const Inexact x(input);
-  const Tensor spread = power_norm(reduction, deviations(reduction, x.value), 2);
-  return reduction.finish(x.finish(spread / sqrt(degrees_of_freedom(reduction, correction))));
+  const auto spread = [&](const Tensor& values) {
+    return power_norm(reduction, deviations(reduction, values), 2) /
+           sqrt(degrees_of_freedom(reduction, correction));
+  };
+  if (is_at_hand(x.value))
+    if (const Tensor plain = spread(x.value); known_finite(plain))
+      return reduction.finish(x.finish(plain));
+  const Tensor unit = unit_of_deviations(reduction, x.value);
+  return reduction.finish(x.finish(spread(x.value * reciprocal(unit)) * unit));
 }
 
 Tensor logsumexp(const Tensor& input, const Dims& dim, bool keepdim) {
@@ -199,10 +216,9 @@ Tensor logsumexp(const Tensor& input, const Dims& dim, bool keepdim) {
   require_real(input);
   const Reduction reduction(input, dim, keepdim);
   const Inexact x(input);
-  const Tensor top = peak(reduction, x.value);
-  const Tensor total = reduction.sum(exp(x.value - where(isinf(top), 0.0, top)));
-  // If every term is log 0, `top` alone gives the value, and a total of 1 keeps the gradient 0.
-  return reduction.finish(x.finish(log(total + (total == 0.0)) + top));
+  const Tensor top = peak(x.value, reduction.axes());
+  const Exponentials terms(x.value - where(isinf(top), 0.0, top), reduction.axes());
+  return reduction.finish(x.finish(terms.log_total(top)));
 }
 
 Tensor cumsum(const Tensor& input, int dim, std::optional<DType> dtype) {
@@ -219,20 +235,18 @@ Tensor softmax(const Tensor& input, int dim, std::optional<DType> dtype) {
   const OperatorScope scope("softmax");
   const Inexact x(input.to(dtype.value_or(input.dtype())));
   require_real(x.value);
-  const Reduction reduction(input, dim, true);
-  Tensor weights = exp(x.value - peak(reduction, x.value));
-  const Tensor total = reduction.sum(weights);
-  return x.finish(std::move(weights) / total);
+  const Axes axes = axes_of(dim, input.dim());
+  return x.finish(Exponentials(x.value - peak(x.value, axes), axes).shares());
 }
 
 Tensor log_softmax(const Tensor& input, int dim, std::optional<DType> dtype) {
   const OperatorScope scope("log_softmax");
   const Inexact x(input.to(dtype.value_or(input.dtype())));
   require_real(x.value);
-  const Reduction reduction(input, dim, true);
-  Tensor shifted = x.value - peak(reduction, x.value);
-  const Tensor total = reduction.sum(exp(shifted));
-  return x.finish(std::move(shifted) - log(total));
+  const Axes axes = axes_of(dim, input.dim());
+  Tensor shifted = x.value - peak(x.value, axes);
+  const Exponentials terms(shifted, axes);
+  return x.finish(terms.log_shares(std::move(shifted)));
 }
 
 Tensor linalg::vector_norm(const Tensor& input, double ord, const Dims& dim, bool keepdim) {

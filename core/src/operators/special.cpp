@@ -1,9 +1,5 @@
-#include <lamina/operators/index.h>
-#include <lamina/operators/reduce.h>
-#include <lamina/operators/shape.h>
 #include <lamina/operators/special.h>
 
-#include <cmath>
 #include <numbers>
 
 #include "operators/promotion.h"
@@ -90,71 +86,6 @@ Tensor special::log_ndtr(Tensor input) {
     const Tensor left_tail = log(erfcx(clamp(-scaled, 0, 1e15)) * 0.5) - x * 0.5 * x;
     return where(x < 0, left_tail, log1p(erfc(scaled) * -0.5));
   });
-}
-
-namespace {
-
-// The points in order within [0, period), and a neighbour from the next period on either side.
-void wrap_points(Tensor& xp, Tensor& fp, double period) {
-  const Sorted sorted = sort(xp % period);
-  const auto extended = [](const Tensor& points, double shift) {
-    return cat({narrow(points, 0, -1, 1) - shift, points, narrow(points, 0, 0, 1) + shift});
-  };
-  xp = extended(sorted.values, period);
-  fp = extended(prim::gather(fp, sorted.indices, 0), 0);
-}
-
-// For a 1-d x. Outside the points the value means nothing.
-Tensor between_points(const Tensor& x, const Tensor& xp, const Tensor& fp) {
-  const Dim count = shape_of(xp)[0];
-  const Tensor after = minimum(maximum(searchsorted(xp, x, false, true), 1), count - 1);
-  const Tensor before = maximum(after - 1, 0);
-  const Tensor start = prim::gather(xp, before, 0), width = prim::gather(xp, after, 0) - start;
-  const Tensor first = prim::gather(fp, before, 0), second = prim::gather(fp, after, 0);
-  const Tensor share = where(width == 0, 1, (x - start) / width);
-  // From the nearer end, so that the points themselves are exact.
-  const Tensor is_early = share < 0.5;
-  const Tensor end = where(is_early, first, second), step = where(is_early, share, share - 1.0);
-  // Beside an infinite value the line is undefined, but a point's own value, or a level one, is
-  // not.
-  const Tensor rise = second - first;
-  return where(!isfinite(rise) && (step == 0 || first == second), end,
-               where(isinf(rise), first * (1.0 - share) + second * share, end + step * rise));
-}
-
-}  // namespace
-
-Tensor interp(const Tensor& x, const Tensor& xp, const Tensor& fp, const InterpOptions& options) {
-  const OperatorScope scope("interp");
-  require_real(x);
-  require_real(xp);
-  if (xp.dim() != 1 || shape_of(xp) != shape_of(fp) || shape_of(xp)[0] == 0)
-    fail<ShapeError>("xp and fp must be 1-d, of one length, and not empty. They have shapes ",
-                     xp.shape(), " and ", fp.shape(), ". Use vmap for several tables.");
-  for (const std::optional<Tensor>& value : {options.left, options.right})
-    if (value && value->dim() != 0)
-      fail<ShapeError>("left and right must be numbers or 0-d tensors, not ", value->shape(), ".");
-  if (options.period && (*options.period == 0 || !std::isfinite(*options.period)))
-    fail<ValueError>("the period must be finite and not 0, but is ", *options.period, ".");
-
-  const Inexact values(fp, common_dtype({x, xp, fp}));
-  const DType dtype = real_dtype(values.value.dtype());
-  Tensor at = prim::reshape(prim::beside(promoted(x, dtype), xp.device()), {shape_of(x).numel()});
-  Tensor knots = promoted(xp, dtype), heights = values.value;
-  if (options.period) {
-    at = at % std::abs(*options.period);
-    wrap_points(knots, heights, std::abs(*options.period));
-  }
-  Tensor result = between_points(at, knots, heights);
-  if (!options.period) {
-    const auto outside = [&](const std::optional<Tensor>& given, int end) {
-      if (given) require_castable(given->dtype(), heights.dtype());
-      return given ? promoted(*given, heights.dtype()) : select(heights, 0, end);
-    };
-    result = where(at < select(knots, 0, 0), outside(options.left, 0),
-                   where(at > select(knots, 0, -1), outside(options.right, -1), result));
-  }
-  return values.finish(prim::reshape(result, x.shape()));
 }
 
 }  // namespace lamina

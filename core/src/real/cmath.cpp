@@ -2,6 +2,7 @@
 #include <lamina/real.h>
 
 #include <algorithm>
+#include <numbers>
 
 #include "operators/promotion.h"
 
@@ -20,6 +21,45 @@ Tensor unless_nan(const Tensor& x, const Tensor& other, Tensor result) {
   if (const std::optional<double> number = known_number(x); number && !std::isnan(*number))
     return result;
   return where(isnan(x), other, std::move(result));
+}
+
+// Γ(a) for a >= 1, as two factors that stay in range for longer than it does. exp(lgamma(a)) would
+// lose as many digits as the logarithm has before its point.
+std::pair<Tensor, Tensor> gamma_factors(const Tensor& a) {
+  // Up to 22! the factorials are doubles, which the recurrence gives exactly.
+  constexpr int steps = 21;
+  Tensor z = a, product = 1.0;
+  for (int step = 0; step < steps; ++step) {
+    const Tensor is_above = z > 2.0;
+    z = z - is_above;
+    product = where(is_above, product * z, product);
+  }
+  // Stirling's series. From 200 on, Γ(a) overflows and Γ(-a) is 0.
+  const Tensor far = minimum(a, 200.0), q = reciprocal(far), s = square(q);
+  const Tensor tail =
+      q * (1.0 / 12 - s * (1.0 / 360 - s * (1.0 / 1260 - s * (1.0 / 1680 - s * (1.0 / 1188)))));
+  const Tensor half_power = pow(far, (far - 0.5) * 0.5), is_near = a <= steps + 2;
+  const double root_of_tau = std::sqrt(2 * std::numbers::pi);
+  return {where(is_near, product, half_power),
+          where(is_near, exp(lgamma(z)), half_power * exp(-far) * exp(tail) * root_of_tau)};
+}
+
+// A double as two that have half of its digits each, so that their products are exact.
+std::pair<Tensor, Tensor> halves_of(const Tensor& x) {
+  const Tensor spread = x * 0x1p27 + x, high = spread - (spread - x);
+  return {high, x - high};
+}
+
+// x y + z from the rounding errors of the product and of the sum. Every product here is exact, so
+// it does not matter which of them a compiler fuses.
+Tensor compensated_fma(const Tensor& x, const Tensor& y, const Tensor& z) {
+  const auto [x_high, x_low] = halves_of(x);
+  const auto [y_high, y_low] = halves_of(y);
+  const Tensor head = x_high * y_high, middle = x_high * y_low + x_low * y_high;
+  const Tensor product = head + middle, product_error = head - product + middle + x_low * y_low;
+  const Tensor total = product + z, z_taken = total - product;
+  const Tensor error = (product - (total - z_taken)) + (z - z_taken) + product_error;
+  return where(error == 0, total, total + error);
 }
 
 }  // namespace
@@ -53,17 +93,42 @@ Tensor remainder(Tensor x, Tensor y) {
 
 // One third is not a floating-point number, so a Newton step corrects the power's value.
 Tensor cbrt(Tensor x) {
-  const Tensor sign = sign_of(x), size = x * sign, root = pow(size, 1.0 / 3);
+  const Tensor wide = promoted(x, float64);
+  const Tensor sign = sign_of(wide), size = wide * sign, root = pow(size, 1.0 / 3);
   const Tensor guess = detach(root), step = (detach(size) / square(guess) - guess) / 3.0;
-  return (root + where(isfinite(step), step, 0.0)) * sign;
+  return promoted((root + where(isfinite(step), step, 0.0)) * sign, x.dtype());
 }
 
-// Below zero, the sign changes at each integer, and the integers are poles with no sign.
+// Below zero, Γ(x) Γ(1 - x) = π / sin(πx), and the integers are poles with no sign.
 Tensor tgamma(Tensor x) {
-  const Tensor whole = floor(x), size = exp(lgamma(x));
-  const Tensor is_negative = x < 0 && fmod(whole, 2.0) != 0;
-  return where(x < 0 && x == whole, NAN,
-               where(x == 0, sign_of(x) * size, where(is_negative, -size, size)));
+  const Tensor wide = promoted(x, float64), at = detach(wide), a = abs(at), is_small = a < 1.0;
+  const auto [first, second] = gamma_factors(a + is_small);
+  const Tensor whole = lamina::round(at), sine = sin((at - whole) * std::numbers::pi);
+  const Tensor reflected = std::numbers::pi / where(fmod(whole, 2.0) == 0, sine, -sine) /
+                           where(is_small, 1.0, a) / first / second;
+  const Tensor value =
+      where(at < 0, where(at == whole, NAN, reflected), first * second / where(is_small, at, 1.0));
+  const Tensor logarithm = lgamma(wide);
+  const Tensor growth = exp(where(isfinite(logarithm), logarithm - detach(logarithm), logarithm));
+  return promoted(value * growth, x.dtype());
+}
+
+Tensor fma(Tensor x, Tensor y, Tensor z) {
+  const OperatorScope scope("fma");
+  const DType dtype = common_dtype({x, y, z});
+  for (Tensor* each : {&x, &y, &z}) *each = promoted(*each, float64);
+  const Tensor plain = x * y + z;
+  // The product of narrower floats is exact.
+  if (dtype != float64) return promoted(plain, dtype);
+  // Near the end of the range a step may overflow, though the result does not.
+  const Tensor x_is_larger = abs(x) > abs(y);
+  const Tensor larger = detach(where(x_is_larger, x, y)),
+               smaller = detach(where(x_is_larger, y, x));
+  const Tensor scale = where(abs(larger) > 0x1p500, 0x1p-64, 1.0);
+  const Tensor exact = compensated_fma(larger * scale, smaller, detach(z) * scale) / scale;
+  // These terms are 0, and carry the derivatives.
+  const auto change = [](const Tensor& each) { return each - detach(each); };
+  return where(isfinite(exact), exact + (change(x) * y + detach(x) * change(y) + change(z)), plain);
 }
 
 // hypot(hypot(x, y), z) would have the wrong second derivatives where x and y are 0. Scaling by a

@@ -78,8 +78,11 @@ NamedAttributes named_attributes(const Program& program, const Instruction& call
   NamedAttributes named;
   DimSpan rest = program.attributes(call);
   std::vector<std::vector<Dim>*> lists;
-  const bool has_short_mask = call.primitive == Primitive::where && !rest.empty();
-  std::istringstream names(has_short_mask ? "short_mask" : info_of(call.primitive).attribute_names);
+  const char* declared = info_of(call.primitive).attribute_names;
+  // These two have an attribute only in some calls.
+  if (call.primitive == Primitive::where && !rest.empty()) declared = "short_mask";
+  if (call.primitive == Primitive::detach && !rest.empty()) declared = "safeguard";
+  std::istringstream names(declared);
   for (std::string name; names >> name;) {
     if (name.ends_with("...")) {
       lists.push_back(&named[name.substr(0, name.size() - 3)]);

@@ -43,7 +43,8 @@ struct SliceScatterOptions {
 [[nodiscard]] Tensor select_scatter(Tensor input, const Tensor& src, int dim, Dim index);
 
 /// Where each value would go in the last dimension of an ascending sequence: before equal elements,
-/// or with `right` after them. `sorter` lists the positions that put the sequence in order.
+/// or with `right` after them. `sorter` lists the positions that put the sequence in order. A
+/// sequence that is out of order is a ValueError.
 Tensor searchsorted(const Tensor& sorted_sequence, const Tensor& values, bool out_int32 = false,
                     bool right = false, const std::optional<Tensor>& sorter = {});
 /// The positions of the elements that are not zero, one a row. Its shape depends on values, so it

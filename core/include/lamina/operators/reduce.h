@@ -15,7 +15,7 @@ Tensor sum(const Tensor& input, const Dims& dim = none, bool keepdim = false,
 /// The mean of floating-point or complex numbers.
 Tensor mean(const Tensor& input, const Dims& dim = none, bool keepdim = false,
             std::optional<DType> dtype = {});
-/// The product. Its derivatives are right at zeros too.
+/// The product, which is in range if every running product is. Its derivatives hold at zeros too.
 Tensor prod(const Tensor& input, const Dims& dim = none, bool keepdim = false,
             std::optional<DType> dtype = {});
 /// The largest element, or NaN if there is one. Ties share the gradient.

@@ -22,13 +22,13 @@ Tensor sinc(Tensor input);
 
 /// The options of `interp`.
 struct InterpOptions {
-  std::optional<Tensor> left = {};    ///< The value below the first point, in place of fp[0].
-  std::optional<Tensor> right = {};   ///< The value above the last point, in place of fp[-1].
+  std::optional<Tensor> left = {};    ///< The value below the lowest xp, in place of its fp.
+  std::optional<Tensor> right = {};   ///< The value above the highest xp, in place of its fp.
   std::optional<double> period = {};  ///< Makes x and xp periodic. Then xp may be in any order.
 };
 /// The piecewise linear function through the points (xp, fp), at each x, as in NumPy. xp and fp are
-/// 1-d, and xp must ascend, which is not checked. It is differentiable in all three. At a point the
-/// slope is that to its right, and at the last one that to its left.
+/// 1-d, and xp must ascend or descend: any other order is a ValueError. It is differentiable in all
+/// three. At a point the slope is that to its right, and at the highest one that to its left.
 Tensor interp(const Tensor& x, const Tensor& xp, const Tensor& fp,
               const InterpOptions& options = {});
 
