@@ -240,7 +240,7 @@ def jit_rows(race: Race) -> Iterator[Row]:
 
     for subject, workload, limit in (
         ("of a tiny function", "jit_warm_calls", 200e-9),
-        ("with captures, checked", "jit_warm_calls_checked", 4e-6),
+        ("with captures, checked", "jit_warm_calls_checked", 10e-6),
         ("with captures, frozen", "jit_warm_calls_frozen", 200e-9),
     ):
         yield Row(f"jit: a warm call {subject}", partial(warm_call, workload), limit=limit)

@@ -131,6 +131,27 @@ TEST_CASE("a function with captures runs once a call, through any stack of trans
   }
 }
 
+TEST_CASE("with dynamic shapes, a check serves each size that the guards allow") {
+  int runs = 0;
+  double k = 2;
+  const auto f = [&](const Tensor& x, const Tensor& y) {
+    return ++runs, sum(sin(k * x) * y) + sum(square(diff(x)));
+  };
+  const auto check = [&](const auto& g, std::int64_t traces) {
+    const auto compiled = jit(g, {.dynamic_shapes = true});
+    for (const int n : {20, 30, 25, 40}) {
+      const Tensor x = Sampler(n).reals({n, n - 1}), expected = g(x, cos(x));
+      runs = 0;
+      CHECK(near(compiled(x, cos(x)), expected));
+      CHECK(runs == 1);
+      k += 0.25;
+    }
+    CHECK(compiled.stats().traces == traces);
+  };
+  check(grad(f), 2);
+  check(vmap(hessian(f)), 2);
+}
+
 TEST_CASE("a compiler gets the real derivative, and gets it only for a new graph") {
   std::vector<int> sizes;
   const Compiler compiler = [&](const Graph& graph) {

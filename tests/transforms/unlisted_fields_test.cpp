@@ -75,6 +75,7 @@ TEST_CASE("an unlisted tensor is not returned as its own derivative, or dropped 
   CHECK_FAILS(ValueError,
               grad([&](const std::vector<Line>& all) { return total(all[0]); })(std::vector{line}),
               "WithExtra");
+  CHECK_FAILS(ValueError, ravel(line), "ravel");
   CHECK_FAILS(ValueError, vjp(total, line), "vjp");
   CHECK_FAILS(ValueError, jacrev(total)(line), "jacrev");
   CHECK_FAILS(ValueError, jacfwd(make)(x), "jacfwd");

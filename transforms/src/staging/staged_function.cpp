@@ -59,14 +59,11 @@ StagedFunction::EntryPtr StagedFunction::find(const TreeSpec& spec, Leaves leave
   return std::ranges::any_of(entry.frozen, is_abandoned) ? nullptr : entries_[0];
 }
 
-bool StagedFunction::is_dynamic(Leaves leaves) const {
-  return toolchain_->is_dynamic || has_symbols(leaves);
-}
-
 TracedFunction StagedFunction::trace_afresh(const FlatTree& arguments, FlatBody body) const {
   const std::lock_guard guard(tracing_lock_);
   TraceLevel level;
-  return trace_function(toolchain_->name, level, arguments, is_dynamic(arguments.leaves), body);
+  return trace_function(toolchain_->name, level, arguments,
+                        toolchain_->is_dynamic || has_symbols(arguments.leaves), body);
 }
 
 struct StagedFunction::Attempt {
@@ -77,7 +74,7 @@ struct StagedFunction::Attempt {
 // See Note [outlines].
 StagedFunction::EntryPtr StagedFunction::trace(const FlatTree& arguments, FlatBody body,
                                                Tensors& operands) const {
-  Attempt attempt{can_be_outlined_ && !is_dynamic(arguments.leaves) &&
+  Attempt attempt{can_be_outlined_ && !has_symbols(arguments.leaves) &&
                   (rules_.is_checked || cargo_in(arguments.spec) == Cargo::incomparable)};
   try {
     return trace(attempt, arguments, body, operands);
@@ -95,9 +92,10 @@ StagedFunction::EntryPtr StagedFunction::trace(Attempt& attempt, const FlatTree&
   const BorrowWatch borrows;
   std::optional<CaptureWatch> watch;
   if (!rules_.is_checked) watch.emplace();
-  TracedFunction traced =
-      attempt.outlines ? outline_function(toolchain_->name, arguments, body, attempt.has_deferred)
-                       : trace_afresh(arguments, body);
+  TracedFunction traced = attempt.outlines
+                              ? outline_function(toolchain_->name, arguments,
+                                                 toolchain_->is_dynamic, body, attempt.has_deferred)
+                              : trace_afresh(arguments, body);
   // Only a real derivative shows what the user's rules capture.
   if (attempt.has_deferred && holds_users_code(traced.closure.program))
     fail_in<TransformError>(toolchain_->name, "an outline cannot hold a custom function.");
@@ -121,7 +119,7 @@ StagedFunction::EntryPtr StagedFunction::trace(Attempt& attempt, const FlatTree&
     if (entry->is_reusable) entry->frozen = watch->finish();
   }
   const EntryPtr replaced = choose_form(*entry, shared(std::move(traced.closure.program)),
-                                        attempt.has_deferred, operands);
+                                        attempt.has_deferred, arguments.leaves, operands);
   if (entry->is_reusable) entry->operands = operands;
   insert(entry, replaced, arguments);
   return entry;
@@ -130,7 +128,8 @@ StagedFunction::EntryPtr StagedFunction::trace(Attempt& attempt, const FlatTree&
 // Sets the entry's form and call, and adds the parameters' values to the operands. It returns the
 // entry whose place this one takes, if any.
 StagedFunction::EntryPtr StagedFunction::choose_form(Entry& entry, const ProgramPtr& trace,
-                                                     bool is_outline, Tensors& operands) const {
+                                                     bool is_outline, Leaves leaves,
+                                                     Tensors& operands) const {
   SmallVector<EntryPtr, 8> known;
   {
     const BriefLock guard(entries_lock_);
@@ -141,7 +140,7 @@ StagedFunction::EntryPtr StagedFunction::choose_form(Entry& entry, const Program
   };
   const auto compiled = [&](const Parameters& parameters) {
     ProgramPtr program = parameters.applied_to(trace);
-    if (is_outline) program = shared(filled_in(*program));
+    if (is_outline) program = shared(filled_in(*program, leaves));
     return std::make_shared<const CompiledCall>(std::move(program), toolchain_);
   };
   EntryPtr replaced;
@@ -150,7 +149,8 @@ StagedFunction::EntryPtr StagedFunction::choose_form(Entry& entry, const Program
   for (const EntryPtr& old : known) {
     const Form& form = *old->form;
     const std::optional<Likeness> likeness = likeness_of(*form.trace, *trace);
-    if (!likeness) continue;
+    // An outline lacks the guards of its transforms' rules.
+    if (!likeness || (is_outline && !accepts(form.call->program(), leaves))) continue;
     if (const std::optional<Tensors> fitting = form.parameters.values_in(*likeness)) {
       entry.form = old->form;
       entry.call = likeness->has_new_code ? compiled(form.parameters) : form.call;

@@ -70,10 +70,9 @@ class StagedFunction {
   EntryPtr trace(const FlatTree& arguments, FlatBody body, Tensors& operands) const;
   EntryPtr trace(Attempt& attempt, const FlatTree& arguments, FlatBody body,
                  Tensors& operands) const;
-  EntryPtr choose_form(Entry& entry, const ProgramPtr& trace, bool is_outline,
+  EntryPtr choose_form(Entry& entry, const ProgramPtr& trace, bool is_outline, Leaves leaves,
                        Tensors& operands) const;
   void insert(const EntryPtr& entry, const EntryPtr& replaced, const FlatTree& arguments) const;
-  bool is_dynamic(Leaves leaves) const;
   void weigh_timed_check(const Prepared& prepared) const;
 
   ToolchainPtr toolchain_;

@@ -7,6 +7,7 @@
 #include "random/generator.h"
 #include "support/messages.h"
 #include "tracing/execution.h"
+#include "tracing/signature.h"
 #include "trees/structure.h"
 
 namespace lamina::detail {
@@ -114,9 +115,13 @@ class OutlineRun {
   }
 
   void set_results(const Instruction& mark, Tensors results) {
-    for (std::uint32_t i = 0; i < mark.result_count; ++i)
-      if (!identical(type_of(results[i]), outline_.type(mark.first_result + i)))
+    for (std::uint32_t i = 0; i < mark.result_count; ++i) {
+      const TensorType given = type_of(results[i]),
+                       &predicted = outline_.type(mark.first_result + i);
+      if (given.dtype != predicted.dtype || given.device != predicted.device ||
+          given.weak != predicted.weak || given.shape != execution_.sizes()(predicted.shape))
         fail<TransformError>("an outline predicted another type.");
+    }
     execution_.set_results(mark, std::move(results));
   }
 
@@ -195,11 +200,16 @@ FlatTree OutlineLevel::vmap(Leaves batches, FlatBody body) {
   return {end_body(output.leaves, results), output.spec};
 }
 
-Program filled_in(const Program& outline) {
+Program filled_in(const Program& outline, Leaves arguments) {
   const VisibleLevels hidden(nullptr);
   const TickRefund refund;
   TraceLevel level({.closes = false});
-  level.add_outputs(OutlineRun(outline, level.add_inputs(outline.types(outline.inputs))).outputs());
+  Tensors inputs;
+  for (const TensorType& type : outline.types(outline.inputs))
+    inputs.push_back(level.add_input(
+        is_symbolic(type) ? level.generalised(type_of(arguments[inputs.size()])) : type));
+  require_fit("outline", outline, inputs, [](std::size_t i) { return concat("input ", i); });
+  level.add_outputs(OutlineRun(outline, std::move(inputs)).outputs());
   return level.finish().program;
 }
 

@@ -45,7 +45,8 @@ class OutlineLevel final : public TraceLevel, public Deferral {
   int open_bodies_ = 0;
 };
 
-// The ordinary trace that the outline stands for. Its sizes must not be symbolic.
-Program filled_in(const Program& outline);
+// The ordinary trace that the outline stands for. If it is symbolic, the transforms may add guards,
+// which hold for these arguments.
+Program filled_in(const Program& outline, Leaves arguments);
 
 }  // namespace lamina::detail

@@ -64,11 +64,11 @@ TracedFunction trace_function(const char* caller, TraceLevel& level, const FlatT
   return traced;
 }
 
-TracedFunction outline_function(const char* caller, const FlatTree& arguments, FlatBody function,
-                                bool& has_deferred) {
+TracedFunction outline_function(const char* caller, const FlatTree& arguments, bool is_symbolic,
+                                FlatBody function, bool& has_deferred) {
   OutlineLevel level(has_deferred);
-  TracedFunction traced = trace_function(caller, level, arguments, false, function);
-  if (has_deferred && (!level.is_whole() || traced.closure.program.is_symbolic()))
+  TracedFunction traced = trace_function(caller, level, arguments, is_symbolic, function);
+  if (has_deferred && (!level.is_whole() || has_symbols(traced.closure.captures)))
     fail_in<TransformError>(caller, "the function cannot be outlined.");
   return traced;
 }
