@@ -68,6 +68,7 @@ FlatTree stack_trees(std::span<const FlatTree> trees) {
 std::pair<Tensor, std::function<std::vector<Tensor>(const Tensor&)>> ravel_leaves(
     const FlatTree& tree) {
   const OperatorScope scope("ravel");
+  require_listed_tensors("ravel", tree.spec);
   Tensors pieces;
   std::vector<TensorType> types;
   const Device device = prim::leading_device(tree.leaves);
