@@ -188,6 +188,17 @@ TEST_CASE("what a check cannot put off is traced in full") {
   CHECK_FAILS(DTypeError, jit(jacrev(OF_X(k * x)))(arange(2)), "jacrev", "argument 0");
 }
 
+TEST_CASE("a mistake deep inside checked functions is reported soon") {
+  int runs = 0;
+  Function f = [&](const Tensor& x) { return ++runs, x * x.item(); };
+  for (int depth = 0; depth < 8; ++depth) f = aot_function(grad(f));
+  CHECK_FAILS(TransformError, f(tensor(1.0)), "item");
+  CHECK(runs <= 9);
+
+  const Function endless = [&](const Tensor& x) { return grad(endless)(x); };
+  CHECK_FAILS(TransformError, jit(endless)(1.0));
+}
+
 TEST_CASE("custom functions and their rules follow what they capture") {
   double k = 2;
   const Function in_rule = [&](const Tensor& x) {

@@ -19,6 +19,14 @@ constexpr int suspicious_miss_count = 16;
 // A program that makes fewer checks than this has little to gain.
 constexpr int suspicious_check_count = 100;
 
+// While a function is traced for a second time, those inside it get no outline. Otherwise a mistake
+// in nested functions would double the work at each depth.
+struct Retry {
+  Retry() { ++depth; }
+  ~Retry() { --depth; }
+  static inline constinit thread_local int depth = 0;
+};
+
 bool matches(const StagedFunction::Entry& entry, const TreeSpec& spec, Leaves leaves) {
   return entry.detects_anomalies == detects_anomalies() && entry.arguments == spec &&
          accepts(entry.call->program(), leaves);
@@ -74,13 +82,14 @@ struct StagedFunction::Attempt {
 // See Note [outlines].
 StagedFunction::EntryPtr StagedFunction::trace(const FlatTree& arguments, FlatBody body,
                                                Tensors& operands) const {
-  Attempt attempt{can_be_outlined_ && !has_symbols(arguments.leaves) &&
+  Attempt attempt{can_be_outlined_ && Retry::depth == 0 && !has_symbols(arguments.leaves) &&
                   (rules_.is_checked || cargo_in(arguments.spec) == Cargo::incomparable)};
   try {
     return trace(attempt, arguments, body, operands);
   } catch (const Error&) {
     if (!attempt.has_deferred) throw;
   }
+  const Retry retry;
   attempt = {false};
   EntryPtr entry = trace(attempt, arguments, body, operands);
   can_be_outlined_ = false;

@@ -4,6 +4,7 @@
 #include <lamina/vmap.h>
 
 #include "checks/boundary.h"
+#include "levels/nesting.h"
 #include "random/generator.h"
 #include "support/messages.h"
 #include "tracing/execution.h"
@@ -134,7 +135,7 @@ class OutlineRun {
 
 FlatTree OutlineLevel::run_body(const char* name, Transform transform, Leaves operands,
                                 const Types& inputs, FlatBody body) {
-  ++open_bodies_;
+  require_room_to_nest(++open_bodies_);
   FlatTree output = body(record(std::make_shared<BodyMark>(transform), operands, inputs));
   require_defined(name, "the output", output);
   require_listed_tensors(name, output.spec);
