@@ -169,6 +169,20 @@ TEST_CASE("an opaque function gets plain, contiguous lanes on the caller's threa
   CHECK(has_derivative(OF_X(x * f(ones({2}))), 3.0, 1.0));
 }
 
+TEST_CASE("reverse mode needs no rule for an opaque function that no cotangent reaches") {
+  const Function raw = custom_function(raw_cube).opaque(same_type);
+  const Function weighted = OF_X(x * detach(raw(x)));
+  CHECK(same(gradient_of(weighted)(tensor(2.0)), 8.0));
+  CHECK(same(gradient_of(checkpoint(weighted))(tensor(2.0)), 8.0));
+  const auto [gradient, logged] = grad(
+      [&](const Tensor& x) {
+        return std::pair{x * x, raw(x)};
+      },
+      has_aux)(2.0);
+  CHECK(same(gradient, 4.0));
+  CHECK(same(logged, 8.0));
+}
+
 TEST_CASE("a vmap rule gets the whole batch at once, with every input batched along dim 0") {
   std::vector<Shape> shapes;
   const auto rule = [&](const Pair& in) {
@@ -190,7 +204,7 @@ TEST_CASE("derivative rules hold around a vmap rule") {
   CHECK(same(vmap(vmap(cube))(tensor({{1.0, 2.0}})), tensor({{1.0, 8.0}})));
 }
 
-TEST_CASE("a captured tensor that is being transformed is an error") {
+TEST_CASE("a captured tensor that is being differentiated is an error") {
   const Function in_body = [](const Tensor& x) {
     return custom_function(Function([x](const Tensor& y) { return x * y; })).with_vjp(cube_rule)(x);
   };
@@ -202,7 +216,7 @@ TEST_CASE("a captured tensor that is being transformed is an error") {
     CHECK_FAILS(TransformError, gradient_of(f)(tensor(1.0)), "captured", "argument");
     CHECK_FAILS(TransformError, slope_of(f)(tensor(1.0)), "captured", "argument");
   }
-  CHECK_FAILS(TransformError, vmap(only_captured)(ones({2})), "captured", "argument");
+  CHECK(same(vmap(only_captured)(counting({2})), counting({2})));
 }
 
 TEST_CASE("a rule's result must fit what it is a derivative of") {

@@ -1,5 +1,5 @@
 // Custom rules under several transforms at once.
-#include "support/checks.h"
+#include "support/graphs.h"
 
 namespace lamina::test {
 namespace {
@@ -17,6 +17,45 @@ TEST_CASE("each vmap sums the cotangent of an argument that only its own lanes s
   const auto [da, db] = vjp(table, tensor({1.0, 10.0}), tensor({100.0, 1000.0})).second(weights);
   CHECK(same(da, tensor({2100.0, 4300.0})));
   CHECK(same(db, tensor({31.0, 42.0})));
+}
+
+TEST_CASE("under a derivative the output is that of forward, traced or not") {
+  // The function rounds and `forward` does not. So at 1.5 the square of f is 4, or else 2.25².
+  const auto rounded = custom_function(OF_X(round(x * x)))
+                           .with_vjp(
+                               [](const Tensor& x) {
+                                 return std::pair{x * x, x};
+                               },
+                               [](const Tensor& x, const Tensor& dy) { return 2 * x * dy; });
+  const Tensor at = tensor(1.5);
+  const auto check_stagings = [&](const Function& f, bool has_forward_mode) {
+    const Function g = OF_X(square(f(x)));
+    const auto step = [=](const Tensor&, const Tensor& c) { return g(c); };
+    const auto is_first = [=](const Tensor& c) { return c < 2; };
+    const std::vector<Function> all = {
+        g,
+        aot_function(g),
+        checkpoint(g),
+        make_graph(g)(at),
+        OF_X(sum(jit(vmap(g), {.dynamic_shapes = true})(stack({x, x}))) / 2),
+        OF_X(cond(x > 0, checkpoint(g), OF_Z(z), x)),
+        OF_X(vmap(OF_Z(cond(z > 0, g, g, z)))(stack({x, -x}))[0]),
+        OF_X(fori_loop(1, step, x)),
+        OF_X(while_loop(is_first, g, x)),
+        OF_X(while_loop(is_first, g, x, {2}))};
+    for (const Function& staged : all) {
+      INFO("way ", &staged - all.data());
+      CHECK(same(staged(at), 4.0));
+      const auto [gradient, value] = grad_and_value(staged)(at);
+      CHECK(same(value, 2.25 * 2.25));
+      CHECK(same(gradient, 13.5));
+      if (has_forward_mode) CHECK(same(jvp(staged, at, 1.0).first, value));
+    }
+    CHECK(same(aot_function(grad(g))(at), 13.5));
+    CHECK(has_second_derivative(g, at, 27.0));
+  };
+  check_stagings(rounded, true);
+  check_stagings(rounded.opaque(OF_X(x)), false);
 }
 
 TEST_CASE("a second derivative through an opaque rule that reads values is an error, not 0") {

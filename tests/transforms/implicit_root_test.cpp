@@ -1,4 +1,4 @@
-#include "support/derivatives.h"
+#include "support/graphs.h"
 
 namespace lamina::test {
 namespace {
@@ -97,6 +97,25 @@ TEST_CASE("an opaque solver runs under vmap and jit, and an unchosen root poison
   CHECK(near(jit(vmap(gradient_of(chosen)))(tensor({4.0, -1.0, 0.0})), tensor({0.25, 0.0, 0.0})));
   CHECK(same(gradient_of(OF_X(implicit_root(square_gap, outside)(1.0, x)))(tensor(0.0)),
              tensor(nan)));
+}
+
+TEST_CASE("a root's derivatives scale with the seed, whatever the linear solver's tolerance") {
+  const auto to_tolerance = [](const auto& matvec, const Tensor& b) {
+    return while_loop([&](const Tensor& v) { return any(abs(b - matvec(v)) > 1e-11); },
+                      [&](const Tensor& v) { return v + (b - matvec(v)) / 4; }, zeros_like(b));
+  };
+  const auto root = implicit_root(square_gap, newton_sqrt, to_tolerance);
+  const Tensor p = tensor(2.25);
+  for (const double size : {1e-200, 1e-12, 1e200}) {
+    const Function f = OF_X(size * root(1.0, x));
+    CHECK(has_derivative(f, p, size / 3, 1e-9));
+    CHECK(has_second_derivative(f, p, -size * 2 / 27, 1e-9));
+    CHECK(relatively_near(slope_of(OF_X(root(1.0, p + size * x)))(tensor(0.0)), size / 3, 1e-9));
+  }
+  // Each lane has a size of its own.
+  const Tensor sizes = tensor({1.0, 1e-30, 0.0});
+  const Function pulled = vmap(OF_X(vjp(OF_Z(root(1.0, z)), p).second(x)));
+  CHECK(relatively_near(jit(pulled)(sizes), sizes / 3, 1e-9));
 }
 
 TEST_CASE("misuse of implicit_root") {

@@ -12,10 +12,12 @@
 #include "batching/batch_level.h"
 #include "control/body_transforms.h"
 #include "control/forms.h"
+#include "custom/linearity.h"
 #include "jacobian_checks.h"
 #include "raveling.h"
 #include "rules/cotangent.h"
 #include "support/messages.h"
+#include "tracing/graph_operation.h"
 #include "tracing/user_function.h"
 #include "trees/structure.h"
 
@@ -33,19 +35,28 @@ Tensors detached(Tensors tensors) {
 }
 
 Tensors rooted(const FlatTree& solution, FunctionRef<Tensors(Leaves)> residual,
-               FlatLinearSolve linear_solve);
+               const FlatLinearSolve& linear_solve);
 
-// Its operands are the solution, which it returns, and then the parameters. The residual takes the
-// same, and its outputs have the solution's types.
-class Root final : public Operation {
+// Its operands are the solution, which it returns, the parameters, and the linear solve's captures.
+// The residual takes the same, and its outputs have the solution's types.
+class Root final : public Operation, public HasDegrees {
  public:
-  Root(ProgramPtr residual, TreeSpec spec, FlatLinearSolve linear_solve)
+  Root(ProgramPtr residual, TreeSpec spec, FlatLinearSolve linear_solve, Tensors captured)
       : residual_(std::move(residual)),
         spec_(std::move(spec)),
-        linear_solve_(std::move(linear_solve)) {}
+        linear_solve_(std::move(linear_solve)),
+        captured_(std::move(captured)) {}
 
   Traits traits() const override { return {.name = caller, .runs_users_code = true}; }
   Tensors evaluate(Tensors inputs) const override { return solution_in(inputs); }
+
+  // The root of a linear equation is linear, however it was found.
+  Degrees degrees(const Degrees& inputs) const override {
+    const Degrees parameters = sublist(inputs, count());
+    if (!is_dependent(degree_of_sum(parameters))) return {Degree::constant};
+    return {degree_of_sum(
+        degrees_of(*residual_, chained(Degrees(count(), Degree::linear), parameters)))};
+  }
 
   DualValues jvp(const DualValues& inputs) const override {
     const Tensors point = at_root(values_of(inputs));
@@ -114,7 +125,7 @@ class Root final : public Operation {
   }
 
   Tensors solved(System system, const Tensors& point, const Tensors& b) const {
-    return linear_solve_ ? solved_by_user(system, point, b) : solved_densely(system, point, b);
+    return linear_solve_.run ? solved_by_user(system, point, b) : solved_densely(system, point, b);
   }
 
   Tensors solved_densely(System system, const Tensors& point, const Tensors& b) const {
@@ -140,44 +151,64 @@ class Root final : public Operation {
         types);
   }
 
-  Tensors solved_by_user(System system, const Tensors& point, const Tensors& b) const {
-    const FlatTree known{detached(b), spec_};
-    const auto checked = [known](const char* what, const FlatTree& given) {
-      return matched(caller, what, given, known, [&](std::size_t leaf) {
-        return describe_leaf("the solution", known.spec, leaf);
-      });
+  Tensors run_linear_solve(System system, const Tensors& point, const FlatTree& b) const {
+    const auto checked = [b](const char* what, const FlatTree& given) {
+      return matched(caller, what, given, b,
+                     [&](std::size_t leaf) { return describe_leaf("the solution", b.spec, leaf); });
     };
     const FlatMatvec matvec = [checked, spec = spec_,
-                               product = linearised(system, detached(point))](const FlatTree& v) {
+                               product = linearised(system, point)](const FlatTree& v) {
       return FlatTree{product(checked("argument of matvec", v)), spec};
     };
-    Tensors found = checked("result of linear_solve", linear_solve_(matvec, known));
+    const StandIns stand_ins(captured_, Leaves(point).last(captured_.size()));
+    const Transposing transposing(false);
+    return checked("result of linear_solve", linear_solve_.run(matvec, b));
+  }
 
+  // The solver gets a b of norm 1, since its tolerance cannot know how large a derivative is.
+  Tensors solved_by_user(System system, const Tensors& point, const Tensors& b) const {
+    const Types types = types_of(b);
+    TensorType vector = raveled_type(types);
+    vector.dtype = float64;
+    const Tensor whole = raveled(detached(b), vector), norm = linalg::vector_norm(whole);
+    const Tensor scale = where(norm > 0 && isfinite(norm), norm, 1);
+    Tensors found =
+        run_linear_solve(system, detached(point), {unraveled(whole / scale, types), spec_});
     // Iterative solvers tend to divide 0 by 0 when b is 0, as it is in some of a Jacobian's lanes.
-    Tensor is_needed = false;
-    for (const Tensor& leaf : known.leaves) is_needed = is_needed || any(leaf != 0);
-    for (Tensor& leaf : found) leaf = where(is_needed.to(leaf.device()), leaf, 0);
+    found = unraveled(where(norm != 0, scale * raveled(found, vector), 0), types);
     const auto residual = [&](Leaves v) {
       Tensors errors = linearised(system, point)(copied(v));
       for (std::size_t i = 0; i < errors.size(); ++i) errors[i] = errors[i] - b[i];
       return errors;
     };
+    const StandIns stand_ins(captured_, Leaves(point).last(captured_.size()));
     return rooted({std::move(found), spec_}, residual, linear_solve_);
   }
 
   ProgramPtr residual_;
   TreeSpec spec_;
   FlatLinearSolve linear_solve_;
+  Tensors captured_;
 };
 
 Tensors rooted(const FlatTree& solution, FunctionRef<Tensors(Leaves)> residual,
-               FlatLinearSolve linear_solve) {
+               const FlatLinearSolve& linear_solve) {
   Tensors values = detached(solution.leaves);
   for (Tensor& value : values) value = prim::own(prim::strong(value));
-  Closure equation = trace_body(caller, types_of(values), residual);
-  return call(std::make_shared<Root>(shared(std::move(equation.program)), solution.spec,
-                                     std::move(linear_solve)),
-              chained(values, equation.captures));
+  const Closure equation = trace_body(caller, types_of(values), residual);
+  Captures captures;
+  if (linear_solve.holds_tensors)
+    captures.expect(values, [&](Leaves b) {
+      detached(linear_solve.run(std::identity(), {copied(b), solution.spec}).leaves);
+    });
+  const auto make = [&] {
+    Program program = equation.program;
+    for (const Tensor& tensor : captures.all()) program.add_input(type_of(settled(tensor)));
+    if (captures.size() > 0) program.finish();
+    return std::make_shared<Root>(shared(std::move(program)), solution.spec, linear_solve,
+                                  copied(captures.all()));
+  };
+  return captures.call(make, chained(values, equation.captures));
 }
 
 // The equations, laid out as the unknowns are.
@@ -203,12 +234,12 @@ FlatTree detached_tree(FlatTree tree) {
   return {detached(std::move(tree.leaves)), tree.spec};
 }
 
-FlatTree as_root(FlatTree solution, FlatBody residual, FlatLinearSolve linear_solve) {
+FlatTree as_root(FlatTree solution, FlatBody residual, const FlatLinearSolve& linear_solve) {
   require_real(caller, solution.leaves, [&](std::size_t leaf) {
     return describe_leaf("the solution", solution.spec, leaf);
   });
   solution.leaves = rooted(
-      solution, [&](Leaves x) { return squared_up(residual(x), x); }, std::move(linear_solve));
+      solution, [&](Leaves x) { return squared_up(residual(x), x); }, linear_solve);
   return solution;
 }
 

@@ -7,10 +7,10 @@
 namespace lamina {
 
 /// A function with its own rules. Give either derivative and the other is derived from it, as is
-/// vmap. Rules may run later than the call, so they must capture by value. Every tensor that is
-/// differentiated or mapped must be an argument, not a capture. Where a rule takes or returns
-/// `inputs`, one input is itself and several are a std::tuple. Each rule changes the type, so hold
-/// it in `auto` or a std::function.
+/// vmap; that is a TransformError unless the rule is linear. Rules may run later than the call, so
+/// they must capture by value. A tensor that is differentiated must be an argument of the function,
+/// not a capture. Where a rule takes or returns `inputs`, one input is itself and several are a
+/// std::tuple. Each rule changes the type, so hold it in `auto` or a std::function.
 template <class F, class Jvp = detail::NoRule, class Vjp = detail::NoRule,
           class Vmap = detail::NoRule, class Like = detail::NoRule>
 class CustomFunction {

@@ -9,7 +9,7 @@ namespace lamina::detail {
 Tensor zero_for(const Tensor& value);
 
 // Applies the transpose of `linear`, whose inputs have the types of `domain`. The map's outputs and
-// the seeds may be undefined.
+// the seeds may be undefined. It trusts the map to be linear: for the user's, see linearity.h.
 Cotangents transposed(FunctionRef<Tensors(Leaves)> linear, Leaves domain, const Cotangents& seeds);
 
 }  // namespace lamina::detail

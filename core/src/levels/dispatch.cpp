@@ -3,6 +3,7 @@
 
 #include "levels/level.h"
 #include "levels/nesting.h"
+#include "levels/stand_ins.h"
 #include "random/generator.h"
 #include "support/messages.h"
 
@@ -13,18 +14,24 @@ bool is_open(const Wrapper& wrapper) {
   return wrapper.level.slot->generation.load(std::memory_order_acquire) == wrapper.level.generation;
 }
 
+[[noreturn, gnu::cold]] void throw_captured(const Tensor& tensor, const std::string& message) {
+  throw CaptureError(with_caller(here.operator_name, {message}), tensor);
+}
+
 Operand without_closed_levels(Operand operand) {
-  for (const Wrapper* wrapper = wrapper_of(*operand); wrapper && !is_open(*wrapper);
-       wrapper = wrapper_of(*operand)) {
+  while (const Wrapper* wrapper = wrapper_of(*operand)) {
+    if (const Tensor* stand_in = StandIns::find(*operand)) return *stand_in;
+    if (is_open(*wrapper)) break;
     if (wrapper->kind == LevelKind::batch)
-      fail<TransformError>(
+      throw_captured(
+          *operand,
           "a tensor escaped from a vmap (or a Jacobian) that has ended. Return it from the mapped "
           "function instead of storing it outside.");
     if (wrapper->kind == LevelKind::trace)
-      fail<TransformError>(
+      throw_captured(
+          *operand,
           "a tensor escaped from a trace (make_graph, jit, cond or a loop) that has ended. Return "
-          "it "
-          "from the traced function instead of storing it outside.");
+          "it from the traced function instead of storing it outside.");
     operand = Operand(wrapper->value, operand.is_expendable());
   }
   return operand;
@@ -35,7 +42,8 @@ bool is_on_this_thread(const Wrapper& wrapper) {
 }
 
 // The wrapper's level is open, but not among the visible ones.
-[[noreturn]] void throw_out_of_reach(const Wrapper& wrapper) {
+[[noreturn]] void throw_out_of_reach(const Tensor& tensor) {
+  const Wrapper& wrapper = *wrapper_of(tensor);
   const char* transform = wrapper.kind == LevelKind::batch   ? "vmap"
                           : wrapper.kind == LevelKind::trace ? "a trace"
                                                              : "a derivative";
@@ -43,9 +51,10 @@ bool is_on_this_thread(const Wrapper& wrapper) {
     fail<TransformError>("a tensor belongs to ", transform,
                          " that is running on another thread. Do this work on that thread, or "
                          "start the transform inside the worker.");
-  fail<TransformError>(
-      "a custom function or one of its rules captured a tensor that belongs to ", transform,
-      ". Pass it as an argument. (Draw random numbers outside, and pass them too.)");
+  throw_captured(
+      tensor,
+      concat("a custom function or one of its rules captured a tensor that belongs to ", transform,
+             ". Pass it as an argument. (Draw random numbers outside, and pass them too.)"));
 }
 
 template <class Inputs, class Get>
@@ -56,7 +65,7 @@ Level* taker_of(const Inputs& inputs, Get get) {
       if (level->own_wrapper(get(input))) return level;
   }
   for (const auto& input : inputs)
-    if (const Wrapper* wrapper = wrapper_of(get(input))) throw_out_of_reach(*wrapper);
+    if (wrapper_of(get(input))) throw_out_of_reach(get(input));
   return nullptr;
 }
 
@@ -72,7 +81,7 @@ Tensor bind(const Call& call) {
   bool wrapped = false;
   for (const Operand& input : call.inputs) {
     const Wrapper* wrapper = wrapper_of(*input);
-    if (wrapper && !is_open(*wrapper)) return bind_settled(call);
+    if (wrapper && (!is_open(*wrapper) || StandIns::find(*input))) return bind_settled(call);
     wrapped = wrapped || wrapper;
   }
   Level* level =
@@ -147,7 +156,7 @@ Tensor Level::admit(const Tensor& tensor, const char* caller) const {
           "a tensor belongs to a Tape, DualLevel or transform that was opened after this one and "
           "is still open. End that one first, take the tensor out of it, or open the two in the "
           "other order.");
-  throw_out_of_reach(*wrapper);
+  throw_out_of_reach(current);
 }
 
 Tensor readable(const Tensor& tensor, bool takes_numbers) {
@@ -167,7 +176,7 @@ Tensor readable(const Tensor& tensor, bool takes_numbers) {
     if (takes_numbers && is_inexact(current.dtype())) level->note_read(here.operator_name, current);
     return readable(below, takes_numbers);
   }
-  throw_out_of_reach(*wrapper);
+  throw_out_of_reach(current);
 }
 
 const Tensor& innermost_value(const Tensor& tensor) {

@@ -107,6 +107,13 @@ RandomState RandomStream::state_at(Position position) {
   return {first.key, first.counter.defined() ? first.counter + ticks : prim::strong(ticks)};
 }
 
+bool RandomStream::holds(const Tensor& tensor) {
+  for (const RandomStream* stream = generator.stream; stream; stream = stream->parent_)
+    for (const Tensor* part : {&stream->first_.key, &stream->first_.counter})
+      if (part->defined() && is_same_node(*part, tensor)) return true;
+  return false;
+}
+
 std::int64_t detail::take_ticks(std::int64_t count) {
   return std::exchange(generator.counter, generator.counter + count);
 }

@@ -35,6 +35,8 @@ class RandomStream {
   };
   static Position position();
   static RandomState state_at(Position position);
+  // Whether the tensor is the key or the counter of a stream that is open.
+  static bool holds(const Tensor& tensor);
 
  private:
   RandomStream* parent_;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "levels/level.h"
+#include "tracing/rehearsal.h"
 
 namespace lamina::detail {
 
@@ -9,7 +10,7 @@ namespace lamina::detail {
 // process may have batched its part. See Note [collectives].
 enum class LanesOf : std::uint8_t { values, derivatives };
 
-class BatchLevel final : public Level {
+class BatchLevel final : public Level, public TracingStage {
  public:
   explicit BatchLevel(Dim size, LanesOf kind = LanesOf::values);
 

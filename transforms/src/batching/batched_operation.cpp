@@ -4,6 +4,7 @@
 
 #include "batching/batch_level.h"
 #include "batching/rules.h"
+#include "custom/degrees.h"
 #include "rules/cotangent.h"
 
 namespace lamina::detail {
@@ -66,7 +67,7 @@ class Lanes {
   const char* name_;
 };
 
-class BatchedOperation final : public Operation {
+class BatchedOperation final : public Operation, public HasDegrees {
  public:
   BatchedOperation(OperationPtr lane, Flags is_batched)
       : lane_(std::move(lane)),
@@ -74,6 +75,7 @@ class BatchedOperation final : public Operation {
         first_batched_(std::ranges::find(is_batched_, true) - is_batched_.begin()) {}
 
   Traits traits() const override { return lane_->traits(); }
+  Degrees degrees(const Degrees& inputs) const override { return degrees_of(*lane_, inputs); }
 
   Tensors evaluate(Tensors inputs) const override {
     const Dim size = shape_of(inputs[first_batched_])[0];

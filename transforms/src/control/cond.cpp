@@ -8,6 +8,7 @@
 #include "batching/batch_level.h"
 #include "checks/anomaly.h"
 #include "control/aliases.h"
+#include "control/differentiated_outputs.h"
 #include "control/linearization.h"
 #include "primitives/calls.h"
 #include "tracing/extraction.h"
@@ -133,9 +134,10 @@ Operation::Recorded Cond::vjp(const WatchedValues& inputs) const {
     return which ? chained(own, others)
                  : chained(sublist(own, 0, count), others, sublist(own, count));
   };
-  const Tensors results = on_true.stored_count() + on_false.stored_count() > 0
-                              ? branch<Tensor>(inputs[0].value, forward)
-                              : call(shared_from_this(), values_of(inputs));
+  const Tensors results =
+      on_true.stored_count() + on_false.stored_count() > 0 || holds_custom_rules(*this)
+          ? branch<Tensor>(inputs[0].value, forward)
+          : call(shared_from_this(), values_of(inputs));
 
   const auto backward = [splits, needs](Leaves saved, Cotangents of_outputs, Cotangents so_far) {
     so_far.erase(so_far.begin());

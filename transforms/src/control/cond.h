@@ -19,6 +19,7 @@ class Cond final : public GraphOperation {
   }
   std::optional<Pruned> pruned(const Flags& wanted) const override;
 
+  Degrees degrees(const Degrees& inputs) const override;
   Tensors evaluate(Tensors inputs) const override;
   DualValues jvp(const DualValues& inputs) const override;
   Recorded vjp(const WatchedValues& inputs) const override;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "control/checkpoint.h"
+#include "control/differentiated_outputs.h"
 #include "control/loop.h"
 #include "control/min_cut.h"
 #include "support/messages.h"
@@ -136,7 +137,12 @@ Linearization::Linearization(ProgramPtr program, const WatchedValues& inputs,
     split(inputs, supplies, Saving::nothing);
     return;
   }
-  forward_ = program_;
+  const auto outputs = [&](const Tensors& given) {
+    return run_differentiated(*program_, watched(given, input_varies_));
+  };
+  forward_ = holds_custom_rules(*program_)
+                 ? shared(trace(types_of(values_of(inputs)), outputs, false).program)
+                 : program_;
   output_varies_ = varying_outputs(*program_, inputs);
   needs_.assign(inputs.size(), true);
 }

@@ -65,6 +65,7 @@ class Loop final : public GraphOperation {
   OperationPtr with_bodies(std::vector<ProgramPtr> bodies) const override;
   std::optional<Pruned> pruned(const Flags& wanted) const override;
 
+  Degrees degrees(const Degrees& inputs) const override;
   Tensors evaluate(Tensors inputs) const override;
   DualValues jvp(const DualValues& inputs) const override;
   Recorded vjp(const WatchedValues& inputs) const override;

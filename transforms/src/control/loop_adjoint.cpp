@@ -7,6 +7,7 @@
 
 #include "control/checkpoint.h"
 #include "control/cond.h"
+#include "control/differentiated_outputs.h"
 #include "control/linearization.h"
 #include "control/padding.h"
 #include "rules/cotangent.h"
@@ -218,7 +219,7 @@ Operation::Recorded record_trip_count(const LoopPtr& loop, const WatchedValues& 
   WatchedValues results = loop_over<WatchedValue>(
       loop->plan(), 0, loop->carries(inputs), {}, [&](const WatchedValues& own) {
         const WatchedValues given = chained(own, loop->shared(inputs));
-        return with_mark(*loop, watched(run(loop->body(), values_of(given)),
+        return with_mark(*loop, watched(run_differentiated(loop->body(), given),
                                         varying_outputs(loop->body(), given)));
       });
   const Tensors saved = chained(values_of(inputs), Tensors{results.back().value});

@@ -1,5 +1,6 @@
 #include "linalg/systems.h"
 
+#include "custom/degrees.h"
 #include "linalg/unrolled.h"
 #include "rules/cotangent.h"
 
@@ -17,12 +18,15 @@ Tensor substitute_plainly(const Tensor& a, const Tensor& b, TriangleKind triangl
 // x = a⁻¹ b. Its inputs are a and b, and then, unless a is a triangle, LU factors and their row
 // order. Each rule solves again with the same factors, so no order of derivative costs a
 // factorisation.
-class LinearSolve final : public Operation {
+class LinearSolve final : public Operation, public HasDegrees {
  public:
   explicit LinearSolve(std::optional<TriangleKind> triangle, bool factors_are_of_adjoint = false)
       : triangle_(triangle), factors_are_of_adjoint_(factors_are_of_adjoint) {}
 
   Traits traits() const override { return {.name = triangle_ ? "solve_triangular" : "solve"}; }
+  Degrees degrees(const Degrees& inputs) const override {
+    return {degree_of_quotient(inputs[1], inputs[0])};
+  }
 
   Tensors evaluate(Tensors inputs) const override {
     if (triangle_) return {substitute_plainly(inputs[0], inputs[1], *triangle_)};

@@ -4,6 +4,8 @@
 
 #include "batching/batch_level.h"
 #include "checks/anomaly.h"
+#include "control/differentiated_outputs.h"
+#include "custom/linearity.h"
 #include "support/messages.h"
 #include "tensor/borrowing.h"
 #include "tracing/signature.h"
@@ -22,13 +24,13 @@ template <class Item>
 std::vector<Item> CompiledRule<Item>::operator()(const CompiledCall& owner, Pass pass,
                                                  const std::vector<Item>& inputs,
                                                  Function function) const {
-  Entry entry{Layout<Item>(inputs), detects_anomalies(), {}, nullptr};
+  Entry entry{Layout<Item>(inputs), detects_anomalies(), Transposing::is_on(), {}, nullptr};
   Tensors flat = entry.inputs.pack(inputs);
   {
     const std::lock_guard guard(lock_);
     const auto found = std::ranges::find_if(entries_, [&](const Entry& other) {
       return other.inputs == entry.inputs && other.detects_anomalies == entry.detects_anomalies &&
-             accepts(other.call->program(), flat);
+             other.is_transposing == entry.is_transposing && accepts(other.call->program(), flat);
     });
     if (found != entries_.end()) {
       const ForkDelay delay;
@@ -62,6 +64,7 @@ struct CompiledCall::Adjoint {
   // size.
   std::optional<Linearization> split;
   CompiledCallPtr forward;
+  CompiledRule<WatchedValue> unsplit_forward;  // if custom rules may change the outputs
   CompiledRule<Cotangent> backward;
 };
 
@@ -144,7 +147,14 @@ Operation::Recorded CompiledCall::vjp(const WatchedValues& inputs) const {
   const auto adjoint = adjoint_for(inputs);
   const Tensors values = values_of(inputs);
   const std::optional<Linearization>& split = adjoint->split;
-  const Tensors results = call(split ? adjoint->forward : shared_from_this(), values);
+  const auto differentiated = [&](const WatchedValues& traced) {
+    return record_vjp([&](Tensors given) { return run_with_guards(std::move(given)); }, traced)
+        .outputs;
+  };
+  const Tensors results =
+      !split && holds_custom_rules(program())
+          ? values_of(adjoint->unsplit_forward(*this, pass_, inputs, differentiated))
+          : call(split ? adjoint->forward : shared_from_this(), values);
   const std::size_t count = program().outputs.size();
   const auto self = std::static_pointer_cast<const CompiledCall>(shared_from_this());
   return {watched(Leaves(results).first(count), adjoint->output_varies),

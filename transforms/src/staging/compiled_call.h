@@ -24,7 +24,7 @@ class CompiledRule {
  private:
   struct Entry {
     Layout<Item> inputs;
-    bool detects_anomalies;
+    bool detects_anomalies, is_transposing;
     Layout<Item> outputs;
     CompiledCallPtr call;
   };

@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "custom/degrees.h"
 #include "tracing/program.h"
 
 namespace lamina::detail {
@@ -15,7 +16,9 @@ using NamedAttributes = std::map<std::string, std::vector<Dim>>;
 // it.
 Tensor blank(Dim extent);
 
-class GraphOperation : public Operation {
+Degrees degrees_of(const Program& program, const Degrees& inputs);
+
+class GraphOperation : public Operation, public HasDegrees {
  public:
   struct Pruned {
     OperationPtr operation;
@@ -37,6 +40,8 @@ class GraphOperation : public Operation {
   virtual std::optional<Pruned> pruned(const Flags& /*wanted*/) const { return {}; }
   // Whether its one body may run in its place, under any transform.
   virtual bool is_plain_call() const { return false; }
+  // This one is for a body that takes the operands as they are.
+  Degrees degrees(const Degrees& inputs) const override;
 
  protected:
   explicit GraphOperation(std::vector<ProgramPtr> bodies) : bodies_(std::move(bodies)) {}

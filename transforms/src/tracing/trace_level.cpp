@@ -102,6 +102,12 @@ ValueId TraceLevel::capture(const Tensor& tensor, bool is_temporary) {
   return id;
 }
 
+Tensors TraceLevel::captures() const {
+  Tensors tensors;
+  for (const Capture* capture : lifted_) tensors.push_back(capture->tensor);
+  return tensors;
+}
+
 ValueId TraceLevel::add_constant(const Tensor& tensor) {
   const PlainNode& node = plain(tensor);
   std::uint64_t bits = 0;

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "tracing/closure.h"
+#include "tracing/rehearsal.h"
 
 namespace lamina::detail {
 
@@ -15,7 +16,7 @@ struct TraceSettings {
   bool drops_dead_code = false;
 };
 
-class TraceLevel : public Level {
+class TraceLevel : public Level, public TracingStage {
  public:
   explicit TraceLevel(TraceSettings settings = {});
 
@@ -28,8 +29,10 @@ class TraceLevel : public Level {
   // Closes the level.
   Closure finish();
 
-  // Whether any of this level's tensors is still alive.
-  bool has_tensors() const { return !is_sole_owner(token_); }
+  // Whether any of this level's tensors is still alive, where no operation accounts for that.
+  bool has_tensors() const { return !has_captives && !is_sole_owner(token_); }
+  // The tensors that will be inputs, so far.
+  Tensors captures() const;
   std::vector<SizeCondition> guards() const { return symbols_.guards(); }
   bool computes_values() const { return settings_.computes_values; }
   bool has_run_time_sizes() const { return has_run_time_sizes_; }

@@ -27,6 +27,11 @@ class TracedOperation final : public GraphOperation {
     return std::make_shared<TracedOperation>(rules_, input_count_, draws_, std::move(body));
   }
 
+  Degrees degrees(const Degrees& inputs) const override {
+    return traits().has_derivatives ? degrees_of(*rules_, declared(inputs))
+                                    : GraphOperation::degrees(inputs);
+  }
+
   Tensors evaluate(Tensors inputs) const override { return run(*bodies()[0], std::move(inputs)); }
   Tensors evaluate_batch(Leaves inputs) const override {
     return rules().evaluate_batch(inputs.first(input_count_));

@@ -7,6 +7,10 @@
 
 namespace lamina::detail {
 
+// Otherwise a rule has captured none by value, and need not be searched for them.
+template <class Rule>
+inline constexpr bool may_hold_tensors = !std::is_trivially_destructible_v<Rule>;
+
 struct CustomRules {
   using Function = std::function<FlatTree(Leaves inputs)>;
 
@@ -15,6 +19,7 @@ struct CustomRules {
   std::function<FlatTree(Leaves inputs, const FlatTree& output, Leaves cotangents)> vjp;
   std::function<std::pair<FlatTree, FlatTree>(Leaves inputs)> forward;
   std::function<FlatTree(const FlatTree& saved, const FlatTree& cotangent)> backward;
+  bool derivatives_hold_tensors = false;  // see may_hold_tensors
 };
 
 FlatTree call_custom(CustomRules rules, FlatTree inputs);
@@ -54,6 +59,7 @@ class RuleBuilder {
     static_assert(std::is_invocable_r_v<Output, Rule&, Input, Output, Input>,
                   "lamina: a jvp rule takes (inputs, output, input tangents) and returns the "
                   "output's tangent. Several inputs are one std::tuple.");
+    rules.derivatives_hold_tensors |= may_hold_tensors<Rule>;
     rules.jvp = [rule = rule, spec = spec_](Leaves inputs, const FlatTree& output,
                                             Leaves tangents) mutable {
       return tree_flatten<Output>(rule(tree_unflatten<Input>(spec, inputs), rebuild<Output>(output),
@@ -67,6 +73,7 @@ class RuleBuilder {
     static_assert(std::is_invocable_r_v<Input, Rule&, Input, Output, Output>,
                   "lamina: a vjp rule takes (inputs, output, output cotangent) and returns the "
                   "inputs' cotangents. Several inputs are one std::tuple.");
+    rules.derivatives_hold_tensors |= may_hold_tensors<Rule>;
     rules.vjp = [rule = rule, spec = spec_](Leaves inputs, const FlatTree& output,
                                             Leaves cotangents) mutable {
       return tree_flatten<Input>(rule(tree_unflatten<Input>(spec, inputs), rebuild<Output>(output),
@@ -79,6 +86,7 @@ class RuleBuilder {
     static_assert(std::is_invocable_r_v<Input, Backward&, Saved, Output>,
                   "lamina: a backward rule takes (saved, output cotangent) and returns the inputs' "
                   "cotangents. Several inputs are one std::tuple.");
+    rules.derivatives_hold_tensors |= may_hold_tensors<SplitVjp<Forward, Backward>>;
     rules.forward = [forward = split.forward, spec = spec_](Leaves inputs) mutable {
       const auto result = spread(forward, spec, inputs);
       return std::pair{tree_flatten<Output>(std::get<0>(result)),

@@ -1,19 +1,21 @@
 // Flattens a call of implicit_root.
 #pragma once
 
-#include <lamina/detail/arguments.h>
+#include <lamina/detail/custom_rules.h>
 
 #include <functional>
 
 namespace lamina::detail {
 
 using FlatMatvec = std::function<FlatTree(const FlatTree&)>;
-// Empty for a dense solve.
-using FlatLinearSolve = std::function<FlatTree(const FlatMatvec&, const FlatTree& b)>;
+struct FlatLinearSolve {
+  std::function<FlatTree(const FlatMatvec&, const FlatTree& b)> run;  // empty for a dense solve
+  bool holds_tensors = false;
+};
 
 FlatTree detached_tree(FlatTree tree);
 // The solution, with the derivatives that `residual` implies in whatever it captures.
-FlatTree as_root(FlatTree solution, FlatBody residual, FlatLinearSolve linear_solve);
+FlatTree as_root(FlatTree solution, FlatBody residual, const FlatLinearSolve& linear_solve);
 
 // A tree without its derivatives, or anything else as it is.
 template <class T>
@@ -27,12 +29,13 @@ FlatLinearSolve flat_linear_solve(const std::shared_ptr<L>& linear_solve) {
   if constexpr (std::is_void_v<L>) {
     return {};
   } else {
-    return [linear_solve](const FlatMatvec& flat, const FlatTree& b) {
+    const auto run = [linear_solve](const FlatMatvec& flat, const FlatTree& b) {
       const std::function<X(const X&)> matvec = [flat](const X& v) {
         return rebuild<X>(flat(tree_flatten(v)));
       };
       return tree_flatten(X((*linear_solve)(matvec, rebuild<X>(b))));
     };
+    return {run, may_hold_tensors<L>};
   }
 }
 
