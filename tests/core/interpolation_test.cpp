@@ -55,8 +55,9 @@ TEST_CASE("interp reads a descending table") {
 TEST_CASE("a table that is in no order is refused") {
   const Function read = OF_X(interp(0.5, x, ones_like(x)));
   CHECK(always_refuses(read, tensor({0.0, 2.0, 1.0}), {"interp", "sort(xp)"}));
-  for (const Tensor& xp : {tensor({0.0, nan, 1.0}), tensor({0.0, 1.0, nan}), tensor({nan})})
+  for (const Tensor& xp : {tensor({0.0, nan, 1.0}), tensor({0.0, 1.0, nan})})
     CHECK_FAILS(ValueError, read(xp), "interp", "NaN");
+  for (const int count : {1, 3}) CHECK(same(read(full({count}, nan)), nan));
   CHECK_FAILS(ValueError, grad(read)(tensor({1.0, 0.0, 2.0})), "interp");
   CHECK_FAILS(ValueError, interp(0.5, tensor({0.0, inf}), ones({2}), {.period = 3}), "finite");
 

@@ -42,10 +42,12 @@ DType abscissa_dtype(const Tensor& x, const Tensor& xp, DType of_values,
   return is_floating(x.dtype()) || is_floating(xp.dtype()) || !wraps_integers ? float64 : int64;
 }
 
+// A table of nothing but NaN, as from a lane of vmap that failed earlier, just gives NaN.
 Tensor has_no_order(const Tensor& xp) {
   const auto [earlier, later] = neighbours(xp);
-  return !(all(earlier <= later) || all(earlier >= later)) || isnan(select(xp, 0, 0));
+  return !(all(earlier <= later) || all(earlier >= later) || all(isnan(xp)));
 }
+Tensor has_no_phases(const Tensor& xp) { return !(all(isfinite(xp)) || all(isnan(xp))); }
 
 // The points in order within [0, period), and a neighbour from the next period on either side.
 Table wrapped_table(const Tensor& xp, const Tensor& fp, const Tensor& period) {
@@ -80,8 +82,9 @@ Tensor on_segment(Tensor x, Tensor start, Tensor stop, const Tensor& first, cons
     const Tensor is_endless = !isfinite(width), is_inside = start < x && x < stop;
     is_early = is_early || (x == start && x != stop);
     is_level = is_level || is_endless;
-    is_undefined = is_undefined || (is_endless && is_inside && first != second &&
-                                    (past == ahead || !isfinite(second - first)));
+    is_undefined = is_undefined || isnan(start) ||
+                   (is_endless && is_inside && first != second &&
+                    (past == ahead || !isfinite(second - first)));
   }
   const DType dtype = real_dtype(first.dtype());
   const Tensor step = where(is_level, 0, where(is_early, past, -ahead) / width);
@@ -126,7 +129,7 @@ Tensor interp(const Tensor& x, const Tensor& xp, const Tensor& fp, const InterpO
     return values.finish(prim::reshape(flat, x.shape()));
   };
   if (options.period) {
-    refuse_if(fact_about(xp, [](const Tensor& all_of_xp) { return !all(isfinite(all_of_xp)); }),
+    refuse_if(fact_about(xp, &has_no_phases),
               "with a period, xp must be finite. Drop the points that are not.");
     const Tensor period = promoted(std::abs(*options.period), dtype);
     return finished(
