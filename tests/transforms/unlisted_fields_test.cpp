@@ -69,7 +69,7 @@ TEST_CASE("an unlisted tensor is not returned as its own derivative, or dropped 
   check_tensor_is_refused(ClassWithExtra<Tensors>(x, {x}));
 
   using Line = WithExtra<Tensor>;
-  const Line line{x, x};
+  Line line{x, x};
   const auto total = [](const Line& l) { return sum(l.u * l.extra); };
   const auto make = [&](const Tensor&) { return line; };
   CHECK_FAILS(ValueError,
@@ -104,7 +104,7 @@ TEST_CASE("an unlisted tensor may be passed along as a constant") {
 template <template <class> class Holder, class Extra>
 void check_change_is_refused(const Extra& first, const Extra& second) {
   using Model = Holder<Extra>;
-  const Model model{tensor(1.0), first}, other{tensor(1.0), second};
+  Model model{tensor(1.0), first}, other{tensor(1.0), second};
   const auto keeps = [](const Tensor&, const Model& m) { return Model{m.u + 1, m.extra}; };
   const auto changes = [&](const Tensor&, const Model& m) { return Model{m.u + 1, second}; };
   CHECK(same(fori_loop(4, keeps, model).u, 5.0));

@@ -14,9 +14,9 @@ FlatTree flat_checkpoint(const FlatTree& arguments, FlatBody body);
 /// it made. Like a loop's body it is traced, so it cannot read values or write to what it captures.
 template <class F>
 auto checkpoint(F f) {
+  const bool captures = detail::has_captures(f);
   return detail::Transformed{
-      detail::has_captures(f),
-      [held = detail::Held<F>{std::move(f)}]<class... Args>(Args&&... args) {
+      captures, [held = detail::Held<F>{std::move(f)}]<class... Args>(Args&&... args) {
         const detail::BodyArguments<std::remove_reference_t<Args>...> arguments(args...);
         using Returned = detail::Lift<decltype(arguments.call(held.function, {}))>;
         return detail::rebuild<Returned>(

@@ -38,11 +38,12 @@ auto functionalize(F f) {
   if constexpr (sizeof...(Argnums) == 0) {
     return functionalize<0>(std::move(f));
   } else {
-    return detail::Transformed{
-        detail::has_captures(f), [held = detail::Held<F>{std::move(f)}](auto&&... args) {
-          return detail::run_functionalized<Argnums...>(
-              held.function, std::make_index_sequence<sizeof...(args)>(), args...);
-        }};
+    const bool captures = detail::has_captures(f);
+    return detail::Transformed{captures, [held = detail::Held<F>{std::move(f)}](auto&&... args) {
+                                 return detail::run_functionalized<Argnums...>(
+                                     held.function, std::make_index_sequence<sizeof...(args)>(),
+                                     args...);
+                               }};
   }
 }
 

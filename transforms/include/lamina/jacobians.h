@@ -22,8 +22,9 @@ FlatTree flat_jacfwd(const Arguments& primals, FlatBody body, JacobianOptions op
 
 template <FlatJacobian mode, bool with_aux, int... Argnums, class F>
 auto jacobian_function(F f, JacobianOptions options) {
+  const bool captures = has_captures(f);
   return Transformed{
-      has_captures(f), [held = Held<F>{std::move(f)}, options](auto&&... args) {
+      captures, [held = Held<F>{std::move(f)}, options](auto&&... args) {
         const auto call = flat_call<with_aux>(held.function, select_arguments<Argnums...>(args...));
         using Flat = decltype(call);
         const FlatTree blocks = mode(call.arguments(), call, options);

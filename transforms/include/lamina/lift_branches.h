@@ -21,9 +21,9 @@ FlatTree flat_lift_branches(FunctionRef<FlatTree()> body, BranchOptions options)
 /// What a path throws is thrown when some input takes that path.
 template <class F>
 auto lift_branches(F f, BranchOptions options = {}) {
+  const bool captures = detail::has_captures(f);
   return detail::Transformed{
-      detail::has_captures(f),
-      [held = detail::Held<F>{std::move(f)}, options]<class... Args>(Args&&... args) {
+      captures, [held = detail::Held<F>{std::move(f)}, options]<class... Args>(Args&&... args) {
         const detail::BodyArguments<std::remove_reference_t<Args>...> arguments(args...);
         using Result = detail::Lift<decltype(arguments.call(held.function, {}))>;
         const auto run = [&] {

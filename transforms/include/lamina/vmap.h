@@ -54,8 +54,9 @@ struct VmapOptions {
 /// for every lane. An argument with no tensor in it needs `none` in `in_dims`.
 template <class F>
 auto vmap(F f, VmapOptions options = {}) {
+  const bool captures = detail::has_captures(f);
   return detail::Transformed{
-      detail::has_captures(f),
+      captures,
       [held = detail::Held<F>{std::move(f)}, options = std::move(options)](auto&&... args) {
         return detail::run_vmap(held.function, options, std::make_index_sequence<sizeof...(args)>(),
                                 args...);

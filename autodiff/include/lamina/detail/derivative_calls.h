@@ -38,8 +38,9 @@ constexpr void require_tensor_output() {
 
 template <bool with_value, bool with_aux, int... Argnums, class F>
 auto gradient_function(F f) {
+  const bool captures = has_captures(f);
   return Transformed{
-      has_captures(f), [held = Held<F>{std::move(f)}](auto&&... args) {
+      captures, [held = Held<F>{std::move(f)}](auto&&... args) {
         const auto call = flat_call<with_aux>(held.function, select_arguments<Argnums...>(args...));
         require_tensor_output<decltype(call)>();
         FlatGradient flat =

@@ -20,8 +20,7 @@ bool has_captures([[maybe_unused]] const F& f) {
   else return !std::is_empty_v<F> && !std::is_function_v<std::remove_pointer_t<F>>;
 }
 
-// What a transform returns: its lambda, and whether the user's function in there has captures. Make
-// it with braces, so that the function is asked before it is moved.
+// What a transform returns: its lambda, and whether the user's function in there has captures.
 template <class Lambda>
 class Transformed : public Lambda {
  public:

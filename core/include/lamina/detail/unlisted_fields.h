@@ -88,15 +88,20 @@ bool same_bits(const T& a, const T& b, const BitMask<T>& mask) {
 
 // ---- aggregates
 
+// These are never called, but Clang wants them defined for a field whose type is private to a file.
 struct AnyField {
   template <class Field>
-  operator Field() const;
+  operator Field() const {
+    __builtin_trap();
+  }
 };
 template <class T>
 struct AnyBase {
   template <class Base>
     requires(std::is_base_of_v<Base, T> && !std::same_as<Base, T>)
-  operator Base() const;
+  operator Base() const {
+    __builtin_trap();
+  }
 };
 
 template <class T>
@@ -133,7 +138,7 @@ concept PlainAggregate = std::is_aggregate_v<T> && std::is_class_v<T> &&
 // 0 if it cannot be told. Each field takes one pair of braces, even an array.
 template <class T>
 constexpr std::size_t field_count() {
-  if constexpr (!PlainAggregate<T>) return 0;
+  if constexpr (!PlainAggregate<T>) return 0;  // NOLINT(bugprone-branch-clone)
   LAMINA_DETAIL_COUNTS(LAMINA_DETAIL_HAS)
   else return 0;
 }
