@@ -126,6 +126,26 @@ void CWriter::print_bundle(const Bundle& bundle) {
   if (width % lanes_ > 2) print_shuffled(bundle, width - lanes_, lanes_);
 }
 
+// See Note [rare sides].
+void CWriter::print_rare_side(Reg select, const Block& side) {
+  const Statement& s = module_[select];
+  const auto print_side = [&] {
+    for (const Reg reg : side) print_statement(reg, module_[reg]);
+  };
+  if (!varies(s.a)) {
+    print_side();
+    return print_statement(select, s);
+  }
+  steps_[select] = irregular;
+  line(type(select), " ", name(select), " = ", vector(s.b), ";");
+  line("if (any_lane(~", vector(s.a), ")) {");
+  ++depth_;
+  print_side();
+  line(name(select), " = ", expression(s, true), ";");
+  --depth_;
+  line("}");
+}
+
 // A bundle of loads is made at the first of them, and one of stores at the last.
 void CWriter::print_vector_body(const Block& block) {
   std::map<Reg, Bundle> bundles;
@@ -136,6 +156,9 @@ void CWriter::print_vector_body(const Block& block) {
     const Reg place = loads ? std::ranges::min(bundle.accesses) : std::ranges::max(bundle.accesses);
     bundles.emplace(place, std::move(bundle));
   }
+  const std::map<Reg, Block> rare_sides = find_rare_sides(module_, block, readers_);
+  for (const auto& [select, side] : rare_sides)
+    for (const Reg reg : side) waits[reg] = true;
   for (const Reg reg : block) is_moved_[reg] = false;
   for (const Reg reg : block) {
     if (const auto found = bundles.find(reg); found != bundles.end()) {
@@ -144,6 +167,7 @@ void CWriter::print_vector_body(const Block& block) {
         if (waits[access] && !is_moved_[access]) print_statement(access, module_[access]);
     }
     if (is_moved_[reg]) steps_[reg] = irregular;
+    else if (rare_sides.contains(reg)) print_rare_side(reg, rare_sides.at(reg));
     else if (!waits[reg]) print_statement(reg, module_[reg]);
   }
 }

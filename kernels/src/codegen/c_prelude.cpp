@@ -99,6 +99,8 @@ Prelude::Prelude(const Target& target) : target_(target), text_(scalar_declarati
   const char* any =
       target.lanes == 8
           ? "unsigned char m; __asm__(\"vpmovq2m %1, %0\" : \"=k\"(m) : \"v\"(x)); return m != 0;"
+      : target.lanes == 4 && target.is_x86
+          ? "int m; __asm__(\"vmovmskpd %1, %0\" : \"=r\"(m) : \"x\"(x)); return m != 0;"
           : nullptr;
   text_ += concat("static inline int any_lane(vi64 x) { ",
                   any ? any : concat("return (", for_lanes("x[#]", " | "), ") != 0;"), " }\n");

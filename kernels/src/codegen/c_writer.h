@@ -5,6 +5,7 @@
 
 #include "codegen/c_bundles.h"
 #include "codegen/c_prelude.h"
+#include "codegen/rare_sides.h"
 #include "codegen/scalar_text.h"
 #include "codegen/ties.h"
 #include "support/messages.h"
@@ -94,10 +95,12 @@ class CWriter {
   // c_bundles.cpp
   void print_shuffled(const Bundle& bundle, int start, int count);
   void print_bundle(const Bundle& bundle);
+  void print_rare_side(Reg select, const Block& side);
   void print_vector_body(const Block& block);
 
   const Module& module_;
   const Target& target_;
+  const std::vector<std::uint32_t> readers_ = count_readers(module_);
   Prelude prelude_;
   std::vector<std::int64_t> steps_;
   std::vector<bool> is_moved_;  // by a bundle
