@@ -14,6 +14,9 @@ target_include_directories(lamina-test-faults PRIVATE
                            ${PROJECT_SOURCE_DIR}/core/src ${PROJECT_SOURCE_DIR}/kernels/src)
 target_compile_definitions(lamina-test-faults PRIVATE
   "LAMINA_PLUGINS=\"$<TARGET_FILE:lamina_first_plugin>\",\"$<TARGET_FILE:lamina_second_plugin>\"")
+if(LAMINA_USES_OPENMP)
+  target_link_libraries(lamina-test-faults PRIVATE OpenMP::OpenMP_CXX)
+endif()
 add_dependencies(lamina-test-faults lamina_first_plugin lamina_second_plugin)
 lamina_group_sources(lamina-test-faults)
 add_test(NAME faults COMMAND lamina-test-faults)

@@ -1,6 +1,7 @@
 // The host keeps its own settings, and may call the library from anywhere.
 #include <dlfcn.h>
 
+#include <atomic>
 #include <cfenv>
 #include <clocale>
 #include <csignal>
@@ -63,6 +64,65 @@ TEST_CASE_FIXTURE(Folder, "rounding, traps, locales and signals stay as the host
     tour(path);
     return host_settings() == before && std::fetestexcept(FE_DIVBYZERO) != 0;
   }));
+}
+
+constexpr int usual_traps = FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW;
+
+TEST_CASE_FIXTURE(Folder, "a finite answer does not set off the host's traps") {
+  const auto guarded = OF_X(cond(x > 0, OF_X(log(x)), OF_X(x), x));
+  const Function functions[] = {
+      OF_X(sinc(x) + sigmoid(-800 * x) + where(x > 0, log(x), 0)),
+      OF_X(x + where(x[0] > 0, sqrt(x[0] - 1) / x[0], 0)),
+      OF_X(x + where(x < 0, log(0 * ones({1})), 0).to(float16)),
+      OF_X(x + linalg::det(1e308 * ones({2, 2})) + linalg::det(diag(x[slice(0, 5)]))),
+      OF_X(x + sum(linalg::pinv(diag(x[slice(0, 3)]) * 0))),
+      vmap(guarded)};
+  const Tensor x = linspace(0, 1, 100'000);
+  CHECK(passes_in_child([&] {
+    setenv("LAMINA_CACHE_DIR", (path / "cache").c_str(), 1);
+    std::feclearexcept(FE_ALL_EXCEPT);
+    // Many ARM processors have no traps.
+    const int traps = feenableexcept(usual_traps) < 0 ? 0 : usual_traps;
+    bool is_finite = gradient_of(guarded)(-1.0).item() == 1;
+    for (const Function& f : functions) {
+      const Function slope = gradient_of(OF_X(sum(f(x))));
+      for (const Function& each : {f, slope, slope_of(f), Function(jit(slope))})
+        is_finite = is_finite && all(isfinite(each(x))).item<bool>();
+    }
+    return is_finite && !tour(path).empty() && fegetexcept() == traps;
+  }));
+}
+
+TEST_CASE("workers are spared the host's traps, and the host's own code is not") {
+  const auto keeps_traps = [] {
+    const int traps = feenableexcept(usual_traps) < 0 ? 0 : usual_traps;
+    set_num_threads(2);
+    const Tensor zero = zeros({200'000});
+    const auto level = OF_X(sigmoid(x - 800) + sinc(x));
+    bool is_right = all(jit(level)(zero) == 1 && level(zero) == 1).item<bool>();
+    const auto reads_traps = custom_function([](const Tensor&) {
+                               return tensor(1.0 * fegetexcept());
+                             }).opaque([](const Tensor& x) { return x; });
+    is_right = is_right && jit(OF_X(reads_traps(x)))(tensor(0.0)).item() == traps;
+    std::atomic<int> changed = 0;
+#ifdef _OPENMP
+#pragma omp parallel num_threads(2)
+#endif
+    changed += fegetexcept() != traps;
+    return is_right && changed == 0;
+  };
+  // In a new process, which has no team of threads yet.
+  if (std::getenv("LAMINA_TEST_TRAPS")) {
+    CHECK(keeps_traps());
+    return;
+  }
+  const detail::ProcessResult result =
+      detail::run_process({"env", "LAMINA_TEST_TRAPS=1", fs::read_symlink("/proc/self/exe"),
+                           "--test-case=workers are spared*"},
+                          std::chrono::seconds(120));
+  INFO(result.output);
+  CHECK(result.succeeded);
+  CHECK(mentions(result.output, {"1 passed"}));
 }
 
 struct DecimalComma : std::numpunct<char> {

@@ -4,6 +4,7 @@
 #include "cpu/runtime/buffers.h"
 #include "cpu/scalar_formulas.h"
 #include "support/messages.h"
+#include "support/traps.h"
 
 namespace lamina::detail::cpu {
 namespace {
@@ -36,6 +37,7 @@ void run_family(const Call& call, const PlainNode& result) {
 
 // Out of line, so that a scalar operator does not pay for this function's frame.
 [[gnu::noinline]] void run_kernel(const Call& call, const PlainNode& result) {
+  const WithoutTraps quiet;
   try {
     run_family(call, result);
   } catch (const std::bad_alloc&) {

@@ -6,6 +6,7 @@
 #include "control/loop.h"
 #include "levels/check.h"
 #include "primitives/calls.h"
+#include "support/traps.h"
 
 namespace lamina::detail::compiler {
 namespace {
@@ -307,6 +308,7 @@ std::vector<Held> Frame::run(std::vector<Held> inputs,
 }
 
 Lowered lower(const Program& program, bool is_strict, Reuse reuse, Library library) {
+  const WithoutTraps quiet;  // it folds constants
   Emitter out(is_strict, reuse, library);
   std::set<int> symbols;
   for (const TensorType& type : program.types(program.inputs))

@@ -7,6 +7,7 @@
 #include "cpu/runtime/threads.h"
 #include "devices/backend.h"
 #include "support/messages.h"
+#include "support/traps.h"
 #include "tensor/views.h"
 #include "tracing/replacements.h"
 
@@ -132,6 +133,7 @@ void Host::call_library(const HostCall& call, const std::int64_t* words) const {
     inputs.push_back(borrow_view(next_view(words, type)));
   for (const TensorType& type : call.results) targets.push_back(next_view(words, type));
   if (call.operation) {
+    const WithHostTraps as_in_eager_code;
     // The user's function may keep its arguments.
     Tensors copies;
     for (const Tensor& input : inputs) copies.push_back(copy_of(view_of(input)));

@@ -11,6 +11,7 @@
 #include "cpu/runtime/buffers.h"
 #include "devices/backend.h"
 #include "support/locks.h"
+#include "support/traps.h"
 #include "tensor/views.h"
 #include "tracing/graph_operation.h"
 
@@ -137,6 +138,7 @@ SmallVector<TensorType, 4> NativeExecutable::result_types(Leaves inputs) const {
 }
 
 void NativeExecutable::run_code(Leaves inputs, Leaves outputs, bool writes_last) const {
+  const WithoutTraps quiet;
   std::size_t used = aligned_size(workspace_bytes_), bytes = used;
   for (const Tensor& input : inputs) bytes += plain(input).contiguous ? 0 : stand_in_bytes(input);
   for (const Tensor& output : outputs) bytes += writes_last ? stand_in_bytes(output) : 0;

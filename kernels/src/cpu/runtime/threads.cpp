@@ -8,6 +8,7 @@
 
 #include "support/locks.h"
 #include "support/messages.h"
+#include "support/traps.h"
 
 #ifdef _OPENMP
 #include <omp.h>
@@ -59,10 +60,12 @@ void detail::cpu::run_on_threads(std::int64_t count, std::int64_t grain,
 
   std::exception_ptr failure;
   std::atomic_flag failed;
+  const WithHostTraps inherited;
   // The whole team starts even if some have no work: libgomp ends the threads that a team leaves
   // out, and the next kernel would have to create them again.
 #pragma omp parallel num_threads(threads)
   {
+    const WithoutTraps quiet;
     const std::int64_t parts = std::min<std::int64_t>(omp_get_num_threads(), count / grain);
     const std::int64_t part = omp_get_thread_num();
     const auto start_of = [&](std::int64_t i) {
