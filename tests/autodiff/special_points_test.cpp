@@ -31,6 +31,24 @@ TEST_CASE("a shortcut for a special value does not hide the slope around it") {
   CHECK(has_derivative(OF_X(sum(addmm(ones({2, 2}), eye(2), eye(2), x))), 0.0, 4.0));
 }
 
+TEST_CASE("the curvature of a squared norm at the origin is NaN, and not 0") {
+  const Function norms[] = {OF_X(linalg::vector_norm(x * ones({3}))),
+                            OF_X(linalg::vector_norm(x * ones({3}), 3)),
+                            OF_X(linalg::vector_norm(x * ones({3}), 0.5)),
+                            OF_X(linalg::matrix_norm(x * ones({2, 2}))),
+                            OF_X(lamina::std(4 + x * arange(3))),
+                            OF_X(hypot(x, 2 * x)),
+                            OF_X(hypot(Real(x), Real(x), Real(x)).tensor()),
+                            OF_X(abs(complex(x, x)))};
+  for (const Function& norm : norms) {
+    CHECK(has_derivative(norm, tensor(0.0), tensor(0.0)));
+    CHECK(has_second_derivative(OF_X(square(norm(x))), tensor(0.0), tensor(nan)));
+  }
+  const auto of_rows = OF_X(sum(where(arange(2) == 1, square(linalg::vector_norm(x, 2, 1)), 0)));
+  CHECK(has_second_derivative(of_rows, tensor({{0.0}, {3.0}}),
+                              reshape(tensor({0.0, 0.0, 0.0, 2.0}), {2, 1, 2, 1})));
+}
+
 TEST_CASE("a norm has gradient 0 at the origin") {
   for (const double order : {1.0, 1.5, 2.0, 3.0, inf}) {
     INFO("order ", order);

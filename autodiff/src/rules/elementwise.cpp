@@ -113,10 +113,10 @@ Tensor is_beaten(const Point& point, std::size_t input) {
                                                                  : point.y() < point.x();
 }
 
-// At the origin every derivative is 0, which dividing by infinity gives.
-Tensor nonzero_radius(Tensor radius) {
-  Tensor vanishes = radius == 0;
-  return where(std::move(vanishes), HUGE_VAL, std::move(radius));
+// At the origin the slope is taken as 0, which dividing by infinity gives. That infinity is 1 / 0
+// and not a constant, so that the next derivative is NaN: a curvature of 0 would be wrong for r².
+Tensor nonzero_radius(const Tensor& radius) {
+  return where(radius == 0, reciprocal(radius), radius);
 }
 Tensor over_squared_radius(const Tensor& a, const Tensor& b) {
   const Tensor radius = nonzero_radius(hypot(a, b));

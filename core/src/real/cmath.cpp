@@ -146,9 +146,9 @@ Tensor hypot(Tensor x, Tensor y, Tensor z) {
     return value * promoted(scale, value.dtype());
   };
   const auto term = [&](const Inexact& side) { return square(scaled(side.value, 1 / factor)); };
-  const Tensor length = scaled(sqrt(term(a) + term(b) + term(c)), factor);
-  return a.finish(
-      where(isinf(x) || isinf(y) || isinf(z), HUGE_VAL, where(largest == 0, 0.0, length)));
+  const Tensor squares = term(a) + term(b) + term(c), length = scaled(sqrt(squares), factor);
+  return a.finish(where(isinf(x) || isinf(y) || isinf(z), HUGE_VAL,
+                        where(largest == 0, hypot(squares, 0.0), length)));
 }
 
 // In steps that the dtype can hold. The odd one goes first, so that only the last one rounds.
