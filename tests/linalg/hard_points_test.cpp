@@ -86,6 +86,46 @@ TEST_CASE("repeated eigenvalues harm only what uses the vectors") {
     CHECK(isnan(slope(tensor(0.0))).item<bool>());
 }
 
+TEST_CASE("beside repeated eigenvalues a derivative is right or NaN, and never a wrong number") {
+  const Tensor base = diag(placed({1, 1, 3})), change = placed({{0, 1, 1}, {1, 0, 2}, {1, 2, 0}});
+  // The isolated vector moves by change(i, 2) / (3 - 1) along the others.
+  const Tensor is_last = arange(3, int64, device()) == 2;
+  CHECK(
+      has_derivative(OF_X(sum(where(is_last, linalg::eigh(base + x * change).eigenvectors, 0), 1)),
+                     tensor(0.0), tensor({0.5, 1.0, 0.0})));
+
+  // In another basis, rounding parts the values a little.
+  Sampler sampler(11);
+  for (const DType dtype : {float32, float64}) {
+    for (int draw = 0; draw < 5; ++draw) {
+      const Tensor q = draw == 0 ? identity(3) : linalg::qr(sampler.reals({3, 3}, -1, 1)).Q;
+      const auto turned = [=](const Tensor& a) {
+        return matmul(matmul(q, a), transpose(q, 0, 1)).to(dtype);
+      };
+      const auto by_eigh = [=](const Tensor& t) {
+        const auto [values, vectors] = linalg::eigh(turned(base + t * change));
+        return sum(vectors[0] * exp(values) * vectors[1]);
+      };
+      const auto by_svd = [=](const Tensor& t) {
+        const auto [u, s, vh] = linalg::svd(turned(base + t * change));
+        return matmul(u * exp(s), vh)(0, 1);
+      };
+      const Tensor expected =
+          slope_of(OF_X(linalg::matrix_exp(turned(base + x * change))(0, 1)))(tensor(0.0));
+      for (const Function& f : {Function(by_eigh), Function(by_svd)}) {
+        for (const Function& slope : both_jacobians(f)) {
+          const Tensor actual = slope(tensor(0.0)).to(dtype);
+          CHECK(near(where(isnan(actual), expected, actual), expected, 1e-4));
+        }
+      }
+    }
+  }
+  // Values that are close only beside the largest are still apart.
+  const auto small_pair =
+      OF_X(linalg::eigh(diag(placed({1e-20, 3e-20, 1})) + 1e-20 * x * change).eigenvectors(0, 1));
+  CHECK(has_derivative(small_pair, tensor(0.0), tensor(0.5)));
+}
+
 TEST_CASE("cholesky and eigh agree with finite differences of single entries") {
   const Tensor a = placed({{4, 1, 0.5}, {1, 3, -1}, {0.5, -1, 6}});
   CHECK_NOTHROW(gradcheck(OF_X(linalg::cholesky(x)), a));
@@ -105,6 +145,8 @@ TEST_CASE("pinv is differentiated at a deficient rank, and where it truncates") 
   const Tensor a =
       eye(4, 3, float64, device()) * placed({3, 2, 0.5}) + sampler.complexes({4, 3}, -0.1, 0.1);
   CHECK_NOTHROW(gradcheck(OF_X(linalg::pinv(x, 0.4)), a));
+  CHECK_NOTHROW(gradcheck(OF_X(linalg::lstsq(x, placed({1, 2, 3, 5}), 0.4)), a));
+  CHECK_NOTHROW(gradcheck(OF_X(linalg::lstsq(matmul(x, right), select(x, 1, 0) + 1, 1e-10)), left));
   CHECK(
       near(linalg::lstsq(ones({3, 2}, float64, device()), placed({1, 2, 3})), tensor({1.0, 1.0})));
 }

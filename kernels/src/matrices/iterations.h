@@ -1,5 +1,6 @@
 // Shifted QR iterations, which make a band diagonal by rotating neighbours. The band's largest
-// element is near 1, so squares do not overflow.
+// element is near 2^400, so squares do not overflow. An element is negligible only beside the
+// values that it couples, so that small ones keep their digits.
 #pragma once
 
 #include "matrices/reflections.h"
@@ -9,6 +10,9 @@ namespace {  // see Note [Private copies]
 
 // Two or three sweeps a value are usual.
 inline constexpr Count most_sweeps_per_value = 40;
+
+// Below this, an element has begun to underflow.
+inline constexpr double least_coupling = 0x1p-1000;
 
 // Takes (x, y) to (c x + s y, c y - s x).
 struct Rotation {
@@ -52,8 +56,8 @@ LAMINA_ANYWHERE inline Rotation rotation_onto_axis(double x, double y, double& l
 
 // The eigenvalue of [[a, b], [b, c]] that is nearer to c. b is not zero.
 LAMINA_ANYWHERE inline double wilkinson_shift(double a, double b, double c) {
-  const double half_gap = (a - c) / 2, radius = root(half_gap * half_gap + b * b);
-  return c - b * b / (half_gap + (half_gap < 0 ? -radius : radius));
+  const double lean = (a - c) / (2 * b), radius = root(lean * lean + 1);
+  return c - b / (lean + (lean < 0 ? -radius : radius));
 }
 
 // Calls sweep(first, last) on the lowest block that is not yet diagonal, until there is none.
@@ -77,32 +81,36 @@ template <class Rotations>
 LAMINA_ANYWHERE bool diagonalize_tridiagonal(const Band band, Rotations& vectors) {
   double *const d = band.diagonal, *const e = band.beside;
   const auto is_negligible = [&](Count i) {
-    return magnitude(e[i]) <=
-           rounding_unit * (magnitude(d[i]) + magnitude(d[i + 1]) + rounding_unit);
+    const double coupling = magnitude(e[i]), a = magnitude(d[i]), b = magnitude(d[i + 1]);
+    return coupling <= least_coupling || (coupling <= rounding_unit * (a + b) &&
+                                          coupling <= 2 * rounding_unit * root(a) * root(b));
   };
+  // The rotations come from the pivots of T - shift I. Chasing a bulge would give the same ones,
+  // but from elements that cancel if the band is graded.
   return sweep_until_diagonal(band, is_negligible, [&](Count first, Count last) {
-    double x = d[first] - wilkinson_shift(d[last - 1], e[last - 1], d[last]), bulge = e[first];
+    const double shift = wilkinson_shift(d[last - 1], e[last - 1], d[last]);
+    double pivot = d[first] - shift, corner = pivot;
+    Rotation before{1, 0};
     for (Count i = first; i < last; ++i) {
       double length = 0;
-      const Rotation by = rotation_onto_axis(x, bulge, length);
-      if (i > first) e[i - 1] = length;
-      const double mixed = by.s * (d[i + 1] - d[i]) + 2 * by.c * e[i];
-      d[i] += by.s * mixed;
-      d[i + 1] -= by.s * mixed;
-      x = e[i] = by.c * mixed - e[i];
-      if (i + 1 < last) {
-        bulge = by.s * e[i + 1];
-        e[i + 1] *= by.c;
-      }
+      const Rotation by = rotation_onto_axis(pivot, e[i], length);
+      if (i > first) e[i - 1] = before.s * length;
+      pivot = by.c * (d[i + 1] - shift) - by.s * (before.c * e[i]);
+      d[i] = corner + (d[i + 1] - by.c * pivot);
+      corner = by.c * pivot;
+      before = by;
       vectors.add(i, by);
     }
+    e[last - 1] = before.s * pivot;
+    d[last] = corner + shift;
   });
 }
 
-// A sweep with no shift, after Demmel and Kahan. It moves a zero on the diagonal to the end.
+// A sweep with no shift, after Demmel and Kahan. It subtracts nothing, so every value keeps its
+// digits, and it moves a zero on the diagonal to the end.
 template <class Rotations>
-LAMINA_ANYWHERE void sweep_out_zero(const Band band, Count first, Count last, Rotations& left,
-                                    Rotations& right) {
+LAMINA_ANYWHERE void sweep_without_shift(const Band band, Count first, Count last, Rotations& left,
+                                         Rotations& right) {
   double *const d = band.diagonal, *const e = band.beside;
   Rotation of_columns{1, 0}, of_rows{1, 0};
   for (Count i = first; i < last; ++i) {
@@ -118,15 +126,16 @@ LAMINA_ANYWHERE void sweep_out_zero(const Band band, Count first, Count last, Ro
   e[last - 1] = end * of_rows.s;
 }
 
-// Golub and Kahan's sweep: a shifted step on BᵀB that never forms it.
+// Golub and Kahan's sweep: a shifted step on BᵀB that never forms it. `scale` takes the block
+// near 1.
 template <class Rotations>
-LAMINA_ANYWHERE void sweep_bidiagonal(const Band band, Count first, Count last, Rotations& left,
-                                      Rotations& right) {
+LAMINA_ANYWHERE void sweep_with_shift(const Band band, Count first, Count last, double scale,
+                                      Rotations& left, Rotations& right) {
   double *const d = band.diagonal, *const e = band.beside;
-  const double above = last - 1 > first ? e[last - 2] : 0, p = d[last - 1], q = e[last - 1];
-  double x = d[first] * d[first] -
-             wilkinson_shift(p * p + above * above, p * q, d[last] * d[last] + q * q);
-  double bulge = d[first] * e[first];
+  const double above = last - 1 > first ? e[last - 2] * scale : 0, p = d[last - 1] * scale,
+               q = e[last - 1] * scale, top = d[first] * scale, bottom = d[last] * scale;
+  double x = top * top - wilkinson_shift(p * p + above * above, p * q, bottom * bottom + q * q);
+  double bulge = top * (e[first] * scale);
   for (Count i = first; i < last; ++i) {
     double length = 0;
     Rotation by = rotation_onto_axis(x, bulge, length);
@@ -148,22 +157,26 @@ LAMINA_ANYWHERE void sweep_bidiagonal(const Band band, Count first, Count last, 
 
 template <class Rotations>
 LAMINA_ANYWHERE bool diagonalize_bidiagonal(const Band band, Rotations& left, Rotations& right) {
-  double norm = 0;
-  for (Count i = 0; i + 1 < band.size; ++i)
-    norm = LAMINA_LIBM(fmax)(
-        norm, magnitude(band.beside[i]) +
-                  LAMINA_LIBM(fmax)(magnitude(band.diagonal[i]), magnitude(band.diagonal[i + 1])));
-  const double noise = rounding_unit * norm;
-  const auto is_negligible = [&](Count i) { return magnitude(band.beside[i]) <= noise; };
+  double *const d = band.diagonal, *const e = band.beside;
+  constexpr double tolerance = 2 * rounding_unit;
+  const auto is_negligible = [&](Count i) { return magnitude(e[i]) <= least_coupling; };
   return sweep_until_diagonal(band, is_negligible, [&](Count first, Count last) {
-    bool has_zero = false;
-    for (Count i = first; i <= last; ++i) {
-      if (magnitude(band.diagonal[i]) > noise) continue;
-      band.diagonal[i] = 0;
-      has_zero = true;
+    // Demmel and Kahan's recurrence estimates the least singular value of each leading block.
+    double estimate = magnitude(d[first]), least = estimate, largest = estimate;
+    for (Count i = first; i < last; ++i) {
+      const double coupling = magnitude(e[i]), next = magnitude(d[i + 1]);
+      if (coupling <= tolerance * estimate || (i + 1 == last && coupling <= tolerance * next)) {
+        e[i] = 0;
+        return;
+      }
+      estimate = next * (estimate / (estimate + coupling));
+      least = estimate < least ? estimate : least;
+      largest = coupling + next > largest ? coupling + next : largest;
     }
-    if (has_zero) sweep_out_zero(band, first, last, left, right);
-    else sweep_bidiagonal(band, first, last, left, right);
+    // A shift costs every value an error that is relative to the largest.
+    if (least * 16 * static_cast<double>(band.size) < largest)
+      sweep_without_shift(band, first, last, left, right);
+    else sweep_with_shift(band, first, last, 1 / largest, left, right);
   });
 }
 

@@ -21,7 +21,7 @@ struct MatrixJob {
   constexpr std::int64_t work_size() const {
     if (is_in_place()) return 0;
     const bool is_svd = primitive == Primitive::svd;
-    return rows * columns + 5 * columns + (is_svd ? rows + columns * columns : 0);
+    return rows * columns + 7 * columns + (is_svd ? rows + (2 * columns + 3) * columns : 0);
   }
 };
 

@@ -1,4 +1,8 @@
 // Householder reflections, and the reductions made of them. A matrix here is a run for each column.
+//
+// Each reduction swaps the largest element to the front before it reflects. Otherwise the
+// reflection would mix a small row or column into a large one, and a graded matrix would lose its
+// small values.
 #pragma once
 
 #include "matrices/vectors.h"
@@ -9,19 +13,73 @@ namespace {  // see Note [Private copies]
 // So many columns stay in the nearest cache while reflections pass over them.
 inline constexpr Count column_group = 8;
 
+template <class T>
+LAMINA_ANYWHERE void swap_in_each_run(const Runs<T> a, Count i, Count j) {
+  for (Count run = 0; i != j && run < a.count; ++run) swap_runs(a[run] + i, a[run] + j, 1);
+}
+
+// Swaps the largest of that run's elements from `first` on to `first`, and returns where it was.
+template <class T>
+LAMINA_ANYWHERE Count lead_with_largest(const Runs<T> a, Count run, Count first) {
+  const Count largest = first + position_of_largest(a[run] + first, a.length - first);
+  swap_in_each_run(a, first, largest);
+  return largest;
+}
+
+// Element i of each vector had been swapped with element swaps[i].
+template <class T>
+LAMINA_ANYWHERE void undo_swaps(const Runs<T> vectors, const Count* swaps, Count count) {
+  for (Count run = 0; run < vectors.count; ++run)
+    for (Count i = count - 1; i >= 0; --i)
+      if (swaps[i] != i) swap_runs(vectors[run] + i, vectors[run] + swaps[i], 1);
+}
+
+// Whether it has only one diagonal beside the main one, which is `side` rows below that.
+template <class T>
+LAMINA_ANYWHERE bool is_bidiagonal(const Runs<T> a, int side) {
+  for (Count j = 0; j < a.count; ++j)
+    for (Count i = 0; i < a.length; ++i)
+      if (i != j && i != j + side && a[j][i] != T(0)) return false;
+  return true;
+}
+
+// The largest column of the block that starts at element (first, first), and the range of the sizes
+// of those that are not zero.
+struct ColumnSizes {
+  template <class T>
+  LAMINA_ANYWHERE ColumnSizes(const Runs<T> a, Count first) : leader(first) {
+    for (Count j = first; j < a.count; ++j) {
+      const T* const column = a[j] + first;
+      const double size =
+          sum_of<double>(a.length - first, [&](Count i) { return magnitude(column[i]); });
+      if (size > 0 && (least == 0 || size < least)) least = size;
+      if (size <= largest) continue;
+      largest = size;
+      leader = j;
+    }
+  }
+
+  LAMINA_ANYWHERE bool is_graded() const { return largest > 64 * least; }
+
+  Count leader;
+  double least = 0, largest = 0;
+};
+
 // Overwrites x with v and sets tau, so that (I - tau v vᴴ)ᴴ x is real, and zero after its first
 // element. Returns that element.
 template <class T>
 LAMINA_ANYWHERE double make_reflection(T* x, Count count, T& tau) {
   double scale = 1, squares = real_part(inner_product(x, x, count));
-  if (squares < 0x1p-900 || squares > 0x1p900) {
+  if (!(squares >= 0x1p-900 && squares <= 0x1p900)) {
     scale = squares < 1 ? 0x1p600 : 0x1p-600;
     scale_run(x, count, scale);
     squares = real_part(inner_product(x, x, count));
   }
   const T first = x[0];
   x[0] = 1;
-  if (first == conjugate(first) && inner_product(x + 1, x + 1, count - 1) == T(0)) {
+  Count zeros = 0;
+  while (zeros + 1 < count && x[zeros + 1] == T(0)) ++zeros;
+  if (first == conjugate(first) && zeros + 1 == count) {
     tau = 0;
     return real_part(first) / scale;
   }
@@ -55,14 +113,31 @@ LAMINA_ANYWHERE void multiply_reflections(const Runs<T> v, const T* tau, Count o
 
 // Leaves R above the diagonal and in `diagonal`, and the reflections below.
 template <class T>
-LAMINA_ANYWHERE void triangularize(const Runs<T> a, double* diagonal, T* tau) {
+LAMINA_ANYWHERE void triangularize(const Runs<T> a, double* diagonal, T* tau, Count* swaps) {
   for (Count first = 0; first < a.count; first += column_group) {
     const Count last = first + column_group < a.count ? first + column_group : a.count;
     for (Count j = 0; j < last; ++j) {
-      if (j >= first) diagonal[j] = make_reflection(a[j] + j, a.length - j, tau[j]);
+      if (j >= first) {
+        swaps[j] = lead_with_largest(a, j, j);
+        diagonal[j] = make_reflection(a[j] + j, a.length - j, tau[j]);
+      }
       for (Count i = j < first ? first : j + 1; i < last; ++i)
         reflect(a[j] + j, conjugate(tau[j]), a[i] + j, a.length - j);
     }
+  }
+}
+
+// As `triangularize`, but it takes the largest column first. The columns' swaps follow the rows'.
+template <class T>
+LAMINA_ANYWHERE void triangularize_by_size(const Runs<T> a, double* diagonal, T* tau,
+                                           Count* swaps) {
+  for (Count j = 0; j < a.count; ++j) {
+    const Count other = swaps[a.count + j] = ColumnSizes(a, j).leader;
+    if (other != j) swap_runs(a[j], a[other], a.length);
+    swaps[j] = lead_with_largest(a, j, j);
+    diagonal[j] = make_reflection(a[j] + j, a.length - j, tau[j]);
+    for (Count i = j + 1; i < a.count; ++i)
+      reflect(a[j] + j, conjugate(tau[j]), a[i] + j, a.length - j);
   }
 }
 
@@ -88,11 +163,30 @@ LAMINA_ANYWHERE T update_and_multiply(T* __restrict column, const T* __restrict 
   });
 }
 
+// Swaps rows and columns i and j >= i of a Hermitian matrix's lower triangle, from column i on.
+template <class T>
+LAMINA_ANYWHERE void swap_in_lower_triangle(const Runs<T> a, Count i, Count j) {
+  if (i == j) return;
+  swap_runs(a[i] + i, a[j] + j, 1);
+  for (Count k = i + 1; k < j; ++k) {
+    const T first = a[i][k];
+    a[i][k] = conjugate(a[k][j]);
+    a[k][j] = conjugate(first);
+  }
+  a[i][j] = conjugate(a[i][j]);
+  swap_runs(a[i] + j + 1, a[j] + j + 1, a.length - j - 1);
+}
+
 // Reads a Hermitian matrix's lower triangle. Each step's update is applied in the next step's pass,
 // so the matrix is read once a step. `work` holds two columns.
 template <class T>
-LAMINA_ANYWHERE void tridiagonalize(const Runs<T> a, const Band band, T* tau, T* work) {
+LAMINA_ANYWHERE void tridiagonalize(const Runs<T> a, const Band band, T* tau, Count* swaps,
+                                    T* work) {
   const Count n = a.count;
+  if (n == 0) return;
+  const ColumnSizes sizes(a, 0);
+  swaps[0] = sizes.is_graded() ? sizes.leader : 0;
+  swap_in_lower_triangle(a, 0, swaps[0]);
   T *w = work, *y = work + n;
   fill_run(w, n, T(0));
   const T* v = w;
@@ -103,6 +197,9 @@ LAMINA_ANYWHERE void tridiagonalize(const Runs<T> a, const Band band, T* tau, T*
     band.diagonal[k] = real_part(x[k]);
     const Count next = k + 1, rest = n - next;
     if (rest == 0) break;
+    swaps[next] = lead_with_largest(Runs<T>{a.data, a.stride, next, n}, k, next);
+    swap_in_each_run(Runs<T>{w, n, 1, n}, next, swaps[next]);
+    swap_in_lower_triangle(a, next, swaps[next]);
     band.beside[k] = make_reflection(x + next, rest, tau[k]);
     fill_run(y + next, rest, T(0));
     for (Count j = next; j < n; ++j) {
@@ -120,12 +217,15 @@ LAMINA_ANYWHERE void tridiagonalize(const Runs<T> a, const Band band, T* tau, T*
   }
 }
 
-// The left reflections stay in `a`, and the right ones go to `right`. `work` holds a column.
+// The left reflections stay in `a`, and the right ones go to `right`. The rows' swaps are
+// followed by the columns'. `work` holds a column.
 template <class T>
 LAMINA_ANYWHERE void bidiagonalize(const Runs<T> a, const Runs<T> right, const Band band,
-                                   T* left_tau, T* right_tau, T* work) {
+                                   T* left_tau, T* right_tau, Count* swaps, T* work) {
   const Count m = a.length, n = a.count;
+  if (n > 0) swaps[n] = 0;
   for (Count j = 0; j < n; ++j) {
+    swaps[j] = lead_with_largest(a, j, j);
     band.diagonal[j] = make_reflection(a[j] + j, m - j, left_tau[j]);
     const Count next = j + 1;
     if (next == n) break;
@@ -134,6 +234,9 @@ LAMINA_ANYWHERE void bidiagonalize(const Runs<T> a, const Runs<T> right, const B
       reflect(a[j] + j, conjugate(left_tau[j]), a[i] + j, m - j);
       v[i] = conjugate(a[i][j]);
     }
+    const Count other = lead_with_largest(Runs<T>{right.data, right.stride, next, n}, j, next);
+    swaps[n + next] = other;
+    if (other != next) swap_runs(a[next], a[other], m);
     band.beside[j] = make_reflection(v + next, n - next, right_tau[j]);
     fill_run(work, m - next, T(0));
     for (Count i = next; i < n; ++i) subtract_scaled(work, -v[i], a[i] + next, m - next);

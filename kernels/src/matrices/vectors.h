@@ -88,10 +88,36 @@ template <class T, class Term>
   return total;
 }
 
-// xᴴ y
+// xᴴ y. The sums of a long run's blocks are compensated, so the error does not grow with the count.
 template <class T>
 LAMINA_ANYWHERE T inner_product(const T* x, const T* y, Count count) {
-  return sum_of<T>(count, [&](Count i) { return conjugate(x[i]) * y[i]; });
+  constexpr Count block = 32 * partial_sums<T>;
+  const auto part = [&](Count first, Count length) {
+    return sum_of<T>(length, [&](Count i) { return conjugate(x[first + i]) * y[first + i]; });
+  };
+  if (count <= block) return part(0, count);
+  T total = 0, lost = 0;
+  for (Count first = 0; first < count; first += block) {
+    const T term = part(first, count - first < block ? count - first : block) + lost;
+    const T before = total;
+    total += term;
+    lost = term - (total - before);
+  }
+  return total;
+}
+
+// The first position of the largest element.
+template <class T>
+LAMINA_ANYWHERE Count position_of_largest(const T* x, Count count) {
+  Count best = 0;
+  double largest = 0;
+  for (Count i = 0; i < count; ++i) {
+    if (const double size = magnitude(x[i]); size > largest) {
+      largest = size;
+      best = i;
+    }
+  }
+  return best;
 }
 
 // Runs of one length, `stride` elements apart.

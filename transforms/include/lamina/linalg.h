@@ -105,7 +105,8 @@ Svd svd(const Tensor& A, bool full_matrices = true);
 Tensor svdvals(const Tensor& A);
 
 /// The pseudoinverse. Singular values up to `rtol` times the largest count as 0; the default is the
-/// dtype's epsilon times the longer side. The derivative is that at a constant rank.
+/// dtype's epsilon times the longer side, or times 16 more than the shorter if that is less. The
+/// derivative is that at a constant rank.
 Tensor pinv(const Tensor& A, std::optional<double> rtol = {});
 /// The X of least norm that minimises |A X - B|. `rcond` is `pinv`'s `rtol`.
 Tensor lstsq(const Tensor& A, const Tensor& B, std::optional<double> rcond = {});

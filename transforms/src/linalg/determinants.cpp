@@ -1,5 +1,5 @@
 // det and slogdet. The usual rule, det(A) A⁻ᵀ, fails at a singular matrix and its own derivative
-// cancels near one, so there both come from the SVD.
+// cancels near one, so there both come from the SVD. Small matrices take their minors instead.
 #include <lamina/control_flow.h>
 
 #include "linalg/rules.h"
@@ -23,8 +23,66 @@ Tensor inverse_transpose(const Tensor& a, const LuFactors& factors) {
   return prim::matrix_transpose(solve_factored(a, factors, identity_like(a, rows_of(a))));
 }
 
-Tensor large_determinant(const Tensor& a, const LuFactors& factors);
-Tensor large_determinant(const Tensor& a) { return large_determinant(a, LuFactors(a)); }
+// Element (i, j) is the matrix without row i and column j.
+Tensor submatrices(const Tensor& a) {
+  const auto without_each = [](const Tensor& x, int axis, int new_axis) {
+    const Tensors lines = split(x, 1, axis);
+    Tensors all;
+    for (std::size_t i = 0; i < lines.size(); ++i) {
+      Tensors others = lines;
+      others.erase(others.begin() + static_cast<std::ptrdiff_t>(i));
+      all.push_back(cat(others, axis));
+    }
+    return stack(all, new_axis);
+  };
+  return without_each(without_each(a, -2, -3), -1, -3);
+}
+
+Tensor small_determinant(const Tensor& a) {
+  if (rows_of(a) == 1) return select(select(a, -1, 0), -1, 0);
+  const auto evaluate = [](Leaves inputs) { return Tensors{unrolled::determinant(inputs[0])}; };
+  const auto push = [](Leaves inputs, Leaves /*outputs*/, const Tensor& tangent) {
+    const Tensor& m = inputs[0];
+    if (rows_of(m) < 4) return Tensors{sum(unrolled::cofactors(m) * tangent, {-2, -1})};
+    const Tensor signs = (1 - arange(4, int64, m.device()) % 2 * 2).to(m.dtype());
+    return Tensors{
+        sum(small_determinant(submatrices(m)) * (as_row(signs) * as_column(signs)) * tangent,
+            {-2, -1})};
+  };
+  return call_with_rules({"det", evaluate, push}, {a})[0];
+}
+
+// The inputs of a large determinant's rules are the matrix, the factors of its scaled rows, and the
+// scales.
+Tensor inverse_transpose_from(Leaves inputs) {
+  return inverse_transpose(inputs[0] * inputs[2], LuFactors(inputs, 1)) * inputs[2];
+}
+
+// The product of the pivots, as a mantissa and the cube root of a power of two. Their running
+// product may leave the range, and so may a determinant whose cofactors do not.
+class PivotProduct {
+ public:
+  PivotProduct(const Pivots& pivots, const Tensor& scales) {
+    const Tensor factors = cat({pivots.diagonal, 1 / select(scales, -1, 0)}, -1);
+    const Tensor logarithms = log2(abs(detach(factors)));
+    const Tensor running = round(cumsum(where(isfinite(logarithms), logarithms, 0), -1) / 3);
+    const Tensor steps = exp2(nn::pad(running, {1, -1}) - running);
+    const auto last = [](const Tensor& x) { return select(x, -1, -1); };
+    mantissa_ = with_parity(last(cumprod(factors * steps * steps * steps, -1)), pivots.is_odd);
+    root_ = exp2(clamp(last(running), -1000, 1000));
+  }
+
+  Tensor value() const { return mantissa_ * root_ * root_ * root_; }
+  Tensor times(const Tensor& matrices) const {
+    const Tensor root = as_matrix(root_);
+    return matrices * as_matrix(mantissa_) * root * root * root;
+  }
+
+ private:
+  Tensor mantissa_, root_;
+};
+
+Tensor large_determinant(const Tensor& a);
 
 // For each element of a row, the product of the others.
 Tensor products_of_others(const Tensor& x) {
@@ -48,20 +106,18 @@ Tensor unless_singular(const Tensor& need, const Tensor& usual, FunctionRef<Tens
 
 Tensors evaluate_cofactors(Leaves inputs) {
   const Tensor& a = inputs[0];
-  const LuFactors factors(inputs, 1);
-  const Tensor det = as_matrix(large_determinant(a, factors)),
-               usual = det * inverse_transpose(a, factors);
-  const Tensor need =
-      all(isfinite(a), {-2, -1}, true) && (det == 0 || !all(isfinite(usual), {-2, -1}, true));
-  return {unless_singular(need, usual, [&] {
-    const linalg::Svd svd = reduced_svd(a);
-    return rotated_cofactors(svd, diag_embed(products_of_others(svd.S)).to(a.dtype()));
-  })};
+  const Tensor inverse = inverse_transpose_from(inputs);
+  const Tensor need = all(isfinite(a), {-2, -1}, true) && !all(isfinite(inverse), {-2, -1}, true);
+  return {unless_singular(
+      need, PivotProduct(LuFactors(inputs, 1).pivots(), inputs[2]).times(inverse), [&] {
+        const linalg::Svd svd = reduced_svd(a);
+        return rotated_cofactors(svd, diag_embed(products_of_others(svd.S)).to(a.dtype()));
+      })};
 }
 
 Tensors push_cofactors(Leaves inputs, Leaves outputs, const Tensor& tangent) {
   const Tensor &a = inputs[0], &cofactors = outputs[0];
-  const Tensor inverse = inverse_transpose(a, LuFactors(inputs, 1));
+  const Tensor inverse = inverse_transpose_from(inputs);
   const Tensor usual = sum(inverse * tangent, {-2, -1}, true) * cofactors -
                        matmul(matmul(cofactors, prim::matrix_transpose(tangent)), inverse);
   const auto largest = [](const Tensor& x) { return amax(abs(detach(x)), {-2, -1}, true); };
@@ -78,17 +134,23 @@ Tensors push_cofactors(Leaves inputs, Leaves outputs, const Tensor& tangent) {
   })};
 }
 
-Tensor large_determinant(const Tensor& a, const LuFactors& factors) {
+Tensor large_determinant(const Tensor& a) {
   const auto evaluate = [](Leaves inputs) {
     const Pivots pivots = LuFactors(inputs, 1).pivots();
-    return Tensors{with_parity(prod(pivots.diagonal, -1), pivots.is_odd)};
+    const Dim n = rows_of(inputs[0]);
+    const bool is_safe = !n.is_symbolic() && is_known_moderate(inputs[2], 0) &&
+                         is_known_moderate(pivots.diagonal, static_cast<int>(1000 / n.value()));
+    return Tensors{is_safe ? with_parity(prod(pivots.diagonal, -1), pivots.is_odd)
+                           : PivotProduct(pivots, inputs[2]).value()};
   };
   const auto push = [](Leaves inputs, Leaves /*outputs*/, const Tensor& tangent) {
     const Tensor cofactors =
         call_with_rules({"det", evaluate_cofactors, push_cofactors}, copied(inputs))[0];
     return Tensors{sum(cofactors * tangent, {-2, -1})};
   };
-  return call_with_rules({"det", evaluate, push}, {a, factors.packed})[0];
+  const Tensor scales = row_scales(a);
+  return call_with_rules({"det", evaluate, push},
+                         {a, LuFactors(detach(a) * scales).packed, scales})[0];
 }
 
 Tensors sign_and_logarithm(const Pivots& pivots) {
@@ -109,24 +171,25 @@ Tensor linalg::det(const Tensor& A) {
   const OperatorScope scope("det");
   const Inexact a = square_operand(A);
   if (rows_of(A) == 0) return a.finish(prod(diagonal_of(a.value), -1));
-  return a.finish(unrolled::fits(A) ? unrolled::determinant(a.value)
+  return a.finish(unrolled::fits(A) ? small_determinant(a.value)
                                     : large_determinant(in_double(a.value)));
 }
 
 linalg::Slogdet linalg::slogdet(const Tensor& A) {
   const OperatorScope scope("slogdet");
   const Inexact a = square_operand(A);
+  const Tensor matrix = unrolled::fits(A) ? a.value : in_double(a.value),
+               scales = row_scales(matrix), scaled = matrix * scales;
   Tensors both;
   if (unrolled::fits(A)) {
-    both = sign_and_logarithm(unrolled::pivots(a.value));
+    both = sign_and_logarithm(unrolled::pivots(scaled));
   } else {
     const auto evaluate = [](Leaves inputs) {
       return sign_and_logarithm(LuFactors(inputs, 1).pivots());
     };
-    const Tensor wide = in_double(a.value);
-    both = call_with_rules({"slogdet", evaluate, push_slogdet}, {wide, LuFactors(wide).packed});
+    both = call_with_rules({"slogdet", evaluate, push_slogdet}, {scaled, LuFactors(scaled).packed});
   }
-  return {a.finish(both[0]), a.finish(both[1])};
+  return {a.finish(both[0]), a.finish(both[1] - sum(log(scales), {-2, -1}))};
 }
 
 }  // namespace lamina

@@ -12,8 +12,8 @@ using namespace detail;
 
 namespace {
 
-// Taylor's series to degree 19, which is exact to rounding up to norm 1. As a polynomial in A⁴ it
-// takes seven products.
+// (exp(A) - I) / A by Taylor's series to degree 19, which is exact to rounding up to norm 1. As a
+// polynomial in A⁴ it takes seven products.
 Tensor exponential_series(const Tensor& a) {
   const Tensor second = matmul(a, a), fourth = matmul(second, second);
   const Tensor powers[] = {identity_like(a, rows_of(a)), a, second, matmul(second, a)};
@@ -21,11 +21,38 @@ Tensor exponential_series(const Tensor& a) {
   for (int degree = 19; degree >= 0; --degree) {
     if (total.defined() && degree % 4 == 3) total = matmul(total, fourth);
     double factorial = 1;
-    for (int factor = 2; factor <= degree; ++factor) factorial *= factor;
+    for (int factor = 2; factor <= degree + 1; ++factor) factorial *= factor;
     Tensor term = powers[degree % 4] * (1 / factorial);
     total = total.defined() ? std::move(total) + std::move(term) : std::move(term);
   }
   return total;
+}
+
+// Scaling and squaring, with exp(h A) held as diag(ones) + h rate. Adding the ones would round away
+// the slow parts of A, and multiplying by h could make them underflow. A diagonal element gives up
+// its one when it has decayed, and so keeps its digits too.
+Tensor exponential(const Tensor& a) {
+  const Tensor norm = amax(sum(abs(detach(a)) * 0x1p-32, -2, true), -1, true);
+  const Tensor halvings = where(isfinite(norm), maximum(ceil(log2(norm) + 32), 0), 0);
+  using State = std::array<Tensor, 2>;
+  const auto square_again = [&](const Tensor& done, const State& state) {
+    const auto& [rate, ones] = state;
+    const Tensor h = exp2(minimum(done - halvings, 0)), change = rate * h;
+    const Tensor decayed = where(real(as_row(diagonal_of(detach(change)))) < -0.5, ones, 0),
+                 kept = ones - decayed;
+    const Tensor moved = rate + on_diagonal(rate) * (decayed / h), half = moved * 0.5;
+    const Tensor squared = half * (kept + prim::matrix_transpose(kept)) + matmul(moved * h, half);
+    return State{where(done < halvings, squared, rate), where(done < halvings, kept, ones)};
+  };
+  State state{matmul(a, exponential_series(a * exp2(-halvings))),
+              ones_like(as_row(diagonal_of(a)), float64)};
+  const Tensor count = amax(halvings).to(int64);
+  // Tracing the body would take longer than a small matrix does.
+  if (const std::optional<double> steps = known_number(count); steps && *steps <= 2)
+    for (int done = 0; done < *steps; ++done) state = square_again(done, state);
+  else state = fori_loop(count, square_again, std::move(state));
+  const auto& [rate, ones] = state;
+  return rate + on_diagonal(rate) * ones;
 }
 
 // A norm of the matrices in those dimensions, from one of matrices in the last two.
@@ -48,27 +75,22 @@ Tensor linalg::matrix_exp(const Tensor& A) {
   const TickRefund refund;
   const Inexact a = square_operand(A);
   if (shape_of(A).numel() == 0) return a.finish(a.value);
-  const Tensor wide = in_double(a.value), norm = amax(sum(abs(detach(wide)), -2, true), -1, true);
-  const Tensor halvings = where(isfinite(norm), ceil(log2(maximum(norm, 1))), 0);
-  const auto square_again = [&](const Tensor& done, const Tensor& x) {
-    return where(done < halvings, matmul(x, x), x);
-  };
-  return a.finish(fori_loop(amax(halvings).to(int64), square_again,
-                            exponential_series(wide * exp2(-halvings))));
+  return a.finish(exponential(in_double(a.value)));
 }
 
 Tensor linalg::matrix_power(const Tensor& A, std::int64_t n) {
   const OperatorScope scope("matrix_power");
-  square_operand(A);
+  const Inexact a = square_operand(A);
   if (n == 0) return prim::expand(identity_like(A, rows_of(A)), shape_of(A));
-  Tensor power = n < 0 ? inv(A) : A, result;
+  const bool is_exact = n > 0 && !is_inexact(A.dtype());
+  Tensor power = is_exact ? A : n < 0 ? inv(a.value) : a.value, result;
   for (auto bits = n < 0 ? 0 - static_cast<std::uint64_t>(n) : static_cast<std::uint64_t>(n);
        bits != 0;) {
     if (bits & 1) result = result.defined() ? matmul(result, power) : power;
     bits >>= 1;
     if (bits != 0) power = matmul(power, power);
   }
-  return result;
+  return is_exact ? result : a.finish(result);
 }
 
 Tensor linalg::matrix_norm(const Tensor& A, std::string_view ord, const Dims& dim, bool keepdim) {

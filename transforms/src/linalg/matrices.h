@@ -26,6 +26,8 @@ inline Tensor on_diagonal(const Tensor& a) {
 inline Tensor as_row(const Tensor& vectors) { return unsqueeze(vectors, -2); }
 inline Tensor as_column(const Tensor& vectors) { return unsqueeze(vectors, -1); }
 inline Tensor as_matrix(const Tensor& numbers) { return as_row(as_column(numbers)); }
+// (a + aᴴ) / 2. It does not overflow, and leaves a Hermitian matrix exactly as it is.
+Tensor hermitian_part(const Tensor& a);
 // z / |z|, and 0 at 0.
 Tensor phase_of(const Tensor& z);
 
@@ -33,6 +35,11 @@ Tensor phase_of(const Tensor& z);
 inline Tensor in_double(const Tensor& a) {
   return a.to(is_complex(a.dtype()) ? complex128 : float64);
 }
+// Whether x is plain, real and in the CPU's memory, and each of its elements is 0 or within that
+// many powers of two of 1. Eager code may then skip a rescaling that would change nothing.
+bool is_known_moderate(const Tensor& x, int exponent);
+// Of a dtype of single or double precision.
+double epsilon_of(DType dtype);
 inline Tensor factored(Primitive primitive, const Tensor& a, const Attributes& attributes = {}) {
   return bind(primitive, {a}, attributes);
 }

@@ -37,6 +37,12 @@ class MatrixFunction final : public Operation {
             }};
   }
 
+  // The rules take batches as they are.
+  std::optional<BatchedValues> batch(const BatchedValues& inputs) const override {
+    if (inputs.size() != 1) return {};
+    return as_items<BatchedValue>(call(shared_from_this(), values_of(inputs)), true);
+  }
+
  private:
   MatrixRules rules_;
 };

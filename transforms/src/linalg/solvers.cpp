@@ -58,6 +58,11 @@ std::pair<Tensor, Tensor> solve_any(const Tensor& a, const Tensor& b) {
   return {solve_factored(wide, factors, in_double(b)), diagonal_of(factors.triangles()) == 0};
 }
 
+std::pair<Tensor, Tensor> solve_scaled(const LinearSystem& system) {
+  const Tensor scales = row_scales(system.a);
+  return solve_any(system.a * scales, system.b * scales);
+}
+
 void require_regular(const Tensor& zero_pivots) {
   fail_members(any(zero_pivots, -1), "is singular",
                "solve_ex gives a status instead, and lstsq and pinv take any rank.");
@@ -95,8 +100,7 @@ std::pair<Tensor, Tensor> cholesky_any(const Tensor& A, bool upper) {
       return Tensors{adjoint_of(factored(Primitive::cholesky, inputs[0]))};
     };
     const Tensor wide = in_double(a.value);
-    lower = call_with_rules({"cholesky", evaluate, push_cholesky},
-                            {(wide + adjoint_of(wide)) * 0.5})[0];
+    lower = call_with_rules({"cholesky", evaluate, push_cholesky}, {hermitian_part(wide)})[0];
     pivots = diagonal_of(lower);
   }
   return {a.finish(upper ? adjoint_of(lower) : lower), !(real(detach(pivots)) > 0)};
@@ -107,7 +111,7 @@ std::pair<Tensor, Tensor> cholesky_any(const Tensor& A, bool upper) {
 Tensor linalg::solve(const Tensor& A, const Tensor& B, bool left) {
   const OperatorScope scope("solve");
   const LinearSystem system(A, B, left);
-  const auto [x, zero_pivots] = solve_any(system.a, system.b);
+  const auto [x, zero_pivots] = solve_scaled(system);
   require_regular(zero_pivots);
   return system.finish(x);
 }
@@ -115,7 +119,7 @@ Tensor linalg::solve(const Tensor& A, const Tensor& B, bool left) {
 linalg::SolveEx linalg::solve_ex(const Tensor& A, const Tensor& B, bool left) {
   const OperatorScope scope("solve_ex");
   const LinearSystem system(A, B, left);
-  const auto [x, zero_pivots] = solve_any(system.a, system.b);
+  const auto [x, zero_pivots] = solve_scaled(system);
   return {system.finish(x), first_fault(zero_pivots)};
 }
 
@@ -129,9 +133,11 @@ Tensor linalg::solve_triangular(const Tensor& A, const Tensor& B, bool upper, bo
 Tensor linalg::inv(const Tensor& A) {
   const OperatorScope scope("inv");
   const Inexact a = square_operand(A);
-  const auto [inverse, zero_pivots] = solve_any(a.value, identity_like(a.value, rows_of(A)));
+  const Tensor scales = row_scales(a.value);
+  const auto [inverse, zero_pivots] =
+      solve_any(a.value * scales, identity_like(a.value, rows_of(A)));
   require_regular(zero_pivots);
-  return a.finish(inverse);
+  return a.finish(inverse * prim::matrix_transpose(scales));
 }
 
 linalg::LuFactor linalg::lu_factor(const Tensor& A) {

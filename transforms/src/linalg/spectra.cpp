@@ -16,10 +16,22 @@ Tensor packed_vectors(const Tensor& packed, Dim first, Dim length) {
 }
 Tensor packed_values(const Tensor& packed) { return real(select(packed, -1, 0)); }
 
-// x(i, j) / (values[j] - values[i]), and 0 on the diagonal.
-Tensor over_gaps(const Tensor& x, const Tensor& values) {
-  const Tensor is_own = on_diagonal(x);
-  return where(is_own, 0, x) / where(is_own, 1, as_row(values) - as_column(values));
+// How far rounding may have moved each value, which is leftᴴ a right: in the factorisation, or when
+// it is given to the caller.
+Tensor blur_of(const Tensor& values, const Tensor& left, const Tensor& a, const Tensor& right,
+               DType precision) {
+  const auto size = [](const Tensor& x) { return abs(detach(x)); };
+  return size(values) * (4 * epsilon_of(precision)) +
+         sum(size(left) * matmul(size(a), size(right) * (4 * epsilon_of(float64))), -2);
+}
+
+// x(i, j) / (values[j] - values[i]), and 0 on the diagonal. A gap that is only rounding would turn
+// the rounding of x into a plausible number, so it gives NaN as a gap of 0 does.
+Tensor over_gaps(const Tensor& x, const Tensor& values, const Tensor& blur) {
+  const Tensor is_own = on_diagonal(x), halves = values * 0.5,
+               gaps = as_row(halves) - as_column(halves);
+  const Tensor is_tied = 2 * abs(detach(gaps)) <= as_row(blur) + as_column(blur);
+  return where(is_own, 0, x) * 0.5 / where(is_own, 1, gaps + where(is_tied, NAN, 0.0));
 }
 
 // The phase of each column's largest entry, as a row.
@@ -69,21 +81,22 @@ Tensor completed(const Tensor& q) {
 
 // ---- eigh
 
-Tensors eigenpairs(const Tensor& a) {
+Tensors eigenpairs(const Tensor& a, DType precision) {
   const auto evaluate = [](Leaves inputs) {
     const Tensor packed = factored(Primitive::eigh, inputs[0], {1});
     return Tensors{packed_values(packed), packed_vectors(packed, 1, rows_of(packed))};
   };
-  const auto push = [](Leaves /*inputs*/, Leaves outputs, const Tensor& tangent) {
-    const Tensor &vectors = outputs[1],
+  const auto push = [precision](Leaves inputs, Leaves outputs, const Tensor& tangent) {
+    const Tensor &values = outputs[0], &vectors = outputs[1],
                  inner = matmul(adjoint_of(vectors), matmul(tangent, vectors));
-    return Tensors{real(diagonal_of(inner)), matmul(vectors, over_gaps(inner, outputs[0]))};
+    const Tensor blur = blur_of(values, vectors, inputs[0], vectors, precision);
+    return Tensors{real(diagonal_of(inner)), matmul(vectors, over_gaps(inner, values, blur))};
   };
   return call_with_rules({"eigh", evaluate, push}, {a});
 }
 
 Tensor hermitian_operand(const Tensor& a, std::optional<std::string_view> triangle) {
-  if (!triangle) return (a + adjoint_of(a)) * 0.5;
+  if (!triangle) return hermitian_part(a);
   if (triangle != "L" && triangle != "U")
     fail<ValueError>("UPLO must be \"L\" or \"U\", not \"", *triangle, "\".");
   const Tensor beside = triangle == "L" ? tril(a, -1) : triu(a, 1);
@@ -99,13 +112,14 @@ Tensors evaluate_svd(Leaves inputs) {
 }
 
 // The Hermitian part of Uᴴ dA V turns U and V together, and the skew part turns them apart.
-Tensors push_svd(Leaves /*inputs*/, Leaves outputs, const Tensor& tangent) {
+Tensors push_svd(const Tensor& a, Leaves outputs, const Tensor& tangent, DType precision) {
   const Tensor &u = outputs[0], &s = outputs[1], &vh = outputs[2];
   const Tensor turned = matmul(tangent, adjoint_of(vh)), inner = matmul(adjoint_of(u), turned);
-  const Tensor together = over_gaps(inner + adjoint_of(inner), s) * 0.5;
-  Tensor sums = 2 * (as_row(s) + as_column(s));
-  if (!is_complex(u.dtype())) sums = where(on_diagonal(inner), 1, sums);
-  const Tensor apart = (inner - adjoint_of(inner)) / sums;
+  const Tensor half = inner * 0.5, blur = blur_of(s, u, a, adjoint_of(vh), precision);
+  const Tensor together = over_gaps(half + adjoint_of(half), s, blur);
+  Tensor means = as_row(s * 0.5) + as_column(s * 0.5);
+  if (!is_complex(u.dtype())) means = where(on_diagonal(inner), 1, means);
+  const Tensor apart = (half - adjoint_of(half)) * 0.5 / means;
   Tensor of_u = matmul(u, together + apart);
   if (rows_of(u) != columns_of(u)) of_u = of_u + (turned - matmul(u, inner)) / as_row(s);
   return {of_u, real(diagonal_of(inner)), matmul(apart - together, vh)};
@@ -113,12 +127,15 @@ Tensors push_svd(Leaves /*inputs*/, Leaves outputs, const Tensor& tangent) {
 
 }  // namespace
 
-linalg::Svd detail::reduced_svd(const Tensor& a) {
+linalg::Svd detail::reduced_svd(const Tensor& a, DType precision) {
   if (rows_of(a) < columns_of(a)) {
-    const linalg::Svd mirrored = reduced_svd(prim::matrix_transpose(a));
+    const linalg::Svd mirrored = reduced_svd(prim::matrix_transpose(a), precision);
     return {prim::matrix_transpose(mirrored.Vh), mirrored.S, prim::matrix_transpose(mirrored.U)};
   }
-  const Tensors factors = call_with_rules({"svd", evaluate_svd, push_svd}, {a});
+  const auto push = [precision](Leaves inputs, Leaves outputs, const Tensor& tangent) {
+    return push_svd(inputs[0], outputs, tangent, precision);
+  };
+  const Tensors factors = call_with_rules({"svd", evaluate_svd, push}, {a});
   return {factors[0], factors[1], factors[2]};
 }
 
@@ -139,7 +156,7 @@ linalg::Qr linalg::qr(const Tensor& A, std::string_view mode) {
 linalg::Eigh linalg::eigh(const Tensor& A, std::optional<std::string_view> UPLO) {
   const OperatorScope scope("eigh");
   const Inexact a = square_operand(A);
-  const Tensors pairs = eigenpairs(hermitian_operand(in_double(a.value), UPLO));
+  const Tensors pairs = eigenpairs(hermitian_operand(in_double(a.value), UPLO), a.value.dtype());
   require_converged(pairs[0]);
   return {a.finish(pairs[0]), a.finish(pairs[1] * conj(column_phases(pairs[1])))};
 }
@@ -150,8 +167,9 @@ Tensor linalg::eigvalsh(const Tensor& A, std::optional<std::string_view> UPLO) {
   const auto evaluate = [](Leaves inputs) {
     return Tensors{packed_values(factored(Primitive::eigh, inputs[0], {0}))};
   };
-  const auto push = [](Leaves inputs, Leaves /*outputs*/, const Tensor& tangent) {
-    const Tensor vectors = eigenpairs(inputs[0])[1];
+  const auto push = [precision = a.value.dtype()](Leaves inputs, Leaves /*outputs*/,
+                                                  const Tensor& tangent) {
+    const Tensor vectors = eigenpairs(inputs[0], precision)[1];
     return Tensors{real(sum(conj(vectors) * matmul(tangent, vectors), -2))};
   };
   const Tensor values = call_with_rules({"eigvalsh", evaluate, push},
@@ -163,7 +181,7 @@ Tensor linalg::eigvalsh(const Tensor& A, std::optional<std::string_view> UPLO) {
 linalg::Svd linalg::svd(const Tensor& A, bool full_matrices) {
   const OperatorScope scope("svd");
   const Inexact a = matrix_operand(A);
-  auto [u, s, vh] = reduced_svd(in_double(a.value));
+  auto [u, s, vh] = reduced_svd(in_double(a.value), a.value.dtype());
   require_converged(s);
   if (rows_of(u) != 0) {
     const Tensor phases = column_phases(u);
@@ -183,8 +201,9 @@ Tensor linalg::svdvals(const Tensor& A) {
   const auto evaluate = [](Leaves inputs) {
     return Tensors{packed_values(factored(Primitive::svd, inputs[0], {0}))};
   };
-  const auto push = [](Leaves inputs, Leaves /*outputs*/, const Tensor& tangent) {
-    const Svd factors = reduced_svd(inputs[0]);
+  const auto push = [precision = a.value.dtype()](Leaves inputs, Leaves /*outputs*/,
+                                                  const Tensor& tangent) {
+    const Svd factors = reduced_svd(inputs[0], precision);
     return Tensors{real(sum(conj(factors.U) * matmul(tangent, adjoint_of(factors.Vh)), -2))};
   };
   const Tensor wide = in_double(a.value),

@@ -1,5 +1,7 @@
 #include "linalg/systems.h"
 
+#include <cmath>
+
 #include "custom/degrees.h"
 #include "linalg/unrolled.h"
 #include "rules/cotangent.h"
@@ -108,6 +110,19 @@ Tensor solve_through(const OperationPtr& operation, Tensors inputs) {
 Pivots LuFactors::pivots() const {
   const Tensor moved = select(swaps(), -1, 0) != arange(rows_of(packed), int64, packed.device());
   return {diagonal_of(triangles()), sum(moved, -1) % 2 != 0};
+}
+
+Tensor row_scales(const Tensor& a) {
+  const DType dtype = real_dtype(a.dtype());
+  const int quarter = dtype == float32 ? 32 : 256;  // of the largest exponent
+  const Tensor constant = detach(a);
+  if (columns_of(a) == 0 || is_known_moderate(constant, quarter))
+    return prim::constant(1, {joined(batch_of(a), {rows_of(a), 1}), dtype, a.device()});
+  const Tensor sizes = amax(abs(constant), -1, true);
+  Tensor scales = where(sizes > std::ldexp(1.0, 4 * quarter - 16), 0x1p-16, 1.0).to(dtype);
+  for (const int exponent : {quarter, 2 * quarter, 3 * quarter})
+    scales = where(sizes < std::ldexp(1.0, -exponent), std::ldexp(1.0, exponent), scales);
+  return where(sizes == 0, 1.0, scales);
 }
 
 Shape common_batch(const Tensor& a, const Tensor& b) {

@@ -1,5 +1,8 @@
 #include "linalg/unrolled.h"
 
+#include "cpu/determinants.h"
+#include "matrices/small_determinant.h"
+
 namespace lamina::detail::unrolled {
 namespace {
 
@@ -31,6 +34,15 @@ Tensor diagonal_from(const Grid& grid) {
 Tensor pivot_size(const Tensor& x) {
   return is_complex(x.dtype()) ? abs(real(x)) + abs(imag(x)) : abs(x);
 }
+
+struct TensorArithmetic {
+  using Number = Tensor;
+  static Tensor size(const Tensor& x) { return pivot_size(x); }
+  static Tensor choose(const Tensor& condition, const Tensor& a, const Tensor& b) {
+    return where(condition, a, b);
+  }
+  static bool is_certain(const Tensor& /*condition*/) { return false; }
+};
 
 // Leaves U in `a`, does the same to the rows of b if there are any, and returns whether the number
 // of swaps was odd. Cramer's rule would be shorter, but it is not stable and its determinant
@@ -80,20 +92,33 @@ Tensors rows_beside(const Tensor& a, const Tensor& b) {
 }  // namespace
 
 Tensor determinant(const Tensor& a) {
-  const Grid m = elements_of(a, false);
-  // Of a row and the next, in two columns.
-  const auto minor = [&](int row, int i, int j) {
-    return m[row][i] * m[row + 1][j] - m[row][j] * m[row + 1][i];
-  };
-  switch (m.size()) {
-    case 1: return m[0][0];
-    case 2: return minor(0, 0, 1);
-    case 3: return m[0][0] * minor(1, 1, 2) - m[0][1] * minor(1, 0, 2) + m[0][2] * minor(1, 0, 1);
-    default:
-      return minor(0, 0, 1) * minor(2, 2, 3) - minor(0, 0, 2) * minor(2, 1, 3) +
-             minor(0, 0, 3) * minor(2, 1, 2) + minor(0, 1, 2) * minor(2, 0, 3) -
-             minor(0, 1, 3) * minor(2, 0, 2) + minor(0, 2, 3) * minor(2, 0, 1);
+  if (!is_tracing() && !wrapper_of(a) && a.device().is_cpu())
+    return cpu::small_determinants(bind(Primitive::contiguous, {a}));
+  const Tensor wide = in_double(a);
+  const Grid elements = elements_of(wide, false);
+  const int n = static_cast<int>(elements.size());
+  math::SmallSquare<Tensor> m;
+  for (int i = 0; i < n; ++i) std::ranges::copy(elements[i], m[i].begin());
+  return wide.dtype() == a.dtype() ? math::SmallDeterminant<TensorArithmetic>::of(m, n)
+                                   : math::expanded_determinant(m, n).to(a.dtype());
+}
+
+Tensor cofactors(const Tensor& a) {
+  const Grid m = elements_of(a, true);
+  const std::size_t n = m.size();
+  Tensors rows;
+  for (std::size_t i = 0; i < n; ++i) {
+    Tensors row;
+    for (std::size_t j = 0; j < n; ++j) {
+      const auto after = [&](std::size_t down, std::size_t right) -> const Tensor& {
+        return m[(i + down) % n][(j + right) % n];
+      };
+      if (n == 2) row.push_back(i == j ? after(1, 1) : -after(1, 1));
+      else row.push_back(after(1, 1) * after(2, 2) - after(1, 2) * after(2, 1));
+    }
+    rows.push_back(cat(row, -1));
   }
+  return stack(rows, -2);
 }
 
 Pivots pivots(const Tensor& a) {
@@ -110,7 +135,7 @@ std::pair<Tensor, Tensor> cholesky(const Tensor& a) {
   Tensors rows;
   for (std::size_t i = 0; i < n; ++i) {
     for (std::size_t j = 0; j <= i; ++j) {
-      Tensor rest = i == j ? given[i][i] : (given[i][j] + conj(given[j][i])) * 0.5;
+      Tensor rest = i == j ? given[i][i] : given[i][j] * 0.5 + conj(given[j][i]) * 0.5;
       for (std::size_t k = 0; k < j; ++k) rest = rest - lower[i][k] * conj(lower[j][k]);
       lower[i][j] = i == j ? sqrt(real(rest)).to(a.dtype()) : rest / lower[j][j];
     }

@@ -8,7 +8,10 @@ namespace lamina::detail::unrolled {
 
 inline bool fits(const Tensor& square) { return rows_of(square) <= 4 && rows_of(square) > 0; }
 
+// From 2×2 on. No derivative may pass through this one, since it pivots and rescales.
 Tensor determinant(const Tensor& a);
+// For 2×2 and 3×3.
+Tensor cofactors(const Tensor& a);
 Pivots pivots(const Tensor& a);
 // The lower factor of (a + aᴴ) / 2, and its diagonal.
 std::pair<Tensor, Tensor> cholesky(const Tensor& a);
