@@ -69,7 +69,8 @@ TEST_CASE_FIXTURE(Folder, "rounding, traps, locales and signals stay as the host
 constexpr int usual_traps = FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW;
 
 TEST_CASE_FIXTURE(Folder, "a finite answer does not set off the host's traps") {
-  const auto guarded = OF_X(cond(x > 0, OF_X(log(x)), OF_X(x), x));
+  const Function logarithm = OF_X(log(x)), itself = OF_X(x),
+                 guarded = OF_X(cond(x > 0, logarithm, itself, x));
   const Function functions[] = {
       OF_X(sinc(x) + sigmoid(-800 * x) + where(x > 0, log(x), 0)),
       OF_X(x + where(x[0] > 0, sqrt(x[0] - 1) / x[0], 0)),
@@ -77,7 +78,7 @@ TEST_CASE_FIXTURE(Folder, "a finite answer does not set off the host's traps") {
       OF_X(x + linalg::det(1e308 * ones({2, 2})) + linalg::det(diag(x[slice(0, 5)]))),
       OF_X(x + sum(linalg::pinv(diag(x[slice(0, 3)]) * 0))),
       vmap(guarded)};
-  const Tensor x = linspace(0, 1, 100'000);
+  const Tensor points = linspace(0, 1, 100'000);
   CHECK(passes_in_child([&] {
     setenv("LAMINA_CACHE_DIR", (path / "cache").c_str(), 1);
     std::feclearexcept(FE_ALL_EXCEPT);
@@ -87,7 +88,7 @@ TEST_CASE_FIXTURE(Folder, "a finite answer does not set off the host's traps") {
     for (const Function& f : functions) {
       const Function slope = gradient_of(OF_X(sum(f(x))));
       for (const Function& each : {f, slope, slope_of(f), Function(jit(slope))})
-        is_finite = is_finite && all(isfinite(each(x))).item<bool>();
+        is_finite = is_finite && all(isfinite(each(points))).item<bool>();
     }
     return is_finite && !tour(path).empty() && fegetexcept() == traps;
   }));
