@@ -119,8 +119,8 @@ Tensor nonzero_radius(const Tensor& radius) {
   return where(radius == 0, reciprocal(radius), radius);
 }
 Tensor over_squared_radius(const Tensor& a, const Tensor& b) {
-  const Tensor radius = nonzero_radius(hypot(a, b));
-  return a / radius / radius;
+  const Tensor radius = hypot(a, b), divisor = where(radius == 0, HUGE_VAL, radius);
+  return a / divisor / divisor;
 }
 
 // a - b, where equal infinities are level.
@@ -223,7 +223,18 @@ void pull_one(std::size_t which, const Point& point, Cotangent term, const Accum
   input.add_chosen(std::move(term), is_beaten(point, which), false, Risk::indirect);
 }
 
+// A radius of 0 whose cotangent is not 0 is a true kink, which has curvature 0 as that of abs does.
+void pull_radius(const Point& point, Cotangent& cotangent, Accumulators inputs) {
+  const Tensor radius =
+      where(point.output() == 0 && cotangent.value != 0, HUGE_VAL, point.output());
+  Point blunted = point;
+  blunted.values[output_slot] = &radius;
+  for (const std::size_t i : {0, 1})
+    if (inputs[i]) pull_one(i, blunted, cotangent, inputs[i]);
+}
+
 void pull(const Point& point, Cotangent& cotangent, Accumulators inputs) {
+  if (point.primitive == Primitive::hypot) return pull_radius(point, cotangent, inputs);
   const std::array<Partial, 2>& both = partials_of(point.primitive);
   const std::size_t last = inputs.size() == 2 && inputs[1] ? 1 : 0;
   if (last == 1 && inputs[0]) {

@@ -101,7 +101,7 @@ Tensor power_norm(const Reduction& reduction, const Tensor& x, double p) {
     powers = p > 1 ? pow(magnitude, p) : where(magnitude == 0.0, magnitude, pow(magnitude, p));
   }
   // A root of 1 in place of 0, times 0, has the value and the gradient 0. That 0 is the tip of
-  // hypot's cone, whose curvature is NaN: a constant would give the squared norm a Hessian of 0.
+  // hypot's cone. A constant would give the squared norm a Hessian of 0, where this gives NaN.
   const Tensor total = reduction.sum(powers);
   return pow(total + vanishes, 1 / p) *
          where(vanishes, is_differentiated(total) ? hypot(total, 0.0) : Tensor(0.0), scale);
