@@ -178,8 +178,8 @@ void Frame::lower_loop(const Instruction& call, const Loop& loop, Step step) {
       carry.variables = variables_for(out_, scalars_of(id));
       continue;
     }
-    if (!accesses[carries.size()].is_whole) {
-      carry.order = Order::row_major;  // so that x(i, j) can flatten it where it is
+    if (const Access& access = accesses[carries.size()]; !access.is_whole) {
+      if (access.is_flattened) carry.order = Order::row_major;
       carry.home = taken(id, step);
       // Another operand may be the same memory.
       for (std::size_t i = 1; carry.home && i < operands.size(); ++i) {

@@ -256,7 +256,7 @@ class Scheduler {
               .inputs;
       for (std::size_t i = 0; i < operands.size(); ++i) {
         if (accesses[i].is_whole || is_constant(operands[i])) continue;
-        plan_.is_row_major[operands[i]] = true;
+        if (accesses[i].is_flattened) plan_.is_row_major[operands[i]] = true;
         if (accesses[i].is_written) overwrites_[operands[i]] = position;
       }
     } else if (role == Role::write && !is_constant(operands[0]) &&

@@ -13,7 +13,8 @@ constexpr double most_short_elements = 64, most_narrow_share = 0.125;
 
 void include(Access& total, const Access& more) {
   total = {total.is_whole || more.is_whole, total.is_written || more.is_written,
-           total.is_in_while_loop || more.is_in_while_loop, total.share + more.share};
+           total.is_in_while_loop || more.is_in_while_loop, total.share + more.share,
+           total.is_flattened || more.is_flattened};
 }
 
 // What a primitive does with its first operand.
@@ -26,7 +27,13 @@ Access access_by(const Program& program, const Instruction& call) {
                   weight_of(program.type(part).shape) / weight_of(whole.shape)};
   };
   switch (call.primitive) {
-    case Primitive::reshape:
+    case Primitive::reshape: {
+      const auto axes = [&](ValueId id) {
+        return std::ranges::count_if(program.type(id).shape,
+                                     [](Dim extent) { return !identical(extent, 1); });
+      };
+      return {.is_whole = false, .is_flattened = axes(call.first_result) < axes(operands[0])};
+    }
     case Primitive::permute:
     case Primitive::own: return {false};
     case Primitive::slice:

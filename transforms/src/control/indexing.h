@@ -21,6 +21,7 @@ struct Access {
   bool is_written = false;
   bool is_in_while_loop = false;
   double share = 0;  // of its elements that are read or written, with one step for a while_loop
+  bool is_flattened = false;  // as x(i, j) does, which needs it to be row-major
 
   // Whether those elements are cheaper to store than the tensor.
   bool is_sparse() const;
