@@ -82,6 +82,41 @@ TEST_CASE("each thread has its own stream") {
   CHECK(same(rng_state(), state));
 }
 
+TEST_CASE("a seed decides the streams of the threads that first draw after it") {
+  const auto streams = [](std::uint64_t seed) {
+    manual_seed(seed);
+    Tensors draws(3);
+    std::thread([&] { draws[0] = rand({50}); }).join();
+    std::thread([&] { draws[1] = rand({50}); }).join();
+    draws[2] = rand({50});
+    return cat(draws);
+  };
+  const Tensor first = streams(11), other = streams(12);
+  CHECK(same(streams(11), first));
+  CHECK_FALSE(share_an_element(first, other));
+  CHECK(same(sum(first(slice(), none) == first), 150));
+
+  Tensor seeded;
+  std::thread([&] {
+    manual_seed(11);
+    seeded = rand({50});
+  }).join();
+  CHECK(same(seeded, first[slice(100, none)]));
+}
+
+TEST_CASE("randint refuses a dtype that lacks an integer of its range") {
+  for (const auto& [dtype, bits] :
+       {std::pair{bfloat16, 8}, {float16, 11}, {float32, 24}, {complex64, 24}, {float64, 53}}) {
+    const DType narrow = dtype;
+    const std::int64_t limit = std::int64_t{1} << bits;
+    INFO(narrow);
+    CHECK(same(real(randint(limit, limit + 1, {}, narrow)).to(int64), limit));
+    CHECK(same(real(randint(-limit, 1 - limit, {}, narrow)).to(int64), -limit));
+    CHECK_FAILS(ValueError, randint(limit + 2, {3}, narrow), "randint", to_string(narrow));
+    CHECK_FAILS(ValueError, randint_like(zeros({3}, narrow), -limit - 1, 0), "wider");
+  }
+}
+
 TEST_CASE("rand is uniform on [0, 1), and neighbours are independent") {
   manual_seed(11);
   const Tensor u = rand({sample_size}), later = rand({sample_size});

@@ -126,6 +126,31 @@ TEST_CASE("a child of fork does not wait for its parent's threads") {
   set_num_threads(usual);
 }
 
+TEST_CASE_FIXTURE(Machine, "each child of fork draws numbers of its own, which a seed decides") {
+  const fs::path file = path / "drawn.npy";
+  // By the child, and then by a thread that it starts.
+  const auto drawn_in_child = [&] {
+    CHECK(passes_in_child([&] {
+      Tensor later;
+      std::thread([&] { later = rand({}); }).join();
+      save_npy(file, stack({rand({}), later}));
+      return true;
+    }));
+    return load_npy(file);
+  };
+  const auto family = [&](std::uint64_t seed) {
+    manual_seed(seed);
+    return cat({drawn_in_child(), drawn_in_child(), rand({1})});
+  };
+  const Tensor first = family(7), all = cat({first, family(8)});
+  CHECK(same(sum(all(slice(), none) == all), 10));
+  CHECK(same(family(7), first));
+  CHECK(passes_in_child([&] {
+    manual_seed(7);
+    return rand({}).item() == first[4].item();
+  }));
+}
+
 TEST_CASE("a fork may come while another thread traces") {
   std::latch is_tracing(1), has_forked(1);
   bool is_first = true;

@@ -1,6 +1,6 @@
 /// @file
 /// Random numbers. The generator is counter-based (Philox), so a seed gives the same numbers at any
-/// thread count. Each thread has its own generator, on its own stream until it is seeded.
+/// thread count. Each thread, and each child of `fork`, has a stream of its own.
 #pragma once
 
 #include <lamina/tensor.h>
@@ -9,7 +9,8 @@
 
 namespace lamina {
 
-/// Restarts this thread's generator from a seed.
+/// Restarts this thread's generator from a seed, which also decides the streams of threads that
+/// have not drawn yet.
 void manual_seed(std::uint64_t seed);
 /// This thread's generator, as two int64 numbers.
 Tensor rng_state();
@@ -20,7 +21,7 @@ void set_rng_state(const Tensor& state);
 Tensor rand(const Shape& shape, DType dtype = float64, Device device = Device::cpu());
 /// Normal, with mean 0 and variance 1.
 Tensor randn(const Shape& shape, DType dtype = float64, Device device = Device::cpu());
-/// Integers, uniform on [low, high).
+/// Integers, uniform on [low, high). The dtype must hold each of them.
 Tensor randint(std::int64_t low, std::int64_t high, const Shape& shape, DType dtype = int64,
                Device device = Device::cpu());
 /// Integers, uniform on [0, high).

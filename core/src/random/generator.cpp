@@ -3,6 +3,7 @@
 #include <lamina/factories.h>
 #include <lamina/operators/elementwise.h>
 #include <lamina/random.h>
+#include <pthread.h>
 
 #include <numbers>
 
@@ -19,15 +20,57 @@ struct Generator {
   std::optional<std::int64_t> key;
   std::int64_t counter = 0;  // of the current stream
   RandomStream* stream = nullptr;
+  std::int64_t children = 0;  // that it has forked since it was seeded
 };
 constinit thread_local Generator generator;
 constinit thread_local std::int64_t generator_uses = 0;  // draws and seedings
 
+// For the next thread that draws without a seed of its own. It starts far from the small numbers
+// that people choose as seeds.
+constinit std::atomic<std::int64_t> next_key{0x4c616d696e610000};
+
 std::int64_t thread_key() {
-  // Far from the small numbers that people choose as seeds.
-  static constinit std::atomic<std::int64_t> next_unseeded{0x4c616d696e610000};
-  if (!generator.key) generator.key = next_unseeded.fetch_add(1, std::memory_order_relaxed);
+  if (!generator.key) generator.key = next_key.fetch_add(1, std::memory_order_relaxed);
   return *generator.key;
+}
+
+// A key that bears no simple relation to `key`, and differs for each `number`.
+std::int64_t derived_key(std::int64_t key, std::int64_t number) {
+  auto bits = static_cast<std::uint64_t>(key);
+  for (int round = 0; round < 4; ++round) {
+    bits = (bits + 1 + (round == 2 ? static_cast<std::uint64_t>(number) : 0)) * 0x9e3779b97f4a7c15;
+    bits ^= bits >> 32;
+  }
+  return static_cast<std::int64_t>(bits);
+}
+
+void seed_later_threads(std::int64_t key) {
+  next_key.store(derived_key(key, -1), std::memory_order_relaxed);
+}
+
+void count_child() {
+  thread_key();
+  ++generator.children;
+}
+
+void start_childs_stream() {
+  const std::int64_t key = derived_key(derived_key(thread_key(), generator.counter),
+                                       std::exchange(generator.children, 0));
+  generator.key = key;
+  seed_later_threads(key);
+}
+
+// At start-up, since a program may fork its workers before it first draws.
+[[maybe_unused]] const int fork_refusal = pthread_atfork(count_child, nullptr, start_childs_stream);
+
+// Whether the dtype has each integer from `least` to `most`.
+bool holds_all(DType dtype, std::int64_t least, std::int64_t most) {
+  if (dtype == boolean) return least >= 0 && most <= 1;
+  if (dtype == int32)
+    return std::in_range<std::int32_t>(least) && std::in_range<std::int32_t>(most);
+  if (dtype == int64) return true;
+  const std::int64_t limit = std::int64_t{1} << limits_of(dtype).significand_bits;
+  return least >= -limit && most <= limit;
 }
 
 void refuse_inside_transform() {
@@ -147,6 +190,7 @@ void manual_seed(std::uint64_t seed) {
   const OperatorScope scope("manual_seed");
   refuse_inside_transform();
   generator = {static_cast<std::int64_t>(seed)};
+  seed_later_threads(static_cast<std::int64_t>(seed));
   ++generator_uses;
 }
 
@@ -195,10 +239,9 @@ Tensor randint(std::int64_t low, std::int64_t high, const Shape& shape, DType dt
   if (__builtin_sub_overflow(high, low, &range) || range <= 0)
     fail<ValueError>("[", low, ", ", high,
                      ") must hold at least one integer, and fewer than 2^63.");
-  const bool fits = dtype == boolean ? low >= 0 && high <= 2
-                                     : dtype != int32 || (std::in_range<std::int32_t>(low) &&
-                                                          std::in_range<std::int32_t>(high - 1));
-  if (!fits) fail<ValueError>("[", low, ", ", high, ") does not fit ", dtype, ".");
+  if (!holds_all(dtype, low, high - 1))
+    fail<ValueError>("[", low, ", ", high, ") does not fit ", dtype,
+                     ", which lacks some of those integers. Use a wider dtype.");
   return (Draw(shape, device).below(range) + low).to(dtype);
 }
 
