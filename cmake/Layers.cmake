@@ -28,6 +28,10 @@ function(lamina_add_objects target)
   endforeach()
   # A host's -ffast-math would break NaN handling here.
   target_compile_options(${target} PRIVATE -fno-fast-math -fno-semantic-interposition)
+  # A host that names neither a build type nor an -O gets a fast library. Its own options come later.
+  if(NOT " ${CMAKE_CXX_FLAGS}" MATCHES " -O")
+    target_compile_options(${target} BEFORE PRIVATE "$<$<STREQUAL:$<CONFIG>,>:-O3;-DNDEBUG>")
+  endif()
   target_sources(lamina PRIVATE $<TARGET_OBJECTS:${target}>)
 endfunction()
 

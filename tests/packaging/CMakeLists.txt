@@ -34,6 +34,11 @@ lamina_add_host_test(add_subdirectory host TARGET host_objects
 set_tests_properties(packaging.add_subdirectory PROPERTIES
                      ENVIRONMENT "NVCC_APPEND_FLAGS=-Xcicc -O0 -Xptxas -O0")  # to be quick
 
+if(NOT CMAKE_CONFIGURATION_TYPES)
+  lamina_add_script_test(optimisation -DSOURCE=${PROJECT_SOURCE_DIR} -DEIGEN=${Eigen3_DIR}
+                         "-DGENERATOR=${CMAKE_GENERATOR}" -DBUILD=${scratch}/optimisation)
+endif()
+
 # A whole build from a git URL, with no toolkit to be found. It is unoptimised, to be quick. It tries
 # the host's BLAS too, if there is one.
 find_package(BLAS QUIET)
@@ -44,7 +49,7 @@ lamina_add_script_test(repository -DGIT=${GIT_EXECUTABLE} -DSOURCE=${PROJECT_SOU
 lamina_add_host_test(FetchContent host RUN host
   OPTIONS -DWAY=FetchContent -DLAMINA_URL=file://${scratch}/lamina.git -DEigen3_DIR=${Eigen3_DIR}
           -DLAMINA_CUDA=AUTO -DCMAKE_DISABLE_FIND_PACKAGE_CUDAToolkit=ON -DLAMINA_BLAS=${BLAS_FOUND}
-          -DLAMINA_INSTRUCTION_SETS=baseline)
+          -DLAMINA_INSTRUCTION_SETS=baseline -DCMAKE_BUILD_TYPE=None)
 set_tests_properties(packaging.repository PROPERTIES FIXTURES_SETUP repository COST 100)
 # The longest test starts first.
 set_tests_properties(packaging.FetchContent PROPERTIES FIXTURES_REQUIRED repository COST 100)
