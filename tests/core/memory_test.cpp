@@ -86,6 +86,24 @@ TEST_CASE("write_into refuses another shape or a lossy dtype, and then writes no
   CHECK(memory == std::vector<int>{1, 2});
 }
 
+TEST_CASE("an integer that does not fit where it is read or written is refused") {
+  std::vector<std::int32_t> memory{1, 2};
+  const Tensor large = tensor({std::int64_t{3}, std::int64_t{5'000'000'000}});
+  CHECK_FAILS(ValueError, write_into(output(memory), large), "write_into", "int32");
+  CHECK_FAILS(ValueError,
+              jit([](const Tensor& x) { return x + 1; }).call_into({output(memory)}, large),
+              "call_into", "int32");
+  CHECK(memory == std::vector<std::int32_t>{1, 2});
+  Layer out{zeros({2}, int32), zeros({2}, int32)};
+  CHECK_FAILS(ValueError, write_into(out, Layer{tensor({3, 4}), large}), "bias");
+
+  for (const double number : {0x1p63, -inf, nan}) {
+    CHECK_FAILS(ValueError, tensor(number).item<std::int64_t>(), "item", "integer");
+    CHECK_FAILS(ValueError, tensor({1.0, number}, float32).to_vector<int>(), "to_vector");
+  }
+  CHECK(tensor(-0x1p63).item<std::int64_t>() == INT64_MIN);
+}
+
 TEST_CASE("write_into a tree keeps each leaf's dtype, and resizes only an empty one") {
   Layer out = {zeros({2}, float32), zeros({0})};
   const Layer copy = out;

@@ -166,5 +166,34 @@ TEST_CASE("ravel joins all elements, and its inverse restores shapes and dtypes"
   CHECK_FAILS(ShapeError, raveled.second(zeros({6})), "[6]", "[5]");
 }
 
+TEST_CASE("ravel and its inverse keep an integer, or refuse it") {
+  const auto with = [](DType dtype, std::int64_t count) {
+    return Layer{ones({2}, dtype), tensor({count})};
+  };
+  for (const auto& [dtype, bits] :
+       {std::pair{bfloat16, 8}, {float32, 24}, {complex64, 24}, {float64, 53}}) {
+    const std::int64_t limit = std::int64_t{1} << bits;
+    const Layer fits = with(dtype, limit), does_not = with(dtype, limit + 1);
+    const auto raveled = ravel(fits);
+    CHECK(raveled.first.dtype() == fits.weight.dtype());
+    CHECK(same(raveled.second(raveled.first).bias, fits.bias));
+    CHECK_FAILS(ValueError, ravel(does_not), "ravel", "bias");
+  }
+  CHECK_FAILS(ValueError, ravel(with(float16, 100'000)), "float16");
+
+  const auto unravel = ravel(Layer{ones({1}), zeros({1}, int32)}).second;
+  for (const double number : {2.5, 1e10, nan})
+    CHECK_FAILS(ValueError, unravel(tensor({0.5, number})), "unravel", "bias", "int32");
+
+  const auto round_trip = [](const Tensor& count) {
+    const auto raveled = ravel(Layer{ones({2}, float32), count});
+    return raveled.second(raveled.first).bias;
+  };
+  const Tensor small = tensor({7, 8}), large = tensor({7, (1 << 24) + 1});
+  const auto graph = make_graph(vmap(round_trip))(small);
+  CHECK(same(graph(small), small));
+  CHECK_FAILS(ValueError, graph(large), "ravel");
+}
+
 }  // namespace
 }  // namespace lamina::test

@@ -6,6 +6,7 @@
 
 #include <csignal>
 #include <fstream>
+#include <sstream>
 
 #include "support/checks.h"
 #include "support/models.h"
@@ -94,9 +95,44 @@ void check_sample_run(const Run& run) {
   CHECK(all_near(actual.leaves, expected.leaves, 0));
 }
 
-TEST_CASE("a tree of the first format still loads") {
-  // Never write this file again: add one for each new format.
+TEST_CASE("a tree of each format still loads") {
+  // Never write these files again: add one for each new format.
   check_sample_run(load_safetensors(LAMINA_TEST_FILES "/tree-v1.safetensors", Run()));
+  check_sample_run(load_safetensors(LAMINA_TEST_FILES "/tree-v1.1.safetensors", Run()));
+}
+
+TEST_CASE_FIXTURE(Scratch,
+                  "a file has the format that huggingface_hub asks for, beside the tree's own") {
+  using Settings = std::map<std::string, std::string>;
+  const Settings blank{{"format", ""}};
+  for (const Settings& settings : {Settings(), Settings{{"format", "csv"}}}) {
+    save_safetensors(file, settings);
+    std::ostringstream bytes;
+    bytes << std::ifstream(file, std::ios::binary).rdbuf();
+    CHECK(mentions(bytes.str(), {R"("format":"pt")"}));
+    if (settings.empty()) CHECK_FAILS(ValueError, load_safetensors(file, blank), "no value for");
+    else CHECK(load_safetensors(file, blank) == settings);
+  }
+  holding(safetensors(R"({"__metadata__":{"__lamina__":"1","format":"csv"}})"));
+  CHECK(load_safetensors(file, blank).at("format") == "csv");
+}
+
+TEST_CASE_FIXTURE(Scratch, "loading into a narrower dtype rounds, and refuses what does not fit") {
+  const auto loaded = [&](const Tensor& saved, DType dtype) {
+    save_safetensors(file, std::map<std::string, Tensor>{{"tokens", saved}});
+    return load_safetensors(file,
+                            std::map<std::string, Tensor>{{"tokens", zeros(saved.shape(), dtype)}})
+        .at("tokens");
+  };
+  CHECK(same(loaded(tensor({INT32_MIN, INT32_MAX}, int64), int32),
+             tensor({INT32_MIN, INT32_MAX}, int32)));
+  CHECK(same(loaded(tensor({0.1, -inf, nan}), float16), tensor({0.1, -inf, nan}, float16)));
+  CHECK_FAILS(ValueError, loaded(tensor({std::int64_t{5'000'000'000}}), int32), "tokens", "int32");
+  CHECK_FAILS(ValueError, loaded(tensor({100'000}), float16), "tokens", "float16");
+  CHECK_FAILS(ValueError, loaded(tensor({1e39}), float32), "tokens", "float64");
+  CHECK_FAILS(ValueError, loaded(tensor({-1e39}), complex64), "complex64");
+  CHECK_FAILS(DTypeError, loaded(tensor({2}), boolean), "bool");
+  CHECK_FAILS(DTypeError, loaded(ones({1}, complex64), float64), "complex64");
 }
 
 TEST_CASE_FIXTURE(Scratch, "a tree's tensors, integers and strings come back") {

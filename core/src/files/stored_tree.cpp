@@ -1,18 +1,23 @@
 // A tree in a safetensors file. Every later release must read what this writes: docs/files.md has
-// the format, and tests/files/tree-v1.safetensors pins it.
+// the format, and the files tests/files/tree-v*.safetensors pin it.
 #include <lamina/files.h>
+#include <lamina/operators/elementwise.h>
+#include <lamina/operators/reduce.h>
 #include <lamina/tree_functions.h>
 
 #include <charconv>
 
 #include "files/safetensors.h"
 #include "files/scanner.h"
+#include "levels/level.h"
 #include "trees/structure.h"
 
 namespace lamina::detail {
 namespace {
 
-constexpr const char *version_key = "__lamina__", *tree_version = "1";
+constexpr const char *version_key = "__lamina__", *tree_version = "1.1";
+// huggingface_hub refuses metadata that has no format. A tree's own value of that name moves aside.
+constexpr const char *format_key = "format", *moved_format_key = "__lamina__.format";
 
 using ValueNodes = std::map<std::string, const SpecNode*>;
 
@@ -26,7 +31,7 @@ void collect_values(const TreeSpec& spec, const std::string& path, ValueNodes& v
       *node->type == typeid(Static<Device>) ||
       (node->cargo() != Cargo::discrete && node->label() == "?"))
     return;
-  if (path == version_key || !values.emplace(path, node).second)
+  if (path == version_key || path == moved_format_key || !values.emplace(path, node).second)
     fail<ValueError>("two values have the path ", json_string(path), ". Rename one.");
 }
 
@@ -54,6 +59,30 @@ const SafetensorsFile::Entry& entry_for(const SafetensorsFile& stored, const std
   return entry;
 }
 
+// The static values in a file that Lamina wrote, by their paths.
+Metadata values_in(const SafetensorsFile& stored) {
+  Metadata texts = stored.metadata;
+  const std::string version = texts.extract(version_key).mapped();
+  if (version == "1") return texts;
+  if (version != tree_version)
+    stored.file.refuse("holds a tree of format version ", json_string(version),
+                       ", which needs a later Lamina. Its tensors still load without a tree.");
+  texts.erase(format_key);
+  if (const auto moved = texts.extract(moved_format_key)) texts[format_key] = moved.mapped();
+  return texts;
+}
+
+// A number may be rounded, but it may not wrap around or become infinite.
+Tensor in_dtype(const Tensor& read, DType dtype, const InputFile& file, const std::string& path) {
+  if (read.dtype() == dtype) return read;
+  const VisibleLevels untraced(nullptr);
+  Tensor value = read.to(dtype);
+  if (any(is_inexact(dtype) ? isfinite(read) && !isfinite(value) : value != read))
+    file.refuse("has a number in ", json_string(path), " that does not fit ", dtype,
+                ". Make that leaf ", read.dtype(), ", or leave it undefined.");
+  return value;
+}
+
 [[noreturn]] void refuse_text(const StoredText& stored, const std::string& wanted) {
   fail_in<ValueError>("load_safetensors", stored.subject, " is ", json_string(stored.text),
                       ", but the tree needs ", wanted, " there.");
@@ -78,20 +107,18 @@ T integer_in(const StoredText& stored, T least, T most) {
 void save_tree(const std::filesystem::path& path, const FlatTree& tree) {
   const OperatorScope scope("save_safetensors");
   require_listed_tensors("save_safetensors", tree.spec);
-  Metadata metadata{{version_key, tree_version}};
-  for (const auto& [name, node] : stored_values(tree.spec)) metadata.emplace(name, node->label());
+  Metadata metadata{{version_key, tree_version}, {format_key, "pt"}};
+  for (const auto& [name, node] : stored_values(tree.spec))
+    metadata.emplace(name == format_key ? moved_format_key : name, node->label());
   write_safetensors(path, name_leaves(tree), metadata);
 }
 
 StoredTree load_tree(const std::filesystem::path& path, const FlatTree& like) {
   const OperatorScope scope("load_safetensors");
   const SafetensorsFile stored(path);
-  const auto version = stored.metadata.find(version_key);
   // Another program's file has metadata of its own, and none of the tree's.
-  const bool is_ours = version != stored.metadata.end();
-  if (is_ours && version->second != tree_version)
-    stored.file.refuse("holds a tree of format version ", json_string(version->second),
-                       ", which needs a later Lamina. Its tensors still load without a tree.");
+  const bool is_ours = stored.metadata.contains(version_key);
+  const Metadata texts = is_ours ? values_in(stored) : stored.metadata;
 
   const std::string file_name = quoted_path(path);
   std::vector<const SafetensorsFile::Entry*> entries;
@@ -106,17 +133,19 @@ StoredTree load_tree(const std::filesystem::path& path, const FlatTree& like) {
   StoredTree tree;
   const ValueNodes values = stored_values(like.spec);
   for (const auto& [name, node] : values) {
-    if (const auto found = stored.metadata.find(name); found != stored.metadata.end())
+    if (const auto found = texts.find(name); found != texts.end())
       tree.values[node] = {found->second, concat(json_string(name), " in ", file_name)};
     else if (is_ours) stored.file.refuse("has no value for ", json_string(name), ".");
   }
-  for (const auto& [name, text] : stored.metadata)
-    if (is_ours && name != version_key && !values.contains(name))
+  for (const auto& [name, text] : texts)
+    if (is_ours && !values.contains(name))
       stored.file.refuse("has a value for ", json_string(name), " that the tree lacks.");
 
-  for (const Tensor& leaf : like.leaves) {
+  for (const std::string& name : leaf_paths(like.spec)) {
+    const Tensor& leaf = like.leaves[tree.leaves.size()];
     const Tensor read = stored.read(*entries[tree.leaves.size()]);
-    tree.leaves.push_back(leaf.defined() ? read.to(leaf.dtype()).to(leaf.device()) : read);
+    tree.leaves.push_back(
+        leaf.defined() ? in_dtype(read, leaf.dtype(), stored.file, name).to(leaf.device()) : read);
   }
   return tree;
 }

@@ -8,6 +8,7 @@
 #include "primitives/calls.h"
 #include "support/messages.h"
 #include "tensor/borrowing.h"
+#include "tensor/narrowing.h"
 #include "trees/structure.h"
 
 namespace lamina {
@@ -76,7 +77,7 @@ Tensor fitted(const Tensor& out, const Tensor& value, OutOptions options, const 
                           : kind_of(value.dtype()) > kind_of(out.dtype()))
     fail<DTypeError>(what, " is ", value.dtype(), ", but its destination is ", out.dtype(),
                      ". Convert it with .to(dtype).");
-  return prim::own(prim::convert(placed, out.dtype()));
+  return prim::own(converted_for_output(placed, out.dtype(), "write_into", what));
 }
 
 }  // namespace

@@ -1,4 +1,7 @@
 // Tensor's conversions, and reading its values.
+#include <lamina/operators/elementwise.h>
+#include <lamina/operators/reduce.h>
+
 #include <cstring>
 
 #include "devices/backend.h"
@@ -17,6 +20,11 @@ void read_into(void* target, DType dtype, const Tensor& source) {
                      ". Read std::complex, or take real() first.");
   const VisibleLevels untraced(nullptr);
   const View from = view_of(source);
+  if (is_floating(source.dtype()) && is_integer(dtype)) {
+    const Tensor wide = prim::convert(source, float64);
+    if (!all(wide >= -0x1p63 && wide < 0x1p63))
+      fail<ValueError>("a value is NaN, or too large to be read as an integer. Read a double.");
+  }
   const auto write = [&](const View& converted) {
     copy_view(converted, {static_cast<std::byte*>(target), dtype, Device::cpu(), from.extents,
                           row_major_strides(from.extents)});

@@ -5,6 +5,7 @@
 
 #include "primitives/calls.h"
 #include "support/messages.h"
+#include "tensor/narrowing.h"
 #include "trees/structure.h"
 
 namespace lamina::detail {
@@ -77,7 +78,16 @@ std::pair<Tensor, std::function<std::vector<Tensor>(const Tensor&)>> ravel_leave
     types.push_back(type_of(leaf));
   }
   const Tensor whole = pieces.empty() ? zeros({0}) : cat(pieces);
-  return {whole, [types = std::move(types), shape = whole.shape()](const Tensor& vector) {
+  std::vector<std::string> names(types.size());  // of the leaves that hold integers
+  for (std::size_t i = 0; i < types.size(); ++i) {
+    if (is_inexact(types[i].dtype)) continue;
+    names[i] = describe_leaf("the tree", tree.spec, i);
+    converted_exactly(pieces[i], whole.dtype(), "ravel",
+                      concat(names[i], " holds an integer that the vector's ", whole.dtype(),
+                             " cannot. Keep that leaf out of the tree that you ravel."));
+  }
+  return {whole, [types = std::move(types), names = std::move(names),
+                  shape = whole.shape()](const Tensor& vector) {
             const OperatorScope unravel("unravel");
             if (shape_of(vector) != shape)
               fail<ShapeError>("the vector has shape ", vector.shape(), ", but the tree needs ",
@@ -86,7 +96,15 @@ std::pair<Tensor, std::function<std::vector<Tensor>(const Tensor&)>> ravel_leave
             Dim start = 0;
             for (const TensorType& type : types) {
               const Tensor piece = prim::slice_along(vector, 0, {start, type.shape.numel()});
-              leaves.push_back(prim::convert(prim::reshape(piece, type.shape), type.dtype));
+              const Tensor leaf = prim::reshape(piece, type.shape);
+              leaves.push_back(
+                  is_inexact(type.dtype)
+                      ? prim::convert(leaf, type.dtype)
+                      : converted_exactly(leaf, type.dtype, "unravel",
+                                          concat("the vector has a number for ",
+                                                 names[leaves.size()], " that ", type.dtype,
+                                                 " cannot hold. Round it, or keep that leaf out of "
+                                                 "the tree that you ravel.")));
               start = start + type.shape.numel();
             }
             return leaves;

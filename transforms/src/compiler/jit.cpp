@@ -10,6 +10,7 @@
 #include "compiler/simplify.h"
 #include "operators/promotion.h"
 #include "staging/staged_function.h"
+#include "tensor/narrowing.h"
 #include "trees/structure.h"
 
 namespace lamina::detail {
@@ -123,7 +124,7 @@ void jit_call_into(const StagedFunction& function, const JitCall& given,
   } else {
     compiler::Outputs results = executable.run_on(operands);
     for (std::size_t i = 0; i < results.size(); ++i)
-      results[i] = prim::convert(results[i], targets[i].dtype());
+      results[i] = converted_for_output(results[i], targets[i].dtype(), "call_into", "the result");
     for (std::size_t i = 0; i < results.size(); ++i) write_into(outputs[i], results[i]);
   }
   function.weigh_check(prepared);
