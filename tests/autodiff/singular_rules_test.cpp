@@ -146,6 +146,66 @@ TEST_CASE("each lane of a vmap has a mask of its own") {
                        tensor({{0.0, 0.0}, {3.0, 1.5}})));
 }
 
+// The square root with a rule of either kind, in plain code and as an opaque function.
+std::vector<Function> custom_roots() {
+  const auto rule = [](const Tensor& /*x*/, const Tensor& y, const Tensor& d) {
+    return -(d / y) * -0.5;
+  };
+  const auto plain = custom_function(OF_X(sqrt(x)));
+  return {plain.with_jvp(rule), plain.with_vjp(rule),
+          plain.opaque(OF_X(zeros_like(x))).with_jvp(rule),
+          plain.opaque(OF_X(zeros_like(x))).with_vjp(rule)};
+}
+
+TEST_CASE("a custom rule is masked element by element") {
+  const Tensor at = tensor({0.0, -1.0, 4.0}), slopes = tensor({0.0, 0.0, 0.25});
+  for (const Function& root : custom_roots()) {
+    CHECK(has_derivative(OF_X(sum(where(x > 0, root(x), 0))), at, slopes));
+    CHECK(has_derivative(OF_X(root(x)[2]), at, slopes));
+    CHECK(has_derivative(OF_X(sum(root(maximum(x, 0)))), tensor({-1.0, 4.0}), tensor({0.0, 0.25})));
+    CHECK(has_second_derivative(OF_X(sum(where(x > 0, root(x), 0))), at, diag(slopes / -8)));
+    for (const Function& jacobian : both_jacobians(root))
+      CHECK(same(jacobian(tensor({0.0, 4.0})), tensor({{inf, 0.0}, {0.0, 0.25}})));
+  }
+}
+
+TEST_CASE("a custom rule's tangent for a constant argument is masked") {
+  using Pair = std::tuple<Tensor, Tensor>;
+  const auto power = custom_function([](const Tensor& x, const Tensor& y) {
+                       return pow(x, y);
+                     }).with_jvp([](const Pair& at, const Tensor& value, const Pair& tangents) {
+    const auto& [x, y] = at;
+    return value * (std::get<0>(tangents) * y / x + std::get<1>(tangents) * log(x));
+  });
+  CHECK(has_derivative(OF_X(power(x, tensor(3.0))), -2.0, 12.0));
+}
+
+TEST_CASE("a masked rule still runs once, and may read, keep and clip its cotangent") {
+  std::vector<double> seen;
+  Tensor kept;
+  const Function clip =
+      custom_function(OF_X(x)).with_vjp([&](const Tensor&, const Tensor&, const Tensor& d) {
+        seen.push_back(d.data()[0]);
+        kept = d;
+        return clamp(d, -1, 1) + 10;
+      });
+  CHECK(same(gradient_of(OF_X(3 * clip(x)[1]))(ones({2})), tensor({10.0, 11.0})));
+  CHECK(seen == std::vector{0.0});
+  CHECK(same(kept, tensor({0.0, 3.0})));
+}
+
+TEST_CASE("masks pass through linear algebra") {
+  const Tensor matrix = 2 * eye(5);
+  const Function solved = OF_X(stack({sum(sqrt(linalg::solve(matrix, expand(x[0], {5})))), x[1]}));
+  const Function inverted = OF_X(stack({sum(sqrt(linalg::inv(matrix * (x[0] + 1)))), x[1]}));
+  for (const Function& f : {solved, inverted})
+    for (const Function& jacobian : both_jacobians(f)) {
+      const Tensor slopes = jacobian(tensor({0.0, 1.0}));
+      CHECK(same(slopes[1], tensor({0.0, 1.0})));
+      CHECK(same(slopes(0, 1), 0.0));
+    }
+}
+
 TEST_CASE("on a branch cut the slope belongs to the same side as the value") {
   const double root = std::sqrt(3.0);
   for (const double side : {1.0, -1.0}) {

@@ -106,7 +106,7 @@ TEST_CASE("the gradient of activations and a loss carries no mask through the la
     const Function loss = [depth](const Tensor& x) {
       Tensor hidden = sqrt(x);
       for (int layer = 0; layer < depth; ++layer) hidden = matmul(hidden, x);
-      return nn::huber_loss(nn::relu(nn::elu(hidden)), ones({2, 2}));
+      return nn::cross_entropy(nn::relu(nn::elu(hidden)), tensor({0, 1}));
     };
     const auto slope = traced(gradient_of(loss), ones({2, 2}));
     CHECK(mentions(slope.graph().to_string(), {"short_mask=1"}));

@@ -13,6 +13,7 @@
 #include "control/body_transforms.h"
 #include "control/forms.h"
 #include "custom/linearity.h"
+#include "custom/masked_rule.h"
 #include "jacobian_checks.h"
 #include "raveling.h"
 #include "rules/cotangent.h"
@@ -64,9 +65,9 @@ class Root final : public Operation, public HasDegrees {
     const DualValues moved = push_forward(runner(*residual_), duals);
     duals.resize(count());
     if (std::ranges::none_of(moved, &Tensor::defined, &DualValue::tangent)) return duals;
-    const Tensors steps = solved(System::direct, point, tangents_of(moved));
-    for (std::size_t i = 0; i < count(); ++i) duals[i].tangent = -steps[i];
-    return duals;
+    Tensors steps = solved(System::direct, point, tangents_of(moved));
+    for (Tensor& step : steps) step = -std::move(step);
+    return masked_as_a_whole(values_of(duals), steps, moved);
   }
 
   Recorded vjp(const WatchedValues& inputs) const override {

@@ -9,6 +9,7 @@
 #include "custom/degrees.h"
 #include "custom/linear_call.h"
 #include "custom/linearity.h"
+#include "custom/masked_rule.h"
 #include "custom/opaque.h"
 #include "custom/origins.h"
 #include "custom/transposition.h"
@@ -61,12 +62,6 @@ void expect_types(const char* source, const FlatTree& given, const char* authori
                           describe_leaf("the output", given.spec, i), ", but by ", authority,
                           " it is ", model.dtype(), ".");
   }
-}
-
-DualValues with_tangents(const Tensors& values, const Tensors& tangents) {
-  DualValues duals;
-  for (const Tensor& value : values) duals.push_back({value, tangents[duals.size()]});
-  return duals;
 }
 
 // What the forms of one call share.
@@ -136,20 +131,15 @@ class CustomOperation final : public Operation, public HasDegrees {
     const auto inputs = std::span(duals).first(duals.size() - captures_.size());
     if (rules_.jvp) {
       const Tensors outputs = call(shared_from_this(), operands);
-      Tensors filled;
-      for (const auto& [value, tangent, mask, risk] : inputs)
-        filled.push_back(tangent.defined() ? tangent : zero_for(value));
-      return with_tangents(outputs, run_jvp(operands, outputs, filled));
+      return pushed_with_masks(
+          [&](Leaves tangents) { return run_jvp(operands, outputs, tangents); }, inputs, outputs);
     }
     const Residuals residuals = run_forward(operands);
-    Cotangents seeds;
-    for (const DualValue& dual : inputs) seeds.push_back({dual.tangent});
-    Tensors pushed;
-    for (Cotangent& each : transposed_if_linear(
-             Code::vjp_rule, [&](Leaves cotangents) { return run_vjp(residuals, cotangents); },
-             residuals.outputs, seeds))
-      pushed.push_back(take_zeroed(each));
-    return with_tangents(residuals.outputs, pushed);
+    return with_tangents(
+        residuals.outputs,
+        transposed_if_linear(
+            Code::vjp_rule, [&](Leaves cotangents) { return run_vjp(residuals, cotangents); },
+            residuals.outputs, tangents_in(inputs)));
   }
 
   Recorded vjp(const WatchedValues& operands) const override {
@@ -313,14 +303,8 @@ class CustomOperation final : public Operation, public HasDegrees {
           Code::jvp_rule,
           [&](Leaves tangents) { return run_jvp(at.operands, at.outputs, tangents); }, inputs,
           cotangents);
-    Tensors filled;
-    for (Cotangent each : cotangents)
-      filled.push_back(each.value.defined() ? take_zeroed(each)
-                                            : zero_for(at.outputs[filled.size()]));
-    const Tensor mask = any_mask(cotangents);
-    Cotangents results;
-    for (Tensor& value : run_vjp(at, filled)) results.push_back({std::move(value), mask});
-    return results;
+    return pulled_with_masks([&](Leaves filled) { return run_vjp(at, filled); }, cotangents,
+                             at.outputs);
   }
 
   Residuals run_forward(Leaves operands) const {

@@ -12,9 +12,11 @@ Tensor zero_for(const Tensor& value) {
 
 Cotangents transposed(FunctionRef<Tensors(Leaves)> linear, Leaves domain, const Cotangents& seeds) {
   ReverseLevel level;
+  // The map multiplies by slopes that may be infinite, and to the tape those are constants.
   Tensors inputs;
   for (const Tensor& value : domain)
-    inputs.push_back(can_vary(value) ? level.watch(zero_for(value)) : zero_for(value));
+    inputs.push_back(can_vary(value) ? level.watch(zero_for(value), Risk::direct)
+                                     : zero_for(value));
   const Tensors outputs = linear(inputs);
   std::vector<Seed> placed;
   for (std::size_t i = 0; i < outputs.size(); ++i)

@@ -94,12 +94,13 @@ Tensor ForwardLevel::process(const Call& call) {
   SmallVector<Dual, 3> duals;
   Reads reads = 0;
   Risk risk = Risk::none;
-  bool is_known = true, is_derivative = true;
+  bool has_mask = false, is_known = true, is_derivative = true;
   for (const Operand& input : call.inputs) {
     const Wrapper* wrapper = own_wrapper(*input);
     if (wrapper) {
       reads |= rule.reads_for(values.size());
       risk = std::max(risk, wrapper->risk);
+      has_mask = has_mask || wrapper->mask.defined();
       is_known = is_known && wrapper->tangent.defined();
       is_derivative = is_derivative && wrapper->is_derivative;
     }
@@ -112,7 +113,10 @@ Tensor ForwardLevel::process(const Call& call) {
                      own ? own->risk : Risk::none, value.donated});
   }
   const Tensor nothing;
-  Point point{call.primitive, call.attributes, {&nothing, &nothing, &nothing}, is_singular(call)};
+  Point point{call.primitive,
+              call.attributes,
+              {&nothing, &nothing, &nothing},
+              has_mask && is_singular(call)};
   risk = risk_after(call, risk);
   for (std::size_t i = 0; i < readable_inputs; ++i) {
     if (!includes(reads, i)) continue;

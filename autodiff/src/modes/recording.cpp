@@ -9,6 +9,15 @@
 #include "support/messages.h"
 
 namespace lamina::detail {
+namespace {
+
+// Only then is a look at the whole mask free: a loop of reads and writes must stay linear.
+bool takes_all_elements(Primitive primitive) {
+  const Family family = info_of(primitive).family;
+  return family != Family::layout && family != Family::indexed && family != Family::identity;
+}
+
+}  // namespace
 
 Recording::Recording() {
   constexpr std::size_t usual_length = 16;
@@ -212,7 +221,7 @@ class Recording::Sweep {
     check.finish(step.name, "cotangent");
   }
 
-  void pull_call(const Step& step, Position position, Cotangent cotangent) {
+  [[gnu::always_inline]] void pull_call(const Step& step, Position position, Cotangent cotangent) {
     Point point{step.primitive, attributes_of(step), {}};
     const Tensor* saved = saved_ + step.first_saved;
     for (std::size_t i = 0; i < point.values.size(); ++i)
@@ -220,10 +229,7 @@ class Recording::Sweep {
     SmallVector<Accumulator, 3> inputs;
     for (const Position parent : parents_of(step)) inputs.emplace_back(accumulator(parent));
 
-    // Looking at a long mask would make a loop of reads and writes quadratic.
-    const Family family = info_of(step.primitive).family;
-    if (cotangent.mask.defined() && family != Family::layout && family != Family::indexed &&
-        family != Family::identity)
+    if (cotangent.mask.defined() && takes_all_elements(step.primitive))
       cotangent.mask = unless_all_true(std::move(cotangent.mask));
     restore_provenance(step.name, step.site, position);
     if (step.primitive == Primitive::gather) lend_to_view(parents_of(step)[0]);

@@ -2,7 +2,6 @@
 
 #include <lamina/operators/elementwise.h>
 
-#include <algorithm>
 #include <cmath>
 #include <cstring>
 
@@ -11,36 +10,38 @@
 namespace lamina::detail {
 namespace {
 
-// A new function is singular until it is listed here.
-constexpr bool is_bounded_on_reals(Primitive primitive) {
-  using enum Primitive;
-  for (const Primitive bounded : {sin, cos, atan, tanh, asinh, sigmoid, erf, erfc, tanh_slope,
-                                  sigmoid_slope, atan2, hypot, copysign, logaddexp})
-    if (primitive == bounded) return true;
-  return false;
-}
-
 Tensor zero_beside(const Tensor& derivative) {
   return is_tracing() ? structural_zeros({{}, derivative.dtype(), Device::cpu()}) : Tensor(0);
 }
 
 }  // namespace
 
-bool is_singular(const Call& call) {
-  const Primitive primitive = call.primitive;
-  if (primitive == Primitive::div || primitive == Primitive::remainder ||
-      primitive == Primitive::fmod)
-    return known_number(call.input(1)).value_or(0) == 0;
-  if (info_of(primitive).promotion != Promotion::to_float) return false;
-  if (is_complex(call.input(0).dtype())) return true;
-  if (primitive != Primitive::pow) return !is_bounded_on_reals(primitive);
-  const double exponent = known_number(call.input(1)).value_or(-1);
-  return exponent < 0 || exponent != std::floor(exponent);
-}
-
-Risk risk_after(const Call& call, Risk before) {
-  if (call.primitive == Primitive::matmul) return std::min(before, Risk::indirect);
-  return before == Risk::direct || is_singular(call) ? Risk::direct : before;
+bool is_bounded(const Call& call) {
+  using enum Primitive;
+  switch (call.primitive) {
+    case div:
+    case remainder:
+    case fmod: return known_number(call.input(1)).value_or(0) != 0;
+    case pow: {
+      const double exponent = known_number(call.input(1)).value_or(-1);
+      return exponent >= 0 && exponent == std::floor(exponent);
+    }
+    case sin:
+    case cos:
+    case atan:
+    case tanh:
+    case asinh:
+    case sigmoid:
+    case erf:
+    case erfc:
+    case tanh_slope:
+    case sigmoid_slope:
+    case atan2:
+    case hypot:
+    case copysign:
+    case logaddexp: return !is_complex(call.input(0).dtype());
+    default: return false;
+  }
 }
 
 Tensor as_structural(Tensor derivative) {

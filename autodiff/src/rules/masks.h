@@ -1,14 +1,26 @@
 // What both modes do with the zeros of a derivative. See Note [masks].
 #pragma once
 
+#include <algorithm>
+
 #include "primitives/calls.h"
 
 namespace lamina::detail {
 
-// The risk of a call's output, given the greatest of its differentiated inputs.
-Risk risk_after(const Call& call, Risk before);
+// Whether a function or a quotient is known to have finite partials at all finite inputs.
+bool is_bounded(const Call& call);
 // Whether a partial of the call may be infinite or NaN at finite inputs.
-bool is_singular(const Call& call);
+inline bool is_singular(const Call& call) {
+  const Primitive primitive = call.primitive;
+  return (info_of(primitive).promotion == Promotion::to_float ||
+          primitive == Primitive::remainder || primitive == Primitive::fmod) &&
+         !is_bounded(call);
+}
+// The risk of a call's output, given the greatest of its differentiated inputs.
+inline Risk risk_after(const Call& call, Risk before) {
+  if (call.primitive == Primitive::matmul) return std::min(before, Risk::indirect);
+  return before == Risk::direct || is_singular(call) ? Risk::direct : before;
+}
 
 // Note [structural zeros]. `jit` takes the product of anything with the zero of a derivative that
 // nothing reaches to be zero. That is most of a Jacobian's speed, but would hide a NaN if the zero

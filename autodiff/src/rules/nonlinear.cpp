@@ -137,16 +137,16 @@ void pull_running(const Point& point, Cotangent& cotangent, Accumulators inputs)
 
 // ---- matmul
 
-// Masks are kept by row and by column, because vmap's lanes may have been folded into either.
+// Masks are kept by row and by column, because vmap's lanes may have been folded into either. They
+// guard nothing here: an operand that is not finite spoils the values themselves.
 Tangent push_matmul(const Point& point, Duals inputs) {
   Tangent total;
   for (const int i : {0, 1}) {
     if (!inputs[i].tangent) continue;
     const Tensor& tangent = *inputs[i].tangent;
-    Tangent term{i == 0 ? prim::matmul(tangent, point.y()) : prim::matmul(point.x(), tangent),
-                 mask_along(inputs[i].take_mask(), tangent.dim(), {tangent.dim() - 1 - i})};
     total = sum_of(std::move(total),
-                   guarded(std::move(term), point, inputs, i == 0 ? reads_y : reads_x));
+                   {i == 0 ? prim::matmul(tangent, point.y()) : prim::matmul(point.x(), tangent),
+                    mask_along(inputs[i].take_mask(), tangent.dim(), {tangent.dim() - 1 - i})});
   }
   return total;
 }

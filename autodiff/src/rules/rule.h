@@ -18,7 +18,7 @@ struct Point {
   Primitive primitive;
   DimSpan attributes;
   std::array<const Tensor*, readable_inputs + 1> values;
-  bool is_singular = false;  // only forward mode asks
+  bool is_singular = false;  // set only for a tangent that has a mask
 
   const Tensor& x() const { return *values[0]; }
   const Tensor& y() const { return *values[1]; }

@@ -67,6 +67,14 @@ bool check_destination(const Tensor& memory, const TensorType& result, const Tre
   return memory.dtype() == result.dtype;
 }
 
+// Whether a level must see what is computed from the tensor.
+bool is_followed(const Tensor& leaf) {
+  if (!leaf.defined()) return false;
+  const Tensor current = settled(leaf);
+  const Wrapper* wrapper = wrapper_of(current);
+  return wrapper && (!wrapper->is_derivative || is_followed(wrapper->value));
+}
+
 }  // namespace
 
 void throw_empty_jitted() {
@@ -95,10 +103,7 @@ JitResult jit_call(const StagedFunction& function, const JitCall& given) {
 
 void jit_call_into(const StagedFunction& function, const JitCall& given,
                    std::span<const Output> outputs) {
-  if (std::ranges::any_of(
-          given.leaves,
-          [](const Tensor& leaf) { return leaf.defined() && wrapper_of(settled(leaf)); }) ||
-      is_tracing())
+  if (std::ranges::any_of(given.leaves, is_followed) || is_tracing())
     fail_in<TransformError>("call_into",
                             "plain memory cannot hold what a transform needs to follow. Inside "
                             "one, call the function itself.");

@@ -1,5 +1,6 @@
 #include "linalg/rules.h"
 
+#include "custom/masked_rule.h"
 #include "custom/transposition.h"
 #include "support/provenance.h"
 
@@ -15,11 +16,10 @@ class MatrixFunction final : public Operation {
 
   DualValues jvp(const DualValues& duals) const override {
     const Tensors inputs = values_of(duals), outputs = call(shared_from_this(), inputs);
-    DualValues results = as_items<DualValue>(outputs);
-    if (!duals[0].tangent.defined()) return results;
-    Tensors tangents = rules_.push(inputs, outputs, duals[0].tangent);
-    for (std::size_t i = 0; i < tangents.size(); ++i) results[i].tangent = std::move(tangents[i]);
-    return results;
+    if (!duals[0].tangent.defined()) return as_items<DualValue>(outputs);
+    return pushed_with_masks(
+        [&](Leaves tangents) { return rules_.push(inputs, outputs, tangents[0]); },
+        std::span(duals).first(1), outputs);
   }
 
   Recorded vjp(const WatchedValues& watched) const override {

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "custom/degrees.h"
+#include "custom/masked_rule.h"
 #include "linalg/unrolled.h"
 #include "rules/cotangent.h"
 
@@ -44,7 +45,7 @@ class LinearSolve final : public Operation, public HasDegrees {
     inputs[1] = !of_a.defined()  ? of_b
                 : of_b.defined() ? of_b - matmul(part_read(of_a), x)
                                  : -matmul(part_read(of_a), x);
-    return {{x, call(shared_from_this(), std::move(inputs))[0]}};
+    return masked_as_a_whole({&x, 1}, call(shared_from_this(), std::move(inputs)), duals);
   }
 
   Recorded vjp(const WatchedValues& watched) const override {
@@ -79,7 +80,7 @@ class LinearSolve final : public Operation, public HasDegrees {
     adjoint_system[1] = take_zeroed(seed);
     Tensor of_b = call(std::make_shared<LinearSolve>(mirrored, !factors_are_of_adjoint_),
                        std::move(adjoint_system))[0];
-    pulled[1] = reduced_to({of_b, used}, shape_of(inputs[1]));
+    pulled[1] = reduced_to({of_b, used, false, seed.least_risk}, shape_of(inputs[1]));
     if (!a_varies) return pulled;
 
     if (used.defined()) {
@@ -87,8 +88,9 @@ class LinearSolve final : public Operation, public HasDegrees {
       x = where(used, std::move(x), 0);
       used = prim::reduce(Primitive::max, used, {x.dim() - 1});
     }
-    pulled[0] =
-        reduced_to({part_read(matmul(-std::move(of_b), adjoint_of(x))), used}, shape_of(inputs[0]));
+    pulled[0] = reduced_to(
+        {part_read(matmul(-std::move(of_b), adjoint_of(x))), used, false, seed.least_risk},
+        shape_of(inputs[0]));
     return pulled;
   }
 
