@@ -99,7 +99,11 @@ Tensor mask_along(const Tensor& mask, int rank, const Axes& axes) {
   Axes varying;
   for (const int axis : axes)
     if (!known(shape_of(aligned)[axis] == 1)) varying.push_back(axis);
-  return unless_all_true(prim::reduce(Primitive::max, aligned, varying));
+  Tensor anywhere = prim::reduce(Primitive::max, aligned, varying);
+  // Along an empty axis the mask is all true, and must act as if it had been dropped.
+  if (const Dim count = extents_at(shape_of(aligned), varying).numel(); !known(count > 0))
+    anywhere = std::move(anywhere) || Tensor(count) == 0;
+  return unless_all_true(std::move(anywhere));
 }
 
 Tensor spread_mask(const Tensor& mask, const Tensor& value) {
