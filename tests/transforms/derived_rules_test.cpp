@@ -128,6 +128,7 @@ TEST_CASE("a rule may use any linear operator") {
       OF_X(imag(fft::fft(x))),
       OF_X(fft::irfft(fft::rfft(x) * Complex(1, 2))),
       OF_X(linalg::solve(a, x)),
+      OF_X(linalg::lstsq(a, x)),
       OF_X(flatten(linalg::solve_triangular(triu(a), unsqueeze(x, 1), true))),
       OF_X(flatten(cholesky_solve(unsqueeze(x, 1), linalg::cholesky(spd)))),
       OF_X(flatten(nn::conv1d(reshape(x, {1, 1, 4}), reshape(a[0][0], {1, 1, 1}))))};

@@ -3,6 +3,7 @@
 
 #include "linalg/rules.h"
 #include "linalg/spectra.h"
+#include "operators/extremes.h"
 
 namespace lamina {
 
@@ -124,7 +125,7 @@ Tensor linalg::lstsq(const Tensor& A, const Tensor& B, std::optional<double> rco
     if (rows_of(A) >= columns_of(A)) in_rows = where(all(is_kept, -2, true), c, in_rows);
     return in_rows + matmul(inverse.p, sides - matmul(matrix, c));
   };
-  const Tensor weights = matmul(adjoint_of(detach(inverse.u)), detach(sides));
+  const Tensor weights = matmul(adjoint_of(detach(inverse.u)), safeguard(sides));
   const Tensor guess = matmul(detach(inverse.v), weights / where(is_kept, as_column(inverse.s), 1));
   const Tensor x = refined(refined(guess)) * scale;
   return a.finish(B.dim() == 1 ? select(x, -1, 0) : x);
