@@ -63,7 +63,7 @@ class Timer {
   auto run(const F& f, const Arguments&... arguments) {
     if (mode_ == Mode::eager) return repeat(f, arguments...);
     const auto start = Clock::now();
-    const auto compiled = lm::jit(f);
+    const auto compiled = lm::jit(f, {.frozen = true});
     compiled(arguments...);  // the first call traces and compiles
     timings_.push_back({"prepare", Clock::now() - start});
     return repeat(compiled, arguments...);

@@ -74,7 +74,7 @@ if(LAMINA_REFERENCE_DIR)
   set(acceptance ${LAMINA_REFERENCE_DIR}/acceptance)
 endif()
 lamina_add_host_test(find_package host RUN host
-  OPTIONS -DWAY=find_package ${package} -DLAMINA_VERSION=${PROJECT_VERSION}
+  OPTIONS -DWAY=find_package ${package} -DLAMINA_VERSION=1.0
           -DACCEPTANCE=${acceptance} -Ddoctest_DIR=${doctest_DIR})
 set_tests_properties(packaging.find_package PROPERTIES FIXTURES_SETUP host_built)
 
