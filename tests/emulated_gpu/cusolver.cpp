@@ -159,9 +159,12 @@ cusolverStatus_t cusolverDnXgeqrf(cusolverDnHandle_t handle, cusolverDnParams_t,
                                   cudaDataType, void* tau, cudaDataType, void* work, size_t, void*,
                                   size_t, int* status) {
   return start(handle, type, {data, m, n, lda}, work, status, [=]<class T>(Runs<T> a) {
-    std::vector<double> diagonal(n);
-    triangularize(a, diagonal.data(), array_at<T>(tau, n));
-    for (Count j = 0; j < n; ++j) a[j][j] = diagonal[j];
+    T* const scales = array_at<T>(tau, n);
+    for (Count j = 0; j < n; ++j) {  // unlike Lamina's own, it swaps no rows
+      const double diagonal = make_reflection(a[j] + j, m - j, scales[j]);
+      for (Count i = j + 1; i < n; ++i) reflect(a[j] + j, conjugate(scales[j]), a[i] + j, m - j);
+      a[j][j] = diagonal;
+    }
     return 0;
   });
 }
