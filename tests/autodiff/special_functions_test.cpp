@@ -37,7 +37,11 @@ TEST_CASE("the rules of special functions neither cancel nor overflow in the tai
   CHECK(has_second_derivative(OF_X(special::log_ndtr(x)), 50.0, 0.0));
   CHECK(has_derivative(OF_X(angle(complex(1e-200, x))), 1e-200, 5e199));
   CHECK(has_derivative(OF_X(angle(complex(x, 0))), 0.0, 0.0));
-  CHECK(has_second_derivative(OF_X(abs(complex(x, 0)) + angle(complex(x, x))), 0.0, 0.0));
+  CHECK(has_second_derivative(OF_X(angle(complex(x, x))), 0.0, 0.0));
+  // A tangent cannot tell this kink from the one in its square, whose curvature is 2.
+  const Function size = OF_X(abs(complex(x, 0)));
+  for (const Function& outer : both_jacobians(gradient_of(size))) CHECK(same(outer(0.0), 0.0));
+  for (const Function& outer : both_jacobians(slope_of(size))) CHECK(same(outer(0.0), nan));
   CHECK(has_derivative(OF_X(real(polar(x, 1.0))), 0.0, std::cos(1.0)));
   CHECK(has_derivative(OF_X(where(x > 0, lgamma(x) + special::k0(x), 0)), -1.0, 0.0));
 }

@@ -15,7 +15,8 @@ const Mode modes[] = {{"forward", forward}, {"reverse", reverse}};
 
 Verdict matches(const Tensor& actual, const Tensor& expected, double tolerance) {
   if (Verdict verdict = near(actual, expected, tolerance); !verdict) return verdict;
-  return relatively_near(where(expected == 0, expected, actual), expected, tolerance);
+  return relatively_near(where(expected == 0, expected, actual.to(expected.device())), expected,
+                         tolerance);
 }
 
 }  // namespace
