@@ -50,8 +50,10 @@ class Wrapper(TensorNode):
         ("generation", c_uint64),
         ("value", Address),
         ("tangent", Address),
+        ("mask", Address),
         ("size", c_int64),
         ("position", c_uint32),
+        ("reads_before", c_uint32),
         ("kind", c_uint8),
     )
 
@@ -78,7 +80,7 @@ DTYPES = (
     DType("complex64", "2f", 7),
     DType("complex128", "2d", 15),
 )
-LEVELS = ("grad", "jvp", "vmap", "trace")
+LEVELS = ("grad", "jvp", "mask", "vmap", "trace")
 LOWEST_EXTENT = -7 * 2**60  # the numbers below it name symbolic sizes
 
 # A variable that is not initialised yet may hold anything, so every walk has a bound.

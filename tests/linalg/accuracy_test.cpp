@@ -140,7 +140,7 @@ TEST_CASE("the derivatives of lstsq and pinv do not square the condition number"
   for (const Tensor& each : {a, transpose(a, 0, 1)}) {
     const Tensor inverse = linalg::pinv(each), size = amax(abs(inverse));
     for (const Function& slope : both_jacobians(OF_X(linalg::pinv(x * each))))
-      CHECK(near(slope(one) / size, -inverse / size, 1e-4));
+      CHECK(near(slope(one.to(device())) / size, -inverse / size, 1e-4));
   }
 }
 

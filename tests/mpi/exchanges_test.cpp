@@ -265,7 +265,7 @@ TEST_CASE("every dtype and layout travels") {
 }
 
 TEST_CASE("a Jacobian's function may read what it exchanges") {
-  const Function f = OF_X(x * mpi::allreduce(sum(x), world().comm).item());
+  const Function f = OF_X(x * detach(mpi::allreduce(sum(x), world().comm)).item());
   for (const Function& jacobian : both_jacobians(f))
     CHECK(same(jacobian(ones({2})), 2 * world().size * eye(2)));
 }

@@ -5,6 +5,7 @@
 #include <numbers>
 #include <string_view>
 
+#include "operators/extremes.h"
 #include "rules/rule.h"
 
 // ROW(name, t times the partial in x, the same in y). The operands are x and y, and the result is
@@ -226,7 +227,7 @@ void pull_one(std::size_t which, const Point& point, Cotangent term, const Accum
 // A radius of 0 whose cotangent is not 0 is a true kink, which has curvature 0 as that of abs does.
 void pull_radius(const Point& point, Cotangent& cotangent, Accumulators inputs) {
   const Tensor radius =
-      where(point.output() == 0 && cotangent.value != 0, HUGE_VAL, point.output());
+      where(point.output() == 0 && safeguard(cotangent.value) != 0, HUGE_VAL, point.output());
   Point blunted = point;
   blunted.values[output_slot] = &radius;
   for (const std::size_t i : {0, 1})

@@ -43,7 +43,7 @@ Tensor share_of_a_term(Dim count, int degree) {
 
 Tensor divided_total(const Tensor& x, FunctionRef<Tensor(const Tensor&)> total, int degree,
                      Dim count, const Tensor& divisor) {
-  const Tensor plain = total(is_at_hand(x) ? x : detach(x)) / divisor;
+  Tensor plain = total(is_at_hand(x) ? x : detach(x)) / divisor;
   if (known_finite(plain)) return plain;
   const Tensor scale = share_of_a_term(count, degree);
   const Tensor scaled = total(x * scale) / (divisor * pow(scale, degree));

@@ -70,7 +70,7 @@ struct ColumnSizes {
 template <class T>
 LAMINA_ANYWHERE double make_reflection(T* x, Count count, T& tau) {
   double scale = 1, squares = real_part(inner_product(x, x, count));
-  if (!(squares >= 0x1p-900 && squares <= 0x1p900)) {
+  if (const bool is_moderate = squares >= 0x1p-900 && squares <= 0x1p900; !is_moderate) {
     scale = squares < 1 ? 0x1p600 : 0x1p-600;
     scale_run(x, count, scale);
     squares = real_part(inner_product(x, x, count));

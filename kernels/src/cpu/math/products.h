@@ -28,7 +28,7 @@ struct FlushedProduct : Reducer<Primitive::mul, dtype> {
       return is_below_normal(product) ? product * V() : product;
     } else {
       constexpr T least = std::numeric_limits<T>::min();
-      return (product < least) & (product > -least) ? product * V() : product;
+      return ((product < least) & (product > -least)) ? product * V() : product;
     }
   }
 };
