@@ -194,6 +194,22 @@ TEST_CASE("a masked rule still runs once, and may read, keep and clip its cotang
   CHECK(same(kept, tensor({0.0, 3.0})));
 }
 
+TEST_CASE("a zero that a rule hands to a jvp or a pullback was computed, and is no seed") {
+  const Function root = OF_X(sqrt(x));
+  const auto pull = [root](const Tensor& at, const Tensor&, const Tensor& d) {
+    return vjp(root, at).second(d);
+  };
+  const auto push = [root](const Tensor& at, const Tensor&, const Tensor& d) {
+    return jvp(root, at, d).second;
+  };
+  const Function pulled = custom_function(root).with_vjp(pull),
+                 pushed = custom_function(root).with_jvp(push);
+  CHECK(same(gradient_of(OF_X(cos(pulled(x))))(tensor(0.0)), nan));
+  CHECK(same(slope_of(OF_X(pushed(2 - 2 * cos(x))))(tensor(0.0)), nan));
+  for (const Function& f : {pulled, pushed})
+    CHECK(has_derivative(OF_X(f(x)[1]), tensor({0.0, 4.0}), tensor({0.0, 0.25})));
+}
+
 TEST_CASE("masks pass through linear algebra") {
   const Tensor matrix = 2 * eye(5);
   const Function solved = OF_X(stack({sum(sqrt(linalg::solve(matrix, expand(x[0], {5})))), x[1]}));

@@ -49,6 +49,25 @@ TEST_CASE("the curvature of a squared norm at the origin is NaN, and not 0") {
                               reshape(tensor({0.0, 0.0, 0.0, 2.0}), {2, 1, 2, 1})));
 }
 
+TEST_CASE("a smooth function of a norm has no wrong curvature at the origin") {
+  // Both are smooth, but their slopes in the norm cancel only to rounding, or across two calls.
+  for (const Function& norm : {OF_X(linalg::vector_norm(x * ones({2}))), OF_X(hypot(x, x))})
+    for (const Function& f :
+         {OF_X((1 + norm(x) / 0.9) * exp(-1 / 0.9 * norm(x))), OF_X(exp(norm(x)) + exp(-norm(x)))})
+      CHECK(has_second_derivative(f, tensor(0.0), tensor(nan)));
+  for (const Function& norm : {OF_X(hypot(x, x)), OF_X(abs(complex(x, x)))})
+    CHECK(has_second_derivative(OF_X(maximum(norm(x), 0.1) + x * x), 0.0, 2.0));
+}
+
+TEST_CASE("a norm of negative order is 0 if an element is, also under a derivative") {
+  for (const double order : {-1.0, -2.0}) {
+    const auto [slope, value] =
+        grad_and_value(OF_X(linalg::vector_norm(x, order)))(tensor({0.0, 1.0, 1.0}));
+    CHECK(same(value, 0.0));
+    CHECK(same(slope, zeros({3})));
+  }
+}
+
 TEST_CASE("a norm has gradient 0 at the origin") {
   for (const double order : {1.0, 1.5, 2.0, 3.0, inf}) {
     INFO("order ", order);

@@ -59,8 +59,8 @@ Tensors ForwardLevel::make_duals(const char* caller, const FlatTree& primals,
                               " or its tangent is already a dual of this level. Unpack it first, "
                               "or open a second DualLevel.");
     const VisibleLevels hidden(below());
-    duals.leaves[i] =
-        make_dual(std::move(duals.leaves[i]), {as_structural(direction), seed_mask(direction)});
+    const Cotangent seed = given_seed(direction);
+    duals.leaves[i] = make_dual(std::move(duals.leaves[i]), {seed.value, seed.mask});
   }
   return std::move(duals.leaves);
 }

@@ -113,10 +113,7 @@ std::vector<Seed> Recording::seeds(Positions positions, Leaves cotangents) const
   for (std::size_t i = 0; i < positions.size(); ++i) {
     const Tensor& given = cotangents[i];
     if (positions[i] == not_recorded || !given.defined()) continue;
-    const bool is_at_risk = steps_[positions[i]].risk != Risk::none;
-    placed.push_back(
-        {positions[i],
-         {as_structural(given), is_at_risk ? seed_mask(given) : Tensor(), true, Risk::indirect}});
+    placed.push_back({positions[i], given_seed(given, steps_[positions[i]].risk != Risk::none)});
   }
   return placed;
 }

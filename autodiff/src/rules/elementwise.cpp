@@ -224,8 +224,8 @@ void pull_one(std::size_t which, const Point& point, Cotangent term, const Accum
   input.add_chosen(std::move(term), is_beaten(point, which), false, Risk::indirect);
 }
 
-// A radius of 0 whose cotangent is not 0 is a true kink, which has curvature 0 as that of abs does.
-void pull_radius(const Point& point, Cotangent& cotangent, Accumulators inputs) {
+// See `modulus`.
+void pull_modulus(const Point& point, Cotangent& cotangent, Accumulators inputs) {
   const Tensor radius =
       where(point.output() == 0 && safeguard(cotangent.value) != 0, HUGE_VAL, point.output());
   Point blunted = point;
@@ -235,7 +235,8 @@ void pull_radius(const Point& point, Cotangent& cotangent, Accumulators inputs) 
 }
 
 void pull(const Point& point, Cotangent& cotangent, Accumulators inputs) {
-  if (point.primitive == Primitive::hypot) return pull_radius(point, cotangent, inputs);
+  if (point.primitive == Primitive::hypot && !point.attributes.empty())
+    return pull_modulus(point, cotangent, inputs);
   const std::array<Partial, 2>& both = partials_of(point.primitive);
   const std::size_t last = inputs.size() == 2 && inputs[1] ? 1 : 0;
   if (last == 1 && inputs[0]) {

@@ -37,7 +37,6 @@ bool is_bounded(const Call& call) {
     case tanh_slope:
     case sigmoid_slope:
     case atan2:
-    case hypot:
     case copysign:
     case logaddexp: return !is_complex(call.input(0).dtype());
     default: return false;
@@ -56,13 +55,13 @@ Tensor structural_zeros(const TensorType& type) {
 }
 
 Tensor zeroed_outside(const Tensor& mask, Tensor derivative) {
-  Tensor zero = zero_beside(derivative);
-  return where(mask, std::move(derivative), std::move(zero));
+  Tensor nothing = zero_beside(derivative);
+  return where(mask, std::move(derivative), std::move(nothing));
 }
 
 Tensor zeroed_inside(const Tensor& mask, Tensor derivative) {
-  Tensor zero = zero_beside(derivative);
-  return where(mask, std::move(zero), std::move(derivative));
+  Tensor nothing = zero_beside(derivative);
+  return where(mask, std::move(nothing), std::move(derivative));
 }
 
 Tensor unless_all_true(Tensor mask) {
@@ -111,9 +110,14 @@ Tensor spread_mask(const Tensor& mask, const Tensor& value) {
                         {shape_of(value), boolean, value.device()});
 }
 
-Tensor seed_mask(const Tensor& seed) {
-  return unless_all_true(
-      bind(Primitive::is_seeded, {is_complex(seed.dtype()) ? abs(seed) : prim::widen(seed)}));
+constinit thread_local int RunningRule::count = 0;
+
+Cotangent given_seed(const Tensor& seed, bool needs_mask) {
+  if (RunningRule::count > 0) return {seed};
+  Tensor mask;
+  if (needs_mask)
+    mask = bind(Primitive::is_seeded, {is_complex(seed.dtype()) ? abs(seed) : prim::widen(seed)});
+  return {as_structural(seed), unless_all_true(std::move(mask)), true, Risk::indirect};
 }
 
 Cotangent unit_seed(const Tensor& marks, const TensorType& type) {

@@ -43,9 +43,19 @@ Tensor mask_along(const Tensor& mask, int rank, const Axes& axes);
 // The mask of a tensor, at its shape.
 Tensor spread_mask(const Tensor& mask, const Tensor& value);
 
-// Where the user's tangent or cotangent is not zero. A zero that is itself differentiated, even by
-// a transform of the graph that this call goes into, counts as computed, and so as true.
-Tensor seed_mask(const Tensor& seed);
+// Lives while a custom rule runs. What that hands to a jvp or a pullback was computed.
+struct RunningRule {
+  RunningRule() { ++count; }
+  RunningRule(const RunningRule&) = delete;
+  RunningRule& operator=(const RunningRule&) = delete;
+  ~RunningRule() { --count; }
+
+  static constinit thread_local int count;
+};
+
+// The user's tangent or cotangent, masked where it is zero. A zero that is itself differentiated,
+// even by a transform of the graph that this call goes into, counts as computed.
+Cotangent given_seed(const Tensor& seed, bool needs_mask = true);
 // The seed that is 1 where `marks` holds.
 Cotangent unit_seed(const Tensor& marks, const TensorType& type);
 

@@ -50,7 +50,7 @@ const Rule& rule_of(const Call& call) {
 
 Tensor as_constant(const Call& call, Tensor output) {
   if (call.primitive != Primitive::is_seeded) return output;
-  return spread_mask({}, output);  // see seed_mask
+  return spread_mask({}, output);  // see given_seed
 }
 
 Tangent guarded(Tangent product, const Point& point, Duals inputs, Reads reads) {

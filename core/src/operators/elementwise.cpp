@@ -82,7 +82,7 @@ Tensor with_scaled_term(Tensor (*combine)(Tensor, Tensor), Tensor input, const T
 
 Tensor abs(Tensor input) {
   const OperatorScope scope("abs");
-  if (is_complex(input.dtype())) return hypot(real(input), imag(input));
+  if (is_complex(input.dtype())) return modulus(real(input), imag(input));
   return elementwise<Primitive::abs>(std::move(input));
 }
 

@@ -36,6 +36,11 @@ Tensor safeguard(const Tensor& x) {
   return bind(Primitive::detach, {x}, is_safeguard);
 }
 
+Tensor modulus(const Tensor& a, const Tensor& b) {
+  const Dim is_kink[] = {1};
+  return bind(Primitive::hypot, {a, b}, is_kink);
+}
+
 Tensor share_of_a_term(Dim count, int degree) {
   if (count.is_symbolic()) return exp2(-ceil(log2(Tensor(count) + 1.0) / degree));
   return std::exp2(-std::ceil(std::log2(static_cast<double>(count.value()) + 1) / degree));

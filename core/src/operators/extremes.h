@@ -22,6 +22,10 @@ bool known_finite(const Tensor& x);
 // would make equal. The attribute says so, and a linear operator with one still counts as linear.
 Tensor safeguard(const Tensor& x);
 
+// `hypot`, as the complex `abs` has it. Its attribute gives the kink at the origin a curvature of 0
+// in reverse mode, as the real `abs` has and as in PyTorch, unless its cotangent there is 0.
+Tensor modulus(const Tensor& a, const Tensor& b);
+
 // A power of two, so that scaling by it is exact, whose power `degree` is below 1 / count.
 Tensor share_of_a_term(Dim count, int degree);
 

@@ -86,8 +86,9 @@ Tensor squared_magnitude(Tensor x) {
   return is_complex(x.dtype()) ? square(real(x)) + square(imag(x)) : square(std::move(x));
 }
 
-// (sum |x|^p)^(1/p), scaled where the powers would leave the dtype's range.
-Tensor power_norm(const Reduction& reduction, const Tensor& x, double p) {
+// (sum |x|^p)^(1/p), scaled where the powers would leave the dtype's range. At the origin it has
+// the derivatives of `modulus` if `is_kink`, and otherwise those of `hypot`.
+Tensor power_norm(const Reduction& reduction, const Tensor& x, double p, bool is_kink = false) {
   const Tensor leading = reduction.over(p > 0 ? Primitive::max : Primitive::min, abs(detach(x)));
   const double safe = std::pow(limits_of(x.dtype()).largest, 0.25 / std::max(std::abs(p), 1.0));
   const Tensor vanishes = leading <= 0.0;  // the largest of no elements is -inf
@@ -103,8 +104,10 @@ Tensor power_norm(const Reduction& reduction, const Tensor& x, double p) {
   // A root of 1 in place of 0, times 0, has the value and the gradient 0. That 0 is the tip of
   // hypot's cone. A constant would give the squared norm a Hessian of 0, where this gives NaN.
   const Tensor total = reduction.sum(powers);
-  return pow(total + vanishes, 1 / p) *
-         where(vanishes, is_differentiated(total) ? hypot(total, 0.0) : Tensor(0.0), scale);
+  Tensor tip = 0.0;
+  if (p > 0 && is_differentiated(total))
+    tip = is_kink ? modulus(total, promoted(0.0, total.dtype())) : hypot(total, 0.0);
+  return pow(total + vanishes, 1 / p) * where(vanishes, std::move(tip), scale);
 }
 
 Tensor degrees_of_freedom(const Reduction& reduction, double correction) {
@@ -204,7 +207,7 @@ Tensor std(const Tensor& input, const Dims& dim, double correction, bool keepdim
   const Reduction reduction(input, dim, keepdim);
   const Inexact x(input);
   const auto spread = [&](const Tensor& values) {
-    return power_norm(reduction, deviations(reduction, values), 2) /
+    return power_norm(reduction, deviations(reduction, values), 2, true) /
            sqrt(degrees_of_freedom(reduction, correction));
   };
   if (is_at_hand(x.value))

@@ -131,6 +131,7 @@ Linearization::Linearization(ProgramPtr program, const WatchedValues& inputs,
                              const std::vector<Access>& accesses)
     : program_(std::move(program)), input_varies_(varies_of(inputs)) {
   std::vector<Supply> supplies;
+  supplies.reserve(accesses.size());
   for (const Access& access : accesses)
     supplies.push_back(access.is_sparse() ? Supply::sparse : Supply::kept);
   if (program_->effects() < Effects::collective && std::ranges::any_of(supplies, is_withheld)) {

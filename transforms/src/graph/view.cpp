@@ -79,9 +79,10 @@ NamedAttributes named_attributes(const Program& program, const Instruction& call
   DimSpan rest = program.attributes(call);
   std::vector<std::vector<Dim>*> lists;
   const char* declared = info_of(call.primitive).attribute_names;
-  // These two have an attribute only in some calls.
+  // These have an attribute only in some calls.
   if (call.primitive == Primitive::where && !rest.empty()) declared = "short_mask";
   if (call.primitive == Primitive::detach && !rest.empty()) declared = "safeguard";
+  if (call.primitive == Primitive::hypot && !rest.empty()) declared = "kink";
   std::istringstream names(declared);
   for (std::string name; names >> name;) {
     if (name.ends_with("...")) {

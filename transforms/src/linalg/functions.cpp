@@ -50,7 +50,7 @@ Tensor exponential(const Tensor& a) {
   // Tracing the body would take longer than a small matrix does.
   if (const std::optional<double> steps = known_number(count); steps && *steps <= 2)
     for (int done = 0; done < *steps; ++done) state = square_again(done, state);
-  else state = fori_loop(count, square_again, std::move(state));
+  else state = fori_loop(count, square_again, state);
   const auto& [rate, ones] = state;
   return rate + on_diagonal(rate) * ones;
 }
