@@ -210,7 +210,7 @@ Tangent push(const Point& point, Duals inputs) {
   return total;
 }
 
-void pull_one(std::size_t which, const Point& point, Cotangent term, const Accumulator& input) {
+void pull_one(std::size_t which, const Point& point, Cotangent&& term, const Accumulator& input) {
   const Partial& partial = partials_of(point.primitive)[which];
   // A constant partial commutes with the sum over broadcast axes, which leaves it less to do.
   if (partial.reads != 0) term.zeroed = false;
@@ -231,7 +231,7 @@ void pull_modulus(const Point& point, Cotangent& cotangent, Accumulators inputs)
   Point blunted = point;
   blunted.values[output_slot] = &radius;
   for (const std::size_t i : {0, 1})
-    if (inputs[i]) pull_one(i, blunted, cotangent, inputs[i]);
+    if (inputs[i]) pull_one(i, blunted, Cotangent(cotangent), inputs[i]);
 }
 
 void pull(const Point& point, Cotangent& cotangent, Accumulators inputs) {
@@ -247,7 +247,7 @@ void pull(const Point& point, Cotangent& cotangent, Accumulators inputs) {
       cotangent.value = take_zeroed(cotangent);
       cotangent.zeroed = true;
     }
-    pull_one(0, point, cotangent, inputs[0]);
+    pull_one(0, point, Cotangent(cotangent), inputs[0]);
   }
   pull_one(last, point, std::move(cotangent), inputs[last]);
 }

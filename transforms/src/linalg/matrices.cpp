@@ -29,11 +29,12 @@ bool is_known_moderate(const Tensor& x, int exponent) {
   const WithoutTraps quiet;
   const Tensor dense = bind(Primitive::contiguous, {x});
   const double most = std::ldexp(1.0, exponent), least = 1 / most;
-  return std::all_of(plain(dense).elements<double>(), plain(dense).elements<double>() + x.numel(),
-                     [&](double element) {
-                       const double size = std::abs(element);
-                       return size <= most && (size >= least || size == 0);
-                     });
+  double outside = 0;  // a choice and no early exit, so that the loop runs on vectors
+  for (const double element : std::span(plain(dense).elements<double>(), x.numel())) {
+    const double size = std::abs(element);
+    outside = ((size <= most) & ((size >= least) | (size == 0))) ? outside : 1;
+  }
+  return outside == 0;
 }
 
 double epsilon_of(DType dtype) { return real_dtype(dtype) == float32 ? 0x1p-23 : 0x1p-52; }

@@ -59,6 +59,7 @@ std::pair<Tensor, Tensor> solve_any(const Tensor& a, const Tensor& b) {
 }
 
 std::pair<Tensor, Tensor> solve_scaled(const LinearSystem& system) {
+  if (needs_no_row_scales(system.a)) return solve_any(system.a, system.b);
   const Tensor scales = row_scales(system.a);
   return solve_any(system.a * scales, system.b * scales);
 }

@@ -114,13 +114,16 @@ Pivots LuFactors::pivots() const {
   return {diagonal_of(triangles()), sum(moved, -1) % 2 != 0};
 }
 
+bool needs_no_row_scales(const Tensor& a) {
+  return columns_of(a) == 0 || is_known_moderate(detach(a), 256);
+}
+
 Tensor row_scales(const Tensor& a) {
   const DType dtype = real_dtype(a.dtype());
   const int quarter = dtype == float32 ? 32 : 256;  // of the largest exponent
-  const Tensor constant = detach(a);
-  if (columns_of(a) == 0 || is_known_moderate(constant, quarter))
+  if (needs_no_row_scales(a))
     return prim::constant(1, {joined(batch_of(a), {rows_of(a), 1}), dtype, a.device()});
-  const Tensor sizes = amax(abs(constant), -1, true);
+  const Tensor sizes = amax(abs(detach(a)), -1, true);
   Tensor scales = where(sizes > std::ldexp(1.0, 4 * quarter - 16), 0x1p-16, 1.0).to(dtype);
   for (const int exponent : {quarter, 2 * quarter, 3 * quarter})
     scales = where(sizes < std::ldexp(1.0, -exponent), std::ldexp(1.0, exponent), scales);

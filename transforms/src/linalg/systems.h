@@ -31,6 +31,8 @@ struct LuFactors {
 // A power of two for each row, as a column, which is 1 unless the row is near an end of the range.
 // Without them a sum of large rows could overflow, and a small row's multiplier underflow.
 Tensor row_scales(const Tensor& a);
+// Whether those are known to be all 1.
+bool needs_no_row_scales(const Tensor& a);
 
 Shape common_batch(const Tensor& a, const Tensor& b);
 // From a column of swaps, as the `lu` primitive gives them: which row of the input each row is.
