@@ -42,8 +42,8 @@ TEST_CASE("a norm holds where sums or deviations overflow, and where squares van
   const auto trained =
       nn::batch_norm(full({2, 1}, 1e308),
                      {.running_mean = zeros({1}), .running_var = ones({1}), .training = true});
-  CHECK(near(*trained.running_mean, tensor({1e307})));
-  CHECK(near(*trained.running_var, tensor({0.9})));
+  CHECK(near(trained.running_mean.value_or(Tensor()), tensor({1e307})));
+  CHECK(near(trained.running_var.value_or(Tensor()), tensor({0.9})));
 }
 
 TEST_CASE("cross entropy keeps a small loss, and its slope") {
