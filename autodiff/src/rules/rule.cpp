@@ -33,10 +33,19 @@ Rule find_rule(Primitive primitive) {
 
 }  // namespace
 
-std::array<Rule, primitive_count> all_rules() {
-  std::array<Rule, primitive_count> all;
-  for (std::size_t i = 0; i < all.size(); ++i) all[i] = find_rule(static_cast<Primitive>(i));
-  return all;
+const Rule& rule_of(Primitive primitive) {
+  static const auto rules = [] {
+    std::array<Rule, primitive_count> all;
+    for (std::size_t i = 0; i < all.size(); ++i) all[i] = find_rule(static_cast<Primitive>(i));
+    return all;
+  }();
+  return rules[static_cast<std::size_t>(primitive)];
+}
+
+const Rule& rule_of(const Call& call) {
+  const bool rounds =
+      call.primitive == Primitive::convert && !is_inexact(dtype_attribute(call.attributes[0]));
+  return rule_of(rounds ? Primitive::trunc : call.primitive);
 }
 
 Tensor as_constant(const Call& call, Tensor output) {

@@ -67,17 +67,9 @@ Rule elementwise_rule(Primitive primitive);
 Rule linear_rule(Primitive primitive);
 Rule nonlinear_rule(Primitive primitive);
 
-std::array<Rule, primitive_count> all_rules();
-inline const Rule& rule_of(Primitive primitive) {
-  static const auto rules = all_rules();
-  return rules[static_cast<std::size_t>(primitive)];
-}
+const Rule& rule_of(Primitive primitive);
 // A conversion to an integer or a bool has the rule of a rounding.
-inline const Rule& rule_of(const Call& call) {
-  const bool rounds =
-      call.primitive == Primitive::convert && !is_inexact(dtype_attribute(call.attributes[0]));
-  return rule_of(rounds ? Primitive::trunc : call.primitive);
-}
+const Rule& rule_of(const Call& call);
 
 // The output of a call that has no rule, as a level that differentiates an input sees it.
 Tensor as_constant(const Call& call, Tensor output);
