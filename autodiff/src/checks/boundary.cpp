@@ -2,13 +2,8 @@
 
 #include "primitives/calls.h"
 #include "support/messages.h"
-#include "trees/structure.h"
 
 namespace lamina::detail {
-
-void throw_undefined_leaf(const char* caller, const std::string& name) {
-  fail_in<ValueError>(caller, name, " is an undefined tensor. Give it a value.");
-}
 
 Tensors admitted_primals(const char* caller, const Level& level, Leaves leaves, LeafName name) {
   Tensors primals;
@@ -28,11 +23,6 @@ Tensors admitted_primals(const char* caller, const Level& level, const Arguments
   require_listed_tensors(caller, primals.spec);
   return admitted_primals(caller, level, primals.leaves,
                           [&](std::size_t leaf) { return describe_leaf(primals, leaf); });
-}
-
-void require_defined(const char* caller, const char* whole, const FlatTree& tree) {
-  for (std::size_t i = 0; i < tree.leaves.size(); ++i)
-    if (!tree.leaves[i].defined()) throw_undefined_leaf(caller, describe_leaf(whole, tree.spec, i));
 }
 
 FlatTree admitted_output(const char* caller, const Level& level, FlatTree output,

@@ -2,14 +2,9 @@
 #pragma once
 
 #include "levels/level.h"
+#include "trees/structure.h"
 
 namespace lamina::detail {
-
-// A leaf's name for a message: "argument 1 at layers.0.weight".
-using LeafName = FunctionRef<std::string(std::size_t leaf)>;
-
-[[noreturn]] void throw_undefined_leaf(const char* caller, const std::string& name);
-void require_defined(const char* caller, const char* whole, const FlatTree& tree);
 
 // The leaves, fit to be differentiated: admitted, inexact, and neither weak nor borrowed.
 Tensors admitted_primals(const char* caller, const Level& level, Leaves leaves, LeafName name);

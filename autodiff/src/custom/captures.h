@@ -5,20 +5,6 @@
 
 namespace lamina::detail {
 
-// A level whose tensors may be gone before a rule runs, which is vmap or a trace.
-class Stage {
- public:
-  // Runs the code on tensors that have the examples' types and no values, and lists the other
-  // levels' tensors that it uses.
-  virtual Tensors rehearse(Leaves examples, FunctionRef<void(Leaves)> code) const = 0;
-
-  // Whether an operation may hold some of its tensors, which have then not escaped.
-  bool has_captives = false;
-
- protected:
-  ~Stage() = default;
-};
-
 // What the code uses before it returns or throws. Nothing, unless a stage is visible.
 Tensors captured_by(Leaves examples, FunctionRef<void(Leaves)> code);
 

@@ -5,10 +5,10 @@
 
 #include <algorithm>
 
-#include "custom/degrees.h"
 #include "custom/linearity.h"
 #include "custom/transposition.h"
 #include "levels/check.h"
+#include "levels/degrees.h"
 #include "rules/cotangent.h"
 #include "support/messages.h"
 

@@ -3,9 +3,9 @@
 #include <lamina/operators/elementwise.h>
 
 #include "checks/boundary.h"
-#include "custom/degrees.h"
 #include "custom/transposition.h"
 #include "levels/check.h"
+#include "levels/degrees.h"
 #include "support/messages.h"
 
 namespace lamina::detail {

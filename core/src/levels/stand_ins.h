@@ -18,6 +18,20 @@ struct CaptureError : TransformError {
   bool is_by_rule = false;  // so no output depends on it
 };
 
+// A level whose tensors may be gone before a rule runs, which is vmap or a trace.
+class Stage {
+ public:
+  // Runs the code on tensors that have the examples' types and no values, and lists the other
+  // levels' tensors that it uses.
+  virtual Tensors rehearse(Leaves examples, FunctionRef<void(Leaves)> code) const = 0;
+
+  // Whether an operation may hold some of its tensors, which have then not escaped.
+  bool has_captives = false;
+
+ protected:
+  ~Stage() = default;
+};
+
 // While it lives, and the levels that are visible now stay so, each value stands in for its
 // captured tensor.
 class StandIns {

@@ -6,7 +6,7 @@
 #include <lamina/operators/reduce.h>
 #include <lamina/operators/shape.h>
 
-#include "operators/promotion.h"
+#include "operators/choose.h"
 
 namespace lamina::detail {
 
@@ -49,17 +49,6 @@ inline void require_broadcast(const char* name, const std::optional<Tensor>& ten
   if (tensor && !broadcasts_to(shape_of(*tensor), shape))
     fail<ShapeError>(name, " has shape ", tensor->shape(), ", which does not broadcast to ", shape,
                      ".");
-}
-
-// The `where` of activations and losses. Its attribute ends its mask at the nearest matrix product:
-// a mask that every layer carried would cost half as much again. See Note [masks].
-inline Tensor choose(const Tensor& condition, Tensor chosen, Tensor otherwise) {
-  const DType dtype = common_dtype({chosen, otherwise});
-  for (Tensor* branch : {&chosen, &otherwise}) *branch = promoted(*branch, compute_dtype(dtype));
-  const Dim has_short_mask[] = {1};
-  return promoted(
-      bind(Primitive::where, {condition, std::move(chosen), std::move(otherwise)}, has_short_mask),
-      dtype);
 }
 
 // A vector, shaped to broadcast along an axis that has so many after it.

@@ -1,8 +1,10 @@
 #include "operators/exponentials.h"
 
+#include <lamina/operators/elementwise.h>
+
 #include <cmath>
 
-#include "nn/operands.h"
+#include "operators/choose.h"
 #include "operators/extremes.h"
 
 namespace lamina::detail {

@@ -152,6 +152,15 @@ std::string describe_leaf(const Arguments& arguments, std::size_t leaf) {
   return describe_leaf(concat("argument ", arguments.argnums[argument]), each[argument], leaf);
 }
 
+void throw_undefined_leaf(const char* caller, const std::string& name) {
+  fail_in<ValueError>(caller, name, " is an undefined tensor. Give it a value.");
+}
+
+void require_defined(const char* caller, const char* whole, const FlatTree& tree) {
+  for (std::size_t i = 0; i < tree.leaves.size(); ++i)
+    if (!tree.leaves[i].defined()) throw_undefined_leaf(caller, describe_leaf(whole, tree.spec, i));
+}
+
 }  // namespace detail
 
 std::size_t TreeSpec::num_leaves() const { return node_ ? node_->num_leaves : 1; }

@@ -31,4 +31,10 @@ std::string describe_leaf(const std::string& whole, const TreeSpec& spec, std::s
 // "argument 1 at layers.0.weight".
 std::string describe_leaf(const Arguments& arguments, std::size_t leaf);
 
+// A leaf's name for a message: "argument 1 at layers.0.weight".
+using LeafName = FunctionRef<std::string(std::size_t leaf)>;
+
+[[noreturn]] void throw_undefined_leaf(const char* caller, const std::string& name);
+void require_defined(const char* caller, const char* whole, const FlatTree& tree);
+
 }  // namespace lamina::detail

@@ -7,8 +7,6 @@
 
 namespace lamina::detail::codegen {
 
-inline constexpr const char* entry_name = "lamina_entry";
-
 // It defines the EntryPoint, which is static unless it is exported.
 std::string print_c(const Module& module, const Target& target, bool exports_entry = true);
 

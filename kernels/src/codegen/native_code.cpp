@@ -9,8 +9,8 @@
 #include <cstring>
 #include <sstream>
 
-#include "codegen/c_printer.h"
 #include "codegen/disk_cache.h"
+#include "codegen/target.h"
 #include "support/messages.h"
 #include "support/process.h"
 

@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "codegen/ir.h"
+#include "codegen/entry_point.h"
 
 namespace lamina::detail::codegen {
 

@@ -2,7 +2,7 @@
 /// make_graph: traces a function into a Graph.
 #pragma once
 
-#include <lamina/detail/staging.h>
+#include <lamina/detail/arguments.h>
 #include <lamina/graph.h>
 
 namespace lamina {

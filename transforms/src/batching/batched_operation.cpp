@@ -4,7 +4,7 @@
 
 #include "batching/batch_level.h"
 #include "batching/rules.h"
-#include "custom/degrees.h"
+#include "levels/degrees.h"
 #include "rules/cotangent.h"
 
 namespace lamina::detail {

@@ -1,8 +1,8 @@
 // cond as a branch, and the loops as loops. Scalars cross them in variables, and the rest in
 // memory.
 #include "compiler/frame.h"
-#include "control/indexing.h"
-#include "control/loop.h"
+#include "operations/indexing.h"
+#include "operations/loop.h"
 
 namespace lamina::detail::compiler {
 namespace {

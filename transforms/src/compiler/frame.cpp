@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
-#include "control/loop.h"
 #include "levels/check.h"
+#include "operations/loop.h"
 #include "primitives/calls.h"
 #include "support/traps.h"
 

@@ -6,7 +6,7 @@
 
 #include "codegen/native_code.h"
 #include "compiler/lowering.h"
-#include "staging/toolchain.h"
+#include "tracing/executable.h"
 
 namespace lamina::detail::compiler {
 

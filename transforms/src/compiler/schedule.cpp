@@ -7,7 +7,7 @@
 #include "codegen/formulas.h"
 #include "codegen/special_functions.h"
 #include "compiler/stencils.h"
-#include "control/indexing.h"
+#include "operations/indexing.h"
 
 namespace lamina::detail::compiler {
 namespace {

@@ -4,9 +4,10 @@
 #include <unordered_map>
 
 #include "compiler/tiling.h"
-#include "control/cond.h"
-#include "control/loop.h"
 #include "levels/check.h"
+#include "operations/checkpoint.h"
+#include "operations/cond.h"
+#include "operations/loop.h"
 #include "primitives/calls.h"
 #include "tracing/extraction.h"
 
@@ -82,8 +83,7 @@ class Simplifier {
         const Program& body = *holder->bodies()[choice == 0.0 ? 1 : 0];
         // What a checkpoint recomputes must not be shared with the first time.
         const ValueId shared_from = first_shared_;
-        if (std::string_view(holder->traits().name) == "checkpoint")
-          first_shared_ = target_.value_count();
+        if (is_checkpoint(*holder)) first_shared_ = target_.value_count();
         Ids results = copy(body, sublist(operands, is_cond ? 1 : 0), bind_sizes(body, inputs));
         first_shared_ = shared_from;
         return results;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "control/indexing.h"
+#include "operations/indexing.h"
 #include "primitives/calls.h"
 
 namespace lamina::detail {

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "batching/batch_level.h"
-#include "control/indexing.h"
 #include "modes/forward_level.h"
 #include "modes/reverse_level.h"
+#include "operations/indexing.h"
 #include "support/messages.h"
 
 namespace lamina::detail {

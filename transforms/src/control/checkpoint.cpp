@@ -5,27 +5,17 @@
 #include "batching/batch_level.h"
 #include "control/aliases.h"
 #include "control/linearization.h"
-#include "tracing/extraction.h"
 
 namespace lamina::detail {
 namespace {
 
-class Checkpoint final : public GraphOperation {
+class CheckpointWithRules final : public Checkpoint {
  public:
-  explicit Checkpoint(ProgramPtr body) : GraphOperation({std::move(body)}) {}
+  explicit CheckpointWithRules(ProgramPtr body) : Checkpoint(std::move(body)) {}
 
-  Traits traits() const override { return {.name = "checkpoint", .effects = effects()}; }
   OperationPtr with_bodies(std::vector<ProgramPtr> bodies) const override {
-    return std::make_shared<Checkpoint>(std::move(bodies[0]));
+    return std::make_shared<CheckpointWithRules>(std::move(bodies[0]));
   }
-  std::optional<Pruned> pruned(const Flags& wanted) const override {
-    Program less = with_outputs(body(), wanted);
-    Flags kept(less.inputs.size());
-    mark_needed_inputs(less, kept);
-    return Pruned{with_bodies({shared(with_inputs(std::move(less), kept))}), kept, wanted};
-  }
-
-  Tensors evaluate(Tensors inputs) const override { return owned(run(body(), std::move(inputs))); }
   DualValues jvp(const DualValues& inputs) const override {
     return checkpointed<DualValue>([&] { return push_forward(runner(body()), inputs); });
   }
@@ -54,9 +44,6 @@ class Checkpoint final : public GraphOperation {
             chained(selected(operands, split->needs()), sublist(results, count)),
             AddingBackward{long_and_varying(inputs), backward}};
   }
-
- private:
-  const Program& body() const { return *bodies()[0]; }
 };
 
 }  // namespace
@@ -64,12 +51,8 @@ class Checkpoint final : public GraphOperation {
 Tensors call_checkpoint(const Tensors& operands, Closure body) {
   Tensors all = chained(operands, body.captures);
   if (has_long_twins(all)) return checkpointed<Tensor>([&] { return run(body.program, all); });
-  const auto checkpoint = std::make_shared<Checkpoint>(shared(std::move(body.program)));
+  const auto checkpoint = std::make_shared<CheckpointWithRules>(shared(std::move(body.program)));
   return call_past(checkpoint, checkpoint->bodies(), std::move(all));
-}
-
-bool is_checkpoint(const GraphOperation& holder) {
-  return dynamic_cast<const Checkpoint*>(&holder) != nullptr;
 }
 
 }  // namespace lamina::detail

@@ -1,14 +1,13 @@
-// The operation behind checkpoint: a call whose backward pass runs its body again.
+// Making a checkpoint, which has rules for every transform.
 #pragma once
 
 #include "control/forms.h"
-#include "tracing/graph_operation.h"
+#include "operations/checkpoint.h"
 #include "tracing/trace_level.h"
 
 namespace lamina::detail {
 
 Tensors call_checkpoint(const Tensors& operands, Closure body);
-bool is_checkpoint(const GraphOperation& holder);
 
 // A checkpoint on items of any form. `function` captures what it needs.
 template <class Item>

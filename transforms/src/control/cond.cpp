@@ -11,10 +11,21 @@
 #include "control/differentiated_outputs.h"
 #include "control/linearization.h"
 #include "primitives/calls.h"
-#include "tracing/extraction.h"
 
 namespace lamina::detail {
 namespace {
+
+class CondWithRules final : public Cond {
+ public:
+  explicit CondWithRules(std::vector<ProgramPtr> branches) : Cond(std::move(branches)) {}
+
+  OperationPtr with_bodies(std::vector<ProgramPtr> branches) const override {
+    return std::make_shared<CondWithRules>(std::move(branches));
+  }
+  DualValues jvp(const DualValues& inputs) const override;
+  Recorded vjp(const WatchedValues& inputs) const override;
+  std::optional<BatchedValues> batch(const BatchedValues& inputs) const override;
+};
 
 // Whether a lane that does not take the branch may run it anyway: it cannot throw or hang, it is
 // cheap, and masks keep what it computes out of the derivatives.
@@ -81,7 +92,7 @@ Tensors call_cond(const Tensor& predicate, const Tensors& operands, Closure on_t
   both.push_back(std::move(on_true));
   both.push_back(std::move(on_false));
   auto [branches, captures] = with_common_captures(std::move(both));
-  const auto cond = std::make_shared<Cond>(std::move(branches));
+  const auto cond = std::make_shared<CondWithRules>(std::move(branches));
   const Tensors all = chained(operands, captures);
   if (has_long_twins(all))
     return branch<Tensor>(predicate,
@@ -89,24 +100,7 @@ Tensors call_cond(const Tensor& predicate, const Tensors& operands, Closure on_t
   return call_past(cond, cond->bodies(), chained(Tensors{predicate}, all));
 }
 
-std::optional<GraphOperation::Pruned> Cond::pruned(const Flags& wanted) const {
-  Program on_true = with_outputs(*bodies()[0], wanted),
-          on_false = with_outputs(*bodies()[1], wanted);
-  Flags kept(on_true.inputs.size());
-  mark_needed_inputs(on_true, kept);
-  mark_needed_inputs(on_false, kept);
-  return Pruned{with_bodies({shared(with_inputs(std::move(on_true), kept)),
-                             shared(with_inputs(std::move(on_false), kept))}),
-                chained(Flags{true}, kept), wanted};
-}
-
-Tensors Cond::evaluate(Tensors inputs) const {
-  const Program& taken = *bodies()[inputs[0] ? 0 : 1];
-  inputs.erase(inputs.begin());
-  return owned(run(taken, std::move(inputs)));
-}
-
-DualValues Cond::jvp(const DualValues& inputs) const {
+DualValues CondWithRules::jvp(const DualValues& inputs) const {
   return branch<DualValue>(inputs[0].value, [&](bool which) {
     return push_forward(runner(*bodies()[which ? 0 : 1]), sublist(inputs, 1));
   });
@@ -114,7 +108,7 @@ DualValues Cond::jvp(const DualValues& inputs) const {
 
 // The backward pass runs the branch again. It saves the predicate, the operands that either branch
 // needs, and what each stores, which is zeros for the one that is not taken.
-Operation::Recorded Cond::vjp(const WatchedValues& inputs) const {
+Operation::Recorded CondWithRules::vjp(const WatchedValues& inputs) const {
   require_repeatable(*this);
   const WatchedValues operands = sublist(inputs, 1);
   const Tensors values = values_of(operands);
@@ -162,7 +156,7 @@ Operation::Recorded Cond::vjp(const WatchedValues& inputs) const {
           AddingBackward{long_and_varying(inputs), backward}};
 }
 
-std::optional<BatchedValues> Cond::batch(const BatchedValues& inputs) const {
+std::optional<BatchedValues> CondWithRules::batch(const BatchedValues& inputs) const {
   const Dim size = batch_size(inputs);
   const Tensor& predicate = inputs[0].value;
   const BatchedValues operands = sublist(inputs, 1);

@@ -1,30 +1,11 @@
-// The operation behind cond.
+// Making a cond, which has rules for every transform.
 #pragma once
 
 #include "control/forms.h"
-#include "tracing/graph_operation.h"
+#include "operations/cond.h"
 #include "tracing/trace_level.h"
 
 namespace lamina::detail {
-
-// Its operands are a 0-d boolean, and then the inputs of both branches. The first is for true.
-class Cond final : public GraphOperation {
- public:
-  explicit Cond(std::vector<ProgramPtr> branches) : GraphOperation(std::move(branches)) {}
-
-  Traits traits() const override { return {.name = "cond", .effects = effects()}; }
-  Types body_types(Types operands) const override { return sublist(operands, 1); }
-  OperationPtr with_bodies(std::vector<ProgramPtr> branches) const override {
-    return std::make_shared<Cond>(std::move(branches));
-  }
-  std::optional<Pruned> pruned(const Flags& wanted) const override;
-
-  Degrees degrees(const Degrees& inputs) const override;
-  Tensors evaluate(Tensors inputs) const override;
-  DualValues jvp(const DualValues& inputs) const override;
-  Recorded vjp(const WatchedValues& inputs) const override;
-  std::optional<BatchedValues> batch(const BatchedValues& inputs) const override;
-};
 
 // The branches' outputs must have the same types.
 Tensors call_cond(const Tensor& predicate, const Tensors& operands, Closure on_true,

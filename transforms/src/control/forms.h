@@ -135,11 +135,4 @@ class Layout {
   std::vector<Form<Item>> forms_;
 };
 
-// Items [first, first + count), or from `first` on.
-template <class Item>
-std::vector<Item> sublist(const std::vector<Item>& items, std::size_t first,
-                          std::optional<std::size_t> count = {}) {
-  return {items.begin() + first, count ? items.begin() + first + *count : items.end()};
-}
-
 }  // namespace lamina::detail

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "control/body_transforms.h"
-#include "control/indexing.h"
+#include "operations/indexing.h"
 
 namespace lamina::detail {
 

@@ -1,85 +1,32 @@
-// Note [loops]. One operation serves map, scan, fori_loop and while_loop.
-//
-//   operands   control, carries, stacks, shared      body's inputs    index, carries, slices,
-//   shared results    carries, stacks                       body's outputs   carries, slices
-//
-// A counted loop's control is a blank of its length. A conditional one's is 0, it takes no stacks,
-// and it runs while its first carry is true; the stacks that it makes have a run-time length. Under
-// vmap they are as long as the longest lane's, and are padded with zeros.
+// Making a loop, which has rules for every transform. See Note [loops].
 #pragma once
 
 #include "control/forms.h"
-#include "tracing/graph_operation.h"
+#include "operations/loop.h"
 #include "tracing/trace_level.h"
 
 namespace lamina::detail {
 
-struct LoopPlan {
-  const char* name;
-  bool is_conditional = false;
-  bool reverse = false;
-  // With any value, reverse mode stores no more than the carries.
-  std::optional<std::int64_t> checkpoints = {};
-  // It stands for a while_loop, and most of its steps may do nothing. See padding.h.
-  bool is_padded = false;
-};
-
-class Loop final : public GraphOperation {
+class LoopWithRules final : public Loop {
  public:
-  Loop(LoopPlan plan, std::size_t carry_count, std::size_t stack_count, ProgramPtr body)
-      : GraphOperation({std::move(body)}),
-        plan_(plan),
-        carry_count_(carry_count),
-        stack_count_(stack_count) {}
+  LoopWithRules(LoopPlan plan, std::size_t carry_count, std::size_t stack_count, ProgramPtr body)
+      : Loop(plan, carry_count, stack_count, std::move(body)) {}
 
-  const LoopPlan& plan() const { return plan_; }
-  const Program& body() const { return *bodies()[0]; }
-  std::size_t carry_count() const { return carry_count_; }
-  std::size_t first_stack() const { return 1 + carry_count_; }
-  std::size_t first_shared() const { return first_stack() + stack_count_; }
-
-  // The parts of a list that has an item for each operand.
-  template <class Item>
-  std::vector<Item> carries(const std::vector<Item>& operands) const {
-    return sublist(operands, 1, carry_count_);
-  }
-  template <class Item>
-  std::vector<Item> stacks(const std::vector<Item>& operands) const {
-    return sublist(operands, first_stack(), stack_count_);
-  }
-  template <class Item>
-  std::vector<Item> shared(const std::vector<Item>& operands) const {
-    return sublist(operands, first_shared());
-  }
-  Dim length(const Tensor& control) const {
-    return plan_.is_conditional ? Dim() : shape_of(control)[0];
-  }
-
-  // The body, or else the same carries and slices of zeros.
-  Tensors step_if(const Tensor& goes_on, const Tensors& inputs) const;
-
-  Traits traits() const override { return {.name = plan_.name, .effects = effects()}; }
-  NamedAttributes attributes() const override;
-  Types body_types(Types operands) const override;
-  Types result_types(const Types& operands, FunctionRef<Dim()> run_time_size) const override;
-  OperationPtr with_bodies(std::vector<ProgramPtr> bodies) const override;
-  std::optional<Pruned> pruned(const Flags& wanted) const override;
-
-  Degrees degrees(const Degrees& inputs) const override;
-  Tensors evaluate(Tensors inputs) const override;
   DualValues jvp(const DualValues& inputs) const override;
   Recorded vjp(const WatchedValues& inputs) const override;
   std::optional<BatchedValues> batch(const BatchedValues& inputs) const override;
 
  private:
+  OperationPtr rebuilt(std::size_t carry_count, std::size_t stack_count,
+                       ProgramPtr body) const override {
+    return std::make_shared<LoopWithRules>(plan(), carry_count, stack_count, std::move(body));
+  }
   BatchedValues batch_conditional(const BatchedValues& inputs) const;
-
-  LoopPlan plan_;
-  std::size_t carry_count_, stack_count_;
 };
 
-// The types of a body's inputs, but for the shared ones.
-Types step_types(Leaves carries, Leaves stacks);
+// The loop's body, or else the same carries and slices of zeros.
+Tensors step_if(const Loop& loop, const Tensor& goes_on, const Tensors& inputs);
+
 // `length` means nothing to a conditional loop.
 Tensors call_loop(const LoopPlan& plan, Dim length, Tensors carries, const Tensors& stacks,
                   Closure body);

@@ -228,13 +228,13 @@ Operation::Recorded record_trip_count(const LoopPtr& loop, const WatchedValues& 
                                                            Cotangents so_far) {
     const Tensor marks = settled(all.back());
     const auto again = [&](const Tensors& operands) {
-      return loop_over<Tensor>(
-          counted(loop->plan()), shape_of(marks)[0], loop->carries(operands), {marks},
-          [&](const Tensors& step) {
-            const Tensors given =
-                chained(sublist(step, 0, step.size() - 1), loop->shared(operands));
-            return wrapper_of(marks) ? loop->step_if(step.back(), given) : run(loop->body(), given);
-          });
+      return loop_over<Tensor>(counted(loop->plan()), shape_of(marks)[0], loop->carries(operands),
+                               {marks}, [&](const Tensors& step) {
+                                 const Tensors given = chained(sublist(step, 0, step.size() - 1),
+                                                               loop->shared(operands));
+                                 return wrapper_of(marks) ? step_if(*loop, step.back(), given)
+                                                          : run(loop->body(), given);
+                               });
     };
     return pull_by_replay(again, watched(all.first(wanted.size()), wanted), std::move(of_outputs),
                           std::move(so_far));
@@ -244,10 +244,10 @@ Operation::Recorded record_trip_count(const LoopPtr& loop, const WatchedValues& 
 
 }  // namespace
 
-Operation::Recorded Loop::vjp(const WatchedValues& inputs) const {
+Operation::Recorded LoopWithRules::vjp(const WatchedValues& inputs) const {
   const auto self = std::static_pointer_cast<const Loop>(shared_from_this());
-  const std::int64_t count = plan_.checkpoints.value_or(every_step);
-  if (count != every_step && plan_.is_conditional) return record_trip_count(self, inputs);
+  const std::int64_t count = plan().checkpoints.value_or(every_step);
+  if (count != every_step && plan().is_conditional) return record_trip_count(self, inputs);
   if (count != every_step && !known(length(inputs[0].value) <= count))
     return record_vjp(
         [&](Tensors operands) { return Segments(*this, count, std::move(operands)).run_all(); },

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "control/cond.h"
-#include "control/indexing.h"
+#include "operations/indexing.h"
 #include "primitives/calls.h"
 #include "tracing/execution.h"
 

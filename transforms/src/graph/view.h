@@ -6,9 +6,9 @@
 
 #include <mutex>
 
-#include "checks/boundary.h"
 #include "random/generator.h"
 #include "tracing/graph_operation.h"
+#include "trees/structure.h"
 
 namespace lamina::detail {
 

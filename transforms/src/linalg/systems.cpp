@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "custom/degrees.h"
 #include "custom/masked_rule.h"
+#include "levels/degrees.h"
 #include "linalg/unrolled.h"
 #include "rules/cotangent.h"
 

@@ -7,8 +7,8 @@
 #include <bit>
 
 #include "compiler/simplify.h"
-#include "control/cond.h"
-#include "control/loop.h"
+#include "operations/cond.h"
+#include "operations/loop.h"
 #include "sparse/flow.h"
 
 namespace lamina::detail::sparse {

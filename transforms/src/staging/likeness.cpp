@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <cstring>
 
-#include "control/cond.h"
-#include "control/loop.h"
+#include "operations/checkpoint.h"
+#include "operations/cond.h"
+#include "operations/loop.h"
 #include "staging/compiled_call.h"
 #include "tracing/comparison.h"
 
@@ -96,8 +97,7 @@ std::optional<Likeness> likeness_of(const Program& old, const Program& now) {
 
 bool has_open_bodies(const GraphOperation& operation) {
   return operation.traits().runs_users_code || dynamic_cast<const Cond*>(&operation) ||
-         dynamic_cast<const Loop*>(&operation) ||
-         std::strcmp(operation.traits().name, "checkpoint") == 0;
+         dynamic_cast<const Loop*>(&operation) || dynamic_cast<const Checkpoint*>(&operation);
 }
 
 bool holds_users_code(const Program& program) {

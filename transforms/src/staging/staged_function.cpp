@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "checks/anomaly.h"
+#include "staging/outline.h"
 #include "support/messages.h"
 #include "tensor/borrowing.h"
-#include "tracing/outline.h"
 #include "tracing/signature.h"
 #include "trees/structure.h"
 

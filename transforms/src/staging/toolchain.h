@@ -3,16 +3,10 @@
 
 #include "control/linearization.h"
 #include "support/locks.h"
+#include "tracing/executable.h"
 #include "tracing/replacements.h"
 
 namespace lamina::detail {
-
-class Executable {
- public:
-  virtual ~Executable() = default;
-  // The inputs are plain, and fit the program. Many threads may call it at once.
-  virtual Tensors run(Tensors inputs) const = 0;
-};
 
 enum class Pass : std::uint8_t { forward, backward };
 

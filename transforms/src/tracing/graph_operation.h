@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "custom/degrees.h"
+#include "levels/degrees.h"
 #include "tracing/program.h"
 
 namespace lamina::detail {

@@ -132,6 +132,13 @@ auto selected(const Items& items, const Flags& flags) {
   return kept;
 }
 
+// Items [first, first + count), or from `first` on.
+template <class Item>
+std::vector<Item> sublist(const std::vector<Item>& items, std::size_t first,
+                          std::optional<std::size_t> count = {}) {
+  return {items.begin() + first, count ? items.begin() + first + *count : items.end()};
+}
+
 // One list of the items of several.
 template <class First, class... Rest>
 auto chained(const First& first, const Rest&... rest) {

@@ -1,7 +1,7 @@
 // What makes vmap's level and a trace's into stages.
 #pragma once
 
-#include "custom/captures.h"
+#include "levels/stand_ins.h"
 
 namespace lamina::detail {
 

@@ -1,8 +1,8 @@
 // Whether a program can run on some inputs, and why not.
 #pragma once
 
-#include "checks/boundary.h"
 #include "tracing/program.h"
+#include "trees/structure.h"
 
 namespace lamina::detail {
 

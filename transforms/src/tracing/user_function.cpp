@@ -1,7 +1,6 @@
 #include "tracing/user_function.h"
 
 #include "support/messages.h"
-#include "tracing/outline.h"
 #include "tracing/signature.h"
 #include "trees/structure.h"
 
@@ -61,15 +60,6 @@ TracedFunction trace_function(const char* caller, TraceLevel& level, const FlatT
   traced.output = output.spec;
   traced.random.ticks = RandomStream::position().ticks;
   traced.closure = level.finish();
-  return traced;
-}
-
-TracedFunction outline_function(const char* caller, const FlatTree& arguments, bool is_symbolic,
-                                FlatBody function, bool& has_deferred) {
-  OutlineLevel level(has_deferred);
-  TracedFunction traced = trace_function(caller, level, arguments, is_symbolic, function);
-  if (has_deferred && (!level.is_whole() || has_symbols(traced.closure.captures)))
-    fail_in<TransformError>(caller, "the function cannot be outlined.");
   return traced;
 }
 

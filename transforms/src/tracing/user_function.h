@@ -17,11 +17,6 @@ struct TracedFunction {
 TracedFunction trace_function(const char* caller, TraceLevel& level, const FlatTree& arguments,
                               bool is_symbolic, FlatBody function);
 
-// The same as an outline. The arguments' own sizes must be fixed. It sets `has_deferred` even if it
-// throws. See Note [outlines].
-TracedFunction outline_function(const char* caller, const FlatTree& arguments, bool is_symbolic,
-                                FlatBody function, bool& has_deferred);
-
 // For cond, the loops and checkpoint, whose bodies must leave no traced tensor behind.
 Closure trace_body(const char* caller, const Types& inputs, FunctionRef<Tensors(Leaves)> body);
 

@@ -245,4 +245,12 @@ FlatCall<with_aux, F, Selected> flat_call(F& f, Selected selected) {
   return {f, std::move(selected)};
 }
 
+// Calls f on a std::tuple of arguments with these leaves.
+template <class Tuple, class F>
+FlatTree call_with_leaves(F& f, const TreeSpec& spec, Leaves leaves) {
+  Tuple arguments = tree_unflatten<Tuple>(spec, leaves);
+  return Outcome<std::decay_t<decltype(std::apply(f, arguments))>, false>::take(
+      std::apply(f, arguments));
+}
+
 }  // namespace lamina::detail

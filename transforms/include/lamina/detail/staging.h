@@ -1,17 +1,9 @@
-// What the templates of make_graph, aot_function and jit share.
+// What the templates of aot_function and jit share.
 #pragma once
 
 #include <lamina/detail/arguments.h>
 
 namespace lamina::detail {
-
-// Calls f on a std::tuple of arguments with these leaves.
-template <class Tuple, class F>
-FlatTree call_with_leaves(F& f, const TreeSpec& spec, Leaves leaves) {
-  Tuple arguments = tree_unflatten<Tuple>(spec, leaves);
-  return Outcome<std::decay_t<decltype(std::apply(f, arguments))>, false>::take(
-      std::apply(f, arguments));
-}
 
 class StagedFunction;
 // Whether each call traces it again, to see if what it captures has changed.

@@ -1,9 +1,8 @@
-#include "tracing/outline.h"
+#include "staging/outline.h"
 
 #include <lamina/jacobians.h>
 #include <lamina/vmap.h>
 
-#include "checks/boundary.h"
 #include "levels/nesting.h"
 #include "random/generator.h"
 #include "support/messages.h"
@@ -199,6 +198,15 @@ FlatTree OutlineLevel::vmap(Leaves batches, FlatBody body) {
   Types results = strong_types(output.leaves);
   for (TensorType& type : results) type.shape = joined(Shape{size}, type.shape);
   return {end_body(output.leaves, results), output.spec};
+}
+
+TracedFunction outline_function(const char* caller, const FlatTree& arguments, bool is_symbolic,
+                                FlatBody function, bool& has_deferred) {
+  OutlineLevel level(has_deferred);
+  TracedFunction traced = trace_function(caller, level, arguments, is_symbolic, function);
+  if (has_deferred && (!level.is_whole() || has_symbols(traced.closure.captures)))
+    fail_in<TransformError>(caller, "the function cannot be outlined.");
+  return traced;
 }
 
 Program filled_in(const Program& outline, Leaves arguments) {

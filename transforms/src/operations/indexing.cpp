@@ -1,10 +1,10 @@
-#include "control/indexing.h"
+#include "operations/indexing.h"
 
 #include <algorithm>
 
-#include "control/checkpoint.h"
-#include "control/cond.h"
-#include "control/loop.h"
+#include "operations/checkpoint.h"
+#include "operations/cond.h"
+#include "operations/loop.h"
 
 namespace lamina::detail {
 namespace {

@@ -1,4 +1,4 @@
-#include "custom/degrees.h"
+#include "levels/degrees.h"
 
 #include "primitives/calls.h"
 

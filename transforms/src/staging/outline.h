@@ -9,7 +9,7 @@
 #pragma once
 
 #include "modes/deferral.h"
-#include "tracing/trace_level.h"
+#include "tracing/user_function.h"
 
 namespace lamina::detail {
 
@@ -44,6 +44,11 @@ class OutlineLevel final : public TraceLevel, public Deferral {
   bool& has_deferred_;
   int open_bodies_ = 0;
 };
+
+// `trace_function`, as an outline. The arguments' own sizes must be fixed. It sets `has_deferred`
+// even if it throws.
+TracedFunction outline_function(const char* caller, const FlatTree& arguments, bool is_symbolic,
+                                FlatBody function, bool& has_deferred);
 
 // The ordinary trace that the outline stands for. If it is symbolic, the transforms may add guards,
 // which hold for these arguments.
