@@ -26,6 +26,7 @@ endif()
 # Integers wrap, and a formula rounds the same way in every loop: no multiply-add is fused unasked.
 set(lamina_arithmetic -fwrapv -fno-math-errno -fno-trapping-math -ffp-contract=off)
 target_compile_options(lamina_kernels PRIVATE ${lamina_arithmetic})
+target_compile_options(lamina_compiler PRIVATE ${lamina_arithmetic})  # it folds and interprets them
 
 file(GLOB lamina_loops CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/src/cpu/loops/*.cpp)
 set_source_files_properties(${PROJECT_SOURCE_DIR}/kernels/src/cpu/loops/blocked_products.cpp

@@ -1,6 +1,9 @@
 # Each layer is an object library that sees only its own headers and those of the layers it USES.
 # All of them go into liblamina.a.
 
+set(LAMINA_LAYERS "")
+set(LAMINA_INCLUDE_FOLDERS "")
+
 # Most of a small file's cost, to the compiler and to clang-tidy, is in the headers that all of them
 # include. So the files of each folder are compiled as one, and their private names must differ.
 function(lamina_group_by_folder target)
@@ -35,6 +38,7 @@ function(lamina_add_objects target)
   target_sources(lamina PRIVATE $<TARGET_OBJECTS:${target}>)
 endfunction()
 
+# Appends to LAMINA_LAYERS, and to LAMINA_INCLUDE_FOLDERS if the layer has public headers.
 function(lamina_add_layer layer)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "USES")
   set(folder ${PROJECT_SOURCE_DIR}/${layer})
@@ -42,8 +46,12 @@ function(lamina_add_layer layer)
   list(FILTER sources EXCLUDE REGEX "/(loops|cuda)/")  # see CpuKernels.cmake and Cuda.cmake
   lamina_add_objects(lamina_${layer} SOURCES ${sources} SEES ${layer} ${arg_USES})
   lamina_group_by_folder(lamina_${layer})
-  target_include_directories(lamina INTERFACE $<BUILD_INTERFACE:${folder}/include>)
+  set_target_properties(lamina_${layer} PROPERTIES LAMINA_USES "${arg_USES}")
   set(LAMINA_LAYERS ${LAMINA_LAYERS} ${layer} PARENT_SCOPE)
+  if(EXISTS ${folder}/include)
+    target_include_directories(lamina INTERFACE $<BUILD_INTERFACE:${folder}/include>)
+    set(LAMINA_INCLUDE_FOLDERS ${LAMINA_INCLUDE_FOLDERS} ${folder}/include PARENT_SCOPE)
+  endif()
 endfunction()
 
 # GCC would make one of two equal operators call the other, which would then name it as the caller.

@@ -47,12 +47,12 @@ run_sanitize() {
   [[ $kind =~ ^(address|thread|both)$ ]] || fail "sanitize takes address or thread, not $kind."
   if [[ $kind != thread ]]; then
     configure_sanitized address
-    check_programs address build-address "core kernels autodiff transforms linalg nn jit catalogue files faults" \
+    check_programs address build-address "${layers[*]} catalogue files faults" \
       env "${sanitizer_settings[@]}" {} "$without_huge"
   fi
   if [[ $kind != address ]]; then
     configure_sanitized thread
-    check_programs thread build-thread "core kernels autodiff transforms jit faults" {} '--test-case=*thread*'
+    check_programs thread build-thread "${layers[*]} faults" {} '--test-case=*thread*'
   fi
   report_failures
 }
@@ -104,17 +104,17 @@ port_eigen5() {
   install_missing
   configure ON OFF eigen5
   # Whatever includes Eigen, and the tests of the products that it computes.
-  cmake --build build-eigen5 --parallel "$jobs" --target lamina-test-{core,kernels,autodiff,transforms,linalg,nn} \
+  cmake --build build-eigen5 --parallel "$jobs" --target lamina-test-{core,kernels,autodiff,interop,numerics,nn} \
     lamina-oracle curve_fit bundle_adjust hyperelasticity
   ctest --test-dir build-eigen5 --parallel "$jobs" --output-on-failure --no-tests=error \
-    -R '^(core|autodiff|transforms|linalg|nn|hyperelasticity|oracle\.eager\.cpu)$|^(kernels|curve_fit|bundle_adjust)\.' ||
+    -R '^(core|autodiff|interop|numerics|nn|hyperelasticity|oracle\.eager\.cpu)$|^(kernels|curve_fit|bundle_adjust)\.' ||
     failures+=(eigen5)
 }
 
 # check_emulated LABEL BUILD_FOLDER EMULATOR...
-# A program that starts itself again would leave the emulator, as jit's processes_test and faults do.
+# A program that starts itself again would leave the emulator, as the compiler's processes_test and faults do.
 check_emulated() {
-  check_programs "$1" "$2" "core kernels autodiff transforms linalg nn jit files" \
+  check_programs "$1" "$2" "${layers[*]} files" \
     "${@:3}" {} "$without_huge" '--source-file-exclude=*processes_test*'
 }
 

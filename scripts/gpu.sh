@@ -33,7 +33,7 @@ run_gpu() {
     -DLAMINA_CUDA_ARCHITECTURES="80;$capability" -DLAMINA_INSTRUCTION_SETS=baseline -DLAMINA_INSTALL=OFF \
     -DLAMINA_REFERENCE_DIR="$reference" -DCMAKE_PREFIX_PATH="$PWD/build-offline/usr" >/dev/null
   cmake --build build-gpu --parallel "$jobs" \
-    --target lamina-test-{cuda,catalogue,linalg} lamina-oracle lamina-gpu-worker >/dev/null
+    --target lamina-test-{cuda,catalogue,numerics} lamina-oracle lamina-gpu-worker >/dev/null
 
   # ctest would only skip these if the library could not reach the card.
   build-gpu/tests/lamina-test-cuda --device cuda || failed+=(backend)

@@ -9,7 +9,7 @@ function(expect library host type flags)
             -DCMAKE_CXX_COMPILER=${CXX} -DCMAKE_EXPORT_COMPILE_COMMANDS=ON
             -DCMAKE_BUILD_TYPE=${type} -DCMAKE_CXX_FLAGS=${flags}
     OUTPUT_QUIET COMMAND_ERROR_IS_FATAL ANY)
-  foreach(target lamina_core lamina_kernels lamina_autodiff lamina_transforms host_objects)
+  foreach(target lamina_core lamina_kernels lamina_compiler lamina_interop host_objects)
     set(wanted "${library}")
     if(target STREQUAL host_objects)
       set(wanted "${host}")

@@ -4,7 +4,7 @@
 // so one that was compiled for AVX-512 could end up being called on any processor. Whatever a file
 // under loops/ compiles must therefore be inlined, or be in the set's namespace or an unnamed one.
 // That is why the headers they share with portable code open an unnamed namespace, and why they
-// leave std::complex to portable_loops.cpp. tests/kernels/private_symbols.cmake checks it.
+// leave std::complex to portable_loops.cpp. tests/kernels/cpu/private_symbols.cmake checks it.
 #pragma once
 
 #include "matrices/job.h"

@@ -1,4 +1,4 @@
-list(TRANSFORM LAMINA_LAYERS REPLACE ".+" "-I${PROJECT_SOURCE_DIR}/\\0/include" OUTPUT_VARIABLE includes)
+list(TRANSFORM LAMINA_INCLUDE_FOLDERS PREPEND -I OUTPUT_VARIABLE includes)
 add_test(NAME api.mistakes
          COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/check_messages.py
                  ${CMAKE_CXX_COMPILER} -std=c++20 ${includes})

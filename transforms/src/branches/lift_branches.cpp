@@ -9,9 +9,9 @@
 #include "control/cond.h"
 #include "levels/check.h"
 #include "primitives/calls.h"
+#include "programs/execution.h"
 #include "random/generator.h"
 #include "support/messages.h"
-#include "tracing/execution.h"
 
 namespace lamina::detail {
 namespace {

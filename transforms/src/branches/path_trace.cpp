@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "programs/comparison.h"
 #include "support/messages.h"
-#include "tracing/comparison.h"
 
 namespace lamina::detail {
 namespace {

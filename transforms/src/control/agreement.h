@@ -1,7 +1,7 @@
 // Branches, and a loop's iterations, must agree in structure, static values, shapes and dtypes.
 #pragma once
 
-#include "tracing/program.h"
+#include "programs/program.h"
 
 namespace lamina::detail {
 

@@ -2,7 +2,7 @@
 // These find such names, so that an operation can do without them. See Note [indexed tensors].
 #pragma once
 
-#include "tracing/program.h"
+#include "programs/program.h"
 
 namespace lamina::detail {
 

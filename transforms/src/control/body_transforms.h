@@ -3,7 +3,7 @@
 
 #include "control/forms.h"
 #include "modes/recording.h"
-#include "tracing/execution.h"
+#include "programs/execution.h"
 #include "tracing/trace_level.h"
 
 namespace lamina::detail {

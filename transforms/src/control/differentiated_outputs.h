@@ -3,7 +3,7 @@
 #pragma once
 
 #include "control/body_transforms.h"
-#include "tracing/graph_operation.h"
+#include "operations/graph_operation.h"
 
 namespace lamina::detail {
 

@@ -3,7 +3,7 @@
 // branches, and all iterations, must agree on it, so it widens until it holds them all.
 #pragma once
 
-#include "tracing/program.h"
+#include "programs/program.h"
 
 namespace lamina::detail {
 

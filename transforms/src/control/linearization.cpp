@@ -6,8 +6,8 @@
 #include "control/differentiated_outputs.h"
 #include "control/loop.h"
 #include "control/min_cut.h"
+#include "programs/extraction.h"
 #include "support/messages.h"
-#include "tracing/extraction.h"
 
 namespace lamina::detail {
 namespace {

@@ -1,7 +1,7 @@
 // Choosing the values that a forward pass stores, so that the backward pass can recompute the rest.
 #pragma once
 
-#include "tracing/program.h"
+#include "programs/program.h"
 
 namespace lamina::detail {
 

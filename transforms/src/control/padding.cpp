@@ -7,7 +7,7 @@
 #include "control/cond.h"
 #include "operations/indexing.h"
 #include "primitives/calls.h"
-#include "tracing/execution.h"
+#include "programs/execution.h"
 
 namespace lamina::detail {
 namespace {

@@ -11,8 +11,8 @@
 #include "control/cond.h"
 #include "control/loop.h"
 #include "primitives/calls.h"
+#include "programs/execution.h"
 #include "support/messages.h"
-#include "tracing/execution.h"
 #include "tracing/user_function.h"
 #include "trees/structure.h"
 

@@ -1,7 +1,7 @@
 // The toolchain that hands graphs to the user's compilers.
 #include <lamina/aot_function.h>
 
-#include "graph/view.h"
+#include "inspection/view.h"
 #include "primitives/calls.h"
 #include "staging/staged_function.h"
 #include "support/messages.h"

@@ -6,9 +6,9 @@
 #include "checks/anomaly.h"
 #include "control/differentiated_outputs.h"
 #include "custom/linearity.h"
+#include "programs/signature.h"
 #include "support/messages.h"
 #include "tensor/borrowing.h"
-#include "tracing/signature.h"
 
 namespace lamina::detail {
 namespace {

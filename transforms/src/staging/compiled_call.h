@@ -2,9 +2,9 @@
 #pragma once
 
 #include "control/forms.h"
+#include "operations/graph_operation.h"
 #include "staging/toolchain.h"
 #include "support/locks.h"
-#include "tracing/graph_operation.h"
 
 namespace lamina::detail {
 

@@ -6,8 +6,8 @@
 #include "operations/checkpoint.h"
 #include "operations/cond.h"
 #include "operations/loop.h"
+#include "programs/comparison.h"
 #include "staging/compiled_call.h"
-#include "tracing/comparison.h"
 
 namespace lamina::detail {
 namespace {

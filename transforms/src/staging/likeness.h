@@ -1,8 +1,8 @@
 // Whether two traces came out alike, so that one compilation serves both.
 #pragma once
 
-#include "tracing/graph_operation.h"
-#include "tracing/replacements.h"
+#include "operations/graph_operation.h"
+#include "programs/replacements.h"
 
 namespace lamina::detail {
 

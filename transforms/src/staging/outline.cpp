@@ -4,10 +4,10 @@
 #include <lamina/vmap.h>
 
 #include "levels/nesting.h"
+#include "programs/execution.h"
+#include "programs/signature.h"
 #include "random/generator.h"
 #include "support/messages.h"
-#include "tracing/execution.h"
-#include "tracing/signature.h"
 #include "trees/structure.h"
 
 namespace lamina::detail {

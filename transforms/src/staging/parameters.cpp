@@ -5,7 +5,7 @@
 #include <numeric>
 #include <set>
 
-#include "tracing/comparison.h"
+#include "programs/comparison.h"
 
 namespace lamina::detail {
 namespace {

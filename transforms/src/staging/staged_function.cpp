@@ -5,10 +5,10 @@
 #include <algorithm>
 
 #include "checks/anomaly.h"
+#include "programs/signature.h"
 #include "staging/outline.h"
 #include "support/messages.h"
 #include "tensor/borrowing.h"
-#include "tracing/signature.h"
 #include "trees/structure.h"
 
 namespace lamina::detail {

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "control/linearization.h"
+#include "programs/executable.h"
+#include "programs/replacements.h"
 #include "support/locks.h"
-#include "tracing/executable.h"
-#include "tracing/replacements.h"
 
 namespace lamina::detail {
 

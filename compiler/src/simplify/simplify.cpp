@@ -1,0 +1,252 @@
+#include "simplify/simplify.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "levels/check.h"
+#include "operations/checkpoint.h"
+#include "operations/cond.h"
+#include "operations/loop.h"
+#include "plan/tiling.h"
+#include "primitives/calls.h"
+#include "programs/extraction.h"
+
+namespace lamina::detail::compiler {
+namespace {
+
+using Ids = std::vector<ValueId>;
+
+int first_free_symbol(const Program& program) {
+  int next = 0;
+  for (ValueId id = 0; program.is_symbolic() && id < program.value_count(); ++id)
+    for (const Dim extent : program.type(id).shape)
+      for_each_symbol(extent, [&](int symbol) { next = std::max(next, symbol + 1); });
+  return next;
+}
+
+class Simplifier {
+ public:
+  Simplifier(Expansion expansion, int& next_symbol)
+      : expansion_(expansion), next_symbol_(next_symbol) {}
+
+  // `sizes` gives the source's symbols.
+  Program run(const Program& source, const Types& inputs, SizeBindings sizes) {
+    for (const TensorType& type : inputs) target_.add_input(type);
+    target_.outputs = copy(source, target_.inputs, std::move(sizes));
+    target_.finish();
+    return with_outputs(target_, Flags(target_.outputs.size(), true));
+  }
+
+ private:
+  Ids copy(const Program& source, const Ids& inputs, SizeBindings sizes) {
+    Ids values(source.value_count()), constants;
+    for (std::size_t i = 0; i < inputs.size(); ++i) values[source.inputs[i]] = inputs[i];
+    for (const Tensor& constant : source.constants())
+      constants.push_back(target_.add_constant(constant));
+    const auto renamed = [&](ValueId id) {
+      return is_constant(id) ? constants[id - first_constant] : values[id];
+    };
+    const ScopePath outer = scope_;
+    Ids operands;
+    for (const Instruction& call : source.instructions()) {
+      operands.clear();
+      for (const ValueId id : source.operands(call)) operands.push_back(renamed(id));
+      scope_ = joined_paths(outer, source.origin(call).scope);
+      origin_ = &call;
+      if (call.operation) {
+        const Ids results = copy_operation(source, call, operands, sizes);
+        std::ranges::copy(results, values.begin() + call.first_result);
+        continue;
+      }
+      Attributes attributes;
+      for (const Dim attribute : source.attributes(call)) attributes.push_back(sizes(attribute));
+      TensorType type = source.type(call.first_result);
+      type.shape = sizes(type.shape);
+      values[call.first_result] = rewritten(call.primitive, operands, attributes, type);
+    }
+    scope_ = outer;
+    Ids outputs;
+    for (const ValueId id : source.outputs) outputs.push_back(renamed(id));
+    return outputs;
+  }
+
+  Ids copy_operation(const Program& source, const Instruction& call, Ids operands,
+                     SizeBindings& sizes) {
+    OperationPtr operation = source.operation(call);
+    if (const GraphOperation* holder = as_graph_operation(operation)) {
+      const Types inputs = holder->body_types(target_.types(operands));
+      const bool is_cond = dynamic_cast<const Cond*>(holder) != nullptr;
+      const std::optional<double> choice = is_cond && is_constant(operands[0])
+                                               ? known_number(target_.constant(operands[0]))
+                                               : std::nullopt;
+      if (choice || (!is_cond && !dynamic_cast<const Loop*>(holder))) {
+        const Program& body = *holder->bodies()[choice == 0.0 ? 1 : 0];
+        // What a checkpoint recomputes must not be shared with the first time.
+        const ValueId shared_from = first_shared_;
+        if (is_checkpoint(*holder)) first_shared_ = target_.value_count();
+        Ids results = copy(body, sublist(operands, is_cond ? 1 : 0), bind_sizes(body, inputs));
+        first_shared_ = shared_from;
+        return results;
+      }
+      std::vector<ProgramPtr> bodies;
+      for (const ProgramPtr& body : holder->bodies())
+        bodies.push_back(shared(
+            Simplifier(expansion_, next_symbol_).run(*body, inputs, bind_sizes(*body, inputs))));
+      operation = holder->with_bodies(std::move(bodies));
+    }
+    if (expansion_ != Expansion::none && is_check(operation) && operands.size() == 1)
+      operands.push_back(anywhere(operands[0]));
+    Types types;
+    for (ValueId id = call.first_result; id < call.first_result + call.result_count; ++id) {
+      TensorType& type = types.emplace_back(source.type(id));
+      const auto* loop = dynamic_cast<const Loop*>(operation.get());
+      if (loop && loop->plan().is_conditional && types.size() == loop->carry_count() + 1)
+        sizes.match({type.shape[0]}, {symbol_named(next_symbol_++)});
+      type.shape = sizes(type.shape);
+    }
+    Ids results(types.size());
+    ValueId next =
+        target_.add_operation(operation, operands, types, {call.operator_name, call.site, scope_});
+    for (ValueId& id : results) id = next++;
+    return results;
+  }
+
+  ValueId add(Primitive primitive, ValueIds operands, DimSpan attributes, const TensorType& type) {
+    auto hash = static_cast<std::uint64_t>(primitive);
+    for (const ValueId id : operands) hash = (hash ^ id) * 0x9e3779b97f4a7c15 + (hash >> 29);
+    for (const Dim attribute : attributes)
+      hash = (hash ^ SizeAccess::bits(attribute)) * 0x9e3779b97f4a7c15 + (hash >> 29);
+    const auto [entry, is_new] = seen_.try_emplace(hash, 0);
+    if (!is_new) {
+      const Instruction& old = target_.instructions()[entry->second];
+      if (old.first_result >= first_shared_ && old.primitive == primitive &&
+          std::ranges::equal(target_.operands(old), operands) &&
+          std::ranges::equal(target_.attributes(old), attributes,
+                             [](Dim a, Dim b) { return identical(a, b); }))
+        return old.first_result;
+    }
+    entry->second = static_cast<std::uint32_t>(target_.instructions().size());
+    return target_.add_call(primitive, operands, attributes, type,
+                            {origin_->operator_name, origin_->site, scope_});
+  }
+
+  // The instruction that made the value, if it is that primitive.
+  const Instruction* made_by(Primitive primitive, ValueId id) const {
+    const Instruction* maker = is_constant(id) ? nullptr : target_.maker(id);
+    return maker && !maker->operation && maker->primitive == primitive ? maker : nullptr;
+  }
+
+  bool has_type(ValueId id, TensorType type) const {
+    type.weak = target_.type(id).weak;
+    return identical(target_.type(id), type);
+  }
+
+  ValueId reshaped(ValueId id, const Shape& shape) {
+    if (const Instruction* earlier = made_by(Primitive::reshape, id))
+      id = target_.operands(*earlier)[0];
+    const TensorType type{shape, target_.type(id).dtype, target_.type(id).device};
+    return has_type(id, type) ? id : add(Primitive::reshape, {&id, 1}, shape, type);
+  }
+
+  ValueId converted(ValueId id, DType dtype) {
+    const TensorType type{target_.type(id).shape, dtype, target_.type(id).device};
+    return has_type(id, type)
+               ? id
+               : add(Primitive::convert, {&id, 1}, Attributes{to_attribute(dtype), 0}, type);
+  }
+
+  // Generated code adds in turn, not pairwise, and in float32 a sum of ones would stall at 2^24.
+  ValueId summed(ValueId id, DimSpan axes, TensorType type) {
+    const DType dtype = type.dtype;
+    const Dim count = extents_at(target_.type(id).shape, axes_attribute(axes)).numel();
+    if (expansion_ >= Expansion::thin_products && dtype == float32 && !is_at_most(count, 64))
+      id = converted(id, type.dtype = float64);
+    return converted(add(Primitive::sum, {&id, 1}, axes, type), dtype);
+  }
+
+  // With this as its last operand, generated code calls a check only when it fails.
+  ValueId anywhere(ValueId flags) {
+    TensorType type = target_.type(flags);
+    if (type.shape.empty()) return flags;
+    Attributes axes;
+    for (int axis = 0; axis < rank_of(type.shape); ++axis) axes.push_back(axis);
+    type.shape = all_ones(rank_of(type.shape));
+    return reshaped(add(Primitive::max, {&flags, 1}, axes, type), {});
+  }
+
+  bool expands_product(const TensorType& left, const TensorType& result) const {
+    if (expansion_ == Expansion::none || !codegen::is_native(result.dtype)) return false;
+    const Dim rows = result.shape[-2], depth = left.shape[-1], columns = result.shape[-1];
+    const int last = rank_of(result.shape) - 1;
+    if (expansion_ == Expansion::short_products &&
+        contains(long_axes(spliced(result.shape, last, last, {depth})), last))
+      return false;
+    const int short_count = is_at_most(rows, 12) + is_at_most(depth, 12) + is_at_most(columns, 12);
+    return expansion_ == Expansion::all_products || is_one(rows) || is_one(columns) ||
+           is_at_most(depth, 8) || short_count >= 2;
+  }
+
+  ValueId expanded_product(ValueId left, ValueId right, const TensorType& result) {
+    const int rank = rank_of(result.shape);
+    const Shape a = target_.type(left).shape, b = target_.type(right).shape;
+    const ValueId factors[] = {reshaped(left, joined(a, {1})),
+                               reshaped(right, spliced(b, rank - 2, rank - 2, {1}))};
+    const auto with_depth = [&](Dim depth) {
+      return TensorType{spliced(result.shape, rank - 1, rank - 1, {depth}), result.dtype,
+                        result.device};
+    };
+    return reshaped(summed(add(Primitive::mul, factors, {}, with_depth(a[-1])),
+                           Attributes{rank - 1}, with_depth(1)),
+                    result.shape);
+  }
+
+  ValueId rewritten(Primitive primitive, const Ids& operands, DimSpan attributes,
+                    const TensorType& type) {
+    switch (primitive) {
+      case Primitive::detach:
+      case Primitive::contiguous:
+      case Primitive::own: return operands[0];
+      case Primitive::transfer:
+      case Primitive::convert:
+      case Primitive::expand:
+        if (has_type(operands[0], type)) return operands[0];
+        break;
+      case Primitive::structural:
+        if (!is_constant(operands[0]) && !target_.maker(operands[0])) return operands[0];
+        break;
+      case Primitive::reshape: return reshaped(operands[0], type.shape);
+      case Primitive::sum: return summed(operands[0], attributes, type);
+      case Primitive::matmul:
+        if (expands_product(target_.type(operands[0]), type))
+          return expanded_product(operands[0], operands[1], type);
+        break;
+      case Primitive::mul:
+        for (const std::size_t i : {0, 1})
+          if (is_constant(operands[i]) && known_number(target_.constant(operands[i])) == 1.0 &&
+              has_type(operands[1 - i], type))
+            return operands[1 - i];
+        break;
+      default: break;
+    }
+    return add(primitive, operands, attributes, type);
+  }
+
+  Expansion expansion_;
+  int& next_symbol_;
+  Program target_;
+  std::unordered_map<std::uint64_t, std::uint32_t> seen_;  // instructions, by hash
+  ValueId first_shared_ = 0;
+  const Instruction* origin_ = nullptr;
+  ScopePath scope_;
+};
+
+}  // namespace
+
+Program simplify(const Program& program, Expansion expansion) {
+  Types inputs = program.types(program.inputs);
+  std::ranges::copy(program.guarded_input_types, inputs.begin());
+  int next_symbol = first_free_symbol(program);
+  return Simplifier(expansion, next_symbol).run(program, inputs, {});
+}
+
+}  // namespace lamina::detail::compiler
