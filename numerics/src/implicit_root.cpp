@@ -11,7 +11,7 @@
 
 #include "batching/batch_level.h"
 #include "control/body_transforms.h"
-#include "control/forms.h"
+#include "control/packing.h"
 #include "custom/linearity.h"
 #include "custom/masked_rule.h"
 #include "jacobian_checks.h"
@@ -204,7 +204,8 @@ Tensors rooted(const FlatTree& solution, FunctionRef<Tensors(Leaves)> residual,
     });
   const auto make = [&] {
     Program program = equation.program;
-    for (const Tensor& tensor : captures.all()) program.add_input(type_of(settled(tensor)));
+    for (const Tensor& tensor : captures.all())
+      program.add_input(type_of(without_closed_levels(tensor)));
     if (captures.size() > 0) program.finish();
     return std::make_shared<Root>(shared(std::move(program)), solution.spec, linear_solve,
                                   copied(captures.all()));

@@ -70,7 +70,7 @@ bool check_destination(const Tensor& memory, const TensorType& result, const Tre
 // Whether a level must see what is computed from the tensor.
 bool is_followed(const Tensor& leaf) {
   if (!leaf.defined()) return false;
-  const Tensor current = settled(leaf);
+  const Tensor current = without_closed_levels(leaf);
   const Wrapper* wrapper = wrapper_of(current);
   return wrapper && (!wrapper->is_derivative || is_followed(wrapper->value));
 }

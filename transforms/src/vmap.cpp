@@ -132,7 +132,7 @@ class MappedOutputs {
       const Tensor& leaf = output.leaves[i];
       if (dims_[i])
         lanes.push_back(
-            level.lanes_of(level.own_wrapper(leaf) ? leaf : prim::beside(leaf, device_)));
+            level.lanes_of(level.own_wrapper(leaf) ? leaf : prim::on_device(leaf, device_)));
       else if (!level.own_wrapper(leaf)) result_.leaves[i] = leaf;
       else
         fail_in<TransformError>(

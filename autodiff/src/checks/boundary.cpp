@@ -65,7 +65,7 @@ Tensors matched(const char* caller, const char* what, const FlatTree& derivative
       fail_in<DeviceError>(caller, subject(), " is on ", given.device(), ", but its value is on ",
                            value.device(), ". Move it with .to(device).");
     leaves[i] = adapts ? prim::constant(given, type_of(value))
-                       : prim::own(settled(given)).to(value.device());
+                       : prim::own(without_closed_levels(given)).to(value.device());
   }
   return leaves;
 }
@@ -84,7 +84,7 @@ Tensor unit_cotangent(const char* caller, const Tensor& output) {
 }
 
 Tensor presentable(const Tensor& derivative) {
-  Tensor current = settled(derivative);
+  Tensor current = without_closed_levels(derivative);
   // For a level below, a broadcast is cheaper left as a view.
   const Wrapper* wrapper = wrapper_of(current);
   if (wrapper ? wrapper->kind != LevelKind::trace || current.dim() == 0 : plain(current).contiguous)

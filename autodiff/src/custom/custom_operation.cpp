@@ -26,7 +26,7 @@ constexpr const char* caller = "custom_function";
 // What the user's code returned. It may be a view of a buffer that the next call overwrites.
 FlatTree checked(FlatTree tree, const char* whole = "the output") {
   require_defined(caller, whole, tree);
-  for (Tensor& leaf : tree.leaves) leaf = prim::own(settled(leaf));
+  for (Tensor& leaf : tree.leaves) leaf = prim::own(without_closed_levels(leaf));
   return tree;
 }
 
@@ -113,7 +113,7 @@ class CustomOperation final : public Operation, public HasDegrees {
         operands, [&](Leaves inputs) { return checked(rules_.vmap(for_rule(inputs))); });
     const Dim size = shape_of(operands[0])[0];
     if (rules_.like)
-      expect_types("the vmap rule", output, "its `like`", run_like(blank_lane(operands)), {size});
+      expect_types("the vmap rule", output, "its `like`", run_like(zero_lane(operands)), {size});
     for (std::size_t i = 0; i < output.leaves.size(); ++i)
       if (const Shape& shape = shape_of(output.leaves[i]); shape.empty() || shape[0] != size)
         fail_in<ShapeError>(caller, "the vmap rule gives shape ", shape, " for ",
@@ -439,7 +439,7 @@ FlatTree call_custom(CustomRules rules, FlatTree inputs) {
   // with other devices.
   const Device device = rules.vmap ? prim::leading_device(inputs.leaves) : Device::cpu();
   if (is_opaque || rules.vmap)
-    for (Tensor& leaf : inputs.leaves) leaf = prim::beside(prim::strong(leaf), device);
+    for (Tensor& leaf : inputs.leaves) leaf = prim::on_device(prim::strong(leaf), device);
   const auto definition =
       std::make_shared<Definition>(Definition{std::move(rules), std::move(inputs.spec), is_opaque});
   Captures captures = captures_of_rules(definition->rules, inputs.leaves);

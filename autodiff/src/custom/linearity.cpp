@@ -54,7 +54,7 @@ class LinearityLevel final : public Level {
   Tensor enter(Tensor value, Degree degree, const char* fault = nullptr) {
     if (!is_dependent(degree)) return value;
     Tensor tensor = wrap(std::move(value));
-    fresh(tensor).position = static_cast<std::uint32_t>(facts_.size());
+    mutable_wrapper(tensor).position = static_cast<std::uint32_t>(facts_.size());
     facts_.push_back({degree, degree == Degree::nonlinear ? fault : nullptr});
     return tensor;
   }

@@ -18,8 +18,8 @@ class MaskLevel final : public Level {
   Tensor enter(Tangent masked) const {
     if (!masked.mask.defined()) return std::move(masked.value);
     Tensor tensor = wrap(std::move(masked.value));
-    fresh(tensor).mask = std::move(masked.mask);
-    fresh(tensor).is_derivative = true;
+    mutable_wrapper(tensor).mask = std::move(masked.mask);
+    mutable_wrapper(tensor).is_derivative = true;
     return tensor;
   }
 
@@ -29,9 +29,9 @@ class MaskLevel final : public Level {
     for (const Operand& input : call.inputs) values.push_back(unwrapped(*input));
     if (!scales && !is_linear(call)) return bind(Call{call.primitive, values, call.attributes});
 
-    Point point{call.primitive, call.attributes, {}, true};
+    PrimalCall primal{call.primitive, call.attributes, {}, true};
     const Tensor nothing;
-    point.values.fill(&nothing);
+    primal.values.fill(&nothing);
     SmallVector<Dual, 3> duals;
     for (std::size_t i = 0; i < values.size(); ++i) {
       auto* wrapper = const_cast<Wrapper*>(own_wrapper(call.input(i)));
@@ -40,9 +40,9 @@ class MaskLevel final : public Level {
           wrapper || (!scales && is_inexact(value->dtype()) && known_number(*value) != 0.0);
       duals.push_back({value, is_term ? value : nullptr, wrapper ? &wrapper->mask : nullptr,
                        Risk::direct, false});
-      if (i < readable_inputs) point.values[i] = value;
+      if (i < readable_inputs) primal.values[i] = value;
     }
-    return enter(rule_of(call).push(point, duals));
+    return enter(rule_of(call).push(primal, duals));
   }
 
   Tensors process(const OperationPtr& operation, Tensors inputs) override {

@@ -29,7 +29,7 @@ Tensors in_row_major(Leaves tensors) {
   return results;
 }
 
-Tensors blank_lane(Leaves batched) {
+Tensors zero_lane(Leaves batched) {
   Tensors lane;
   for (const Tensor& tensor : batched)
     lane.push_back(
@@ -41,7 +41,7 @@ FlatTree loop_over_batch(Leaves inputs, FlatBody function, FlatBody like) {
   const std::int64_t size = inputs[0].size(0);
   FlatTree stacked;
   if (size == 0) {
-    stacked = like(blank_lane(inputs));
+    stacked = like(zero_lane(inputs));
     for (Tensor& leaf : stacked.leaves)
       leaf = prim::zeros({joined(Shape{0}, leaf.shape()), leaf.dtype(), leaf.device()});
     return stacked;

@@ -26,6 +26,6 @@ Tensors in_row_major(Leaves tensors);
 FlatTree loop_over_batch(Leaves inputs, FlatBody function, FlatBody like);
 
 // Zeros with the types of one index of dim 0.
-Tensors blank_lane(Leaves batched);
+Tensors zero_lane(Leaves batched);
 
 }  // namespace lamina::detail

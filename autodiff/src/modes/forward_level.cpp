@@ -28,15 +28,15 @@ Tensor with_type_of(const Tensor& value, Tensor tangent) {
 
 Tensor ForwardLevel::make_dual(Tensor value, Tangent tangent, Risk risk) const {
   Tensor dual = wrap(std::move(value));
-  fresh(dual).tangent = std::move(tangent.value);
-  fresh(dual).mask = std::move(tangent.mask);
-  fresh(dual).risk = risk;
+  mutable_wrapper(dual).tangent = std::move(tangent.value);
+  mutable_wrapper(dual).mask = std::move(tangent.mask);
+  mutable_wrapper(dual).risk = risk;
   return dual;
 }
 
 Tensor ForwardLevel::make_unknown(Tensor value, bool is_derivative) const {
   Tensor tensor = wrap(std::move(value));
-  fresh(tensor).is_derivative = is_derivative;
+  mutable_wrapper(tensor).is_derivative = is_derivative;
   return tensor;
 }
 
@@ -113,22 +113,22 @@ Tensor ForwardLevel::process(const Call& call) {
                      own ? own->risk : Risk::none, value.donated});
   }
   const Tensor nothing;
-  Point point{call.primitive,
-              call.attributes,
-              {&nothing, &nothing, &nothing},
-              has_mask && is_singular(call)};
+  PrimalCall primal{call.primitive,
+                    call.attributes,
+                    {&nothing, &nothing, &nothing},
+                    has_mask && is_singular(call)};
   risk = risk_after(call, risk);
   for (std::size_t i = 0; i < readable_inputs; ++i) {
     if (!includes(reads, i)) continue;
     values[i].donated = false;
-    point.values[i] = values[i].tensor;
+    primal.values[i] = values[i].tensor;
   }
   Tensor output = bind(Call{call.primitive, values, call.attributes});
   if (!rule) return as_constant(call, std::move(output));
   if (!is_known) return make_unknown(std::move(output), is_derivative);
 
-  point.values[output_slot] = &output;
-  Tangent tangent = rule.push(point, duals);
+  primal.values[output_slot] = &output;
+  Tangent tangent = rule.push(primal, duals);
   if (!tangent.value.defined()) return output;
   if (detects) check_tangent(call, duals, tangent.value);
   tangent.value = with_type_of(output, std::move(tangent.value));

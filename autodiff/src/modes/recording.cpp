@@ -219,10 +219,10 @@ class Recording::Sweep {
   }
 
   [[gnu::always_inline]] void pull_call(const Step& step, Position position, Cotangent cotangent) {
-    Point point{step.primitive, attributes_of(step), {}};
+    PrimalCall primal{step.primitive, attributes_of(step), {}};
     const Tensor* saved = saved_ + step.first_saved;
-    for (std::size_t i = 0; i < point.values.size(); ++i)
-      point.values[i] = includes(step.reads, i) ? saved++ : &nothing_;
+    for (std::size_t i = 0; i < primal.values.size(); ++i)
+      primal.values[i] = includes(step.reads, i) ? saved++ : &nothing_;
     SmallVector<Accumulator, 3> inputs;
     for (const Position parent : parents_of(step)) inputs.emplace_back(accumulator(parent));
 
@@ -230,7 +230,8 @@ class Recording::Sweep {
       cotangent.mask = unless_all_true(std::move(cotangent.mask));
     restore_provenance(step.name, step.site, position);
     if (step.primitive == Primitive::gather) lend_to_view(parents_of(step)[0]);
-    checked(step, {&cotangent, 1}, [&] { rule_of(step.primitive).pull(point, cotangent, inputs); });
+    checked(step, {&cotangent, 1},
+            [&] { rule_of(step.primitive).pull(primal, cotangent, inputs); });
   }
 
   void pull_operation(const Step& step, Position position) {

@@ -8,15 +8,15 @@ namespace lamina::detail {
 
 Tensor ReverseLevel::wrap_at(Position position, Tensor value, Risk risk) const {
   Tensor tensor = wrap(std::move(value));
-  fresh(tensor).position = position;
-  fresh(tensor).risk = risk;
+  mutable_wrapper(tensor).position = position;
+  mutable_wrapper(tensor).risk = risk;
   return tensor;
 }
 
 Tensor ReverseLevel::wrap_derivative(Tensor value, Positions sources) {
   const Position position = recording_.add_derivative(value, sources);
   Tensor tensor = wrap_at(position, std::move(value), Risk::none);
-  fresh(tensor).is_derivative = true;
+  mutable_wrapper(tensor).is_derivative = true;
   return tensor;
 }
 

@@ -105,13 +105,13 @@ Tensor log_of_base(const Tensor& x, const Tensor& y) {
 // Tied operands get half each.
 Tensor halved_if(Tensor tied, const Tensor& t) { return where(std::move(tied), t * 0.5, t); }
 
-bool selects(const Point& point) {
-  return point.primitive == Primitive::maximum || point.primitive == Primitive::minimum;
+bool selects(const PrimalCall& primal) {
+  return primal.primitive == Primitive::maximum || primal.primitive == Primitive::minimum;
 }
 // Where a selection leaves that input out.
-Tensor is_beaten(const Point& point, std::size_t input) {
-  return (point.primitive == Primitive::maximum) == (input == 0) ? point.x() < point.y()
-                                                                 : point.y() < point.x();
+Tensor is_beaten(const PrimalCall& primal, std::size_t input) {
+  return (primal.primitive == Primitive::maximum) == (input == 0) ? primal.x() < primal.y()
+                                                                  : primal.y() < primal.x();
 }
 
 // At the origin the slope is taken as 0, which dividing by infinity gives. That infinity is 1 / 0
@@ -157,8 +157,8 @@ struct Partial {
         reads((names(formula, "x") ? reads_x : 0) | (names(formula, "y") ? reads_y : 0) |
               (names(formula, "out") ? reads_output : 0)) {}
 
-  Tensor operator()(Tensor t, const Point& point) const {
-    return function({t}, point.x(), point.y(), point.output());
+  Tensor operator()(Tensor t, const PrimalCall& primal) const {
+    return function({t}, primal.x(), primal.y(), primal.output());
   }
 
   Function function = nullptr;
@@ -183,14 +183,14 @@ const std::array<Partial, 2>& partials_of(Primitive primitive) {
   return partials[static_cast<std::size_t>(primitive)];
 }
 
-Tangent push_selection(const Point& point, Duals inputs) {
+Tangent push_selection(const PrimalCall& primal, Duals inputs) {
   const bool is_whole =
       inputs[0].tangent && inputs[1].tangent && !inputs[0].mask && !inputs[1].mask;
   Tangent total;
   for (const std::size_t i : {0, 1}) {
     if (!inputs[i].tangent) continue;
-    const Tensor beaten = is_beaten(point, i);
-    Tensor term = partials_of(point.primitive)[i](inputs[i].take_tangent(), point);
+    const Tensor beaten = is_beaten(primal, i);
+    Tensor term = partials_of(primal.primitive)[i](inputs[i].take_tangent(), primal);
     total = sum_of(std::move(total),
                    {zeroed_inside(beaten, std::move(term)),
                     is_whole ? Tensor() : both_masks(!beaten, inputs[i].take_mask())});
@@ -198,46 +198,47 @@ Tangent push_selection(const Point& point, Duals inputs) {
   return total;
 }
 
-Tangent push(const Point& point, Duals inputs) {
-  if (selects(point)) return push_selection(point, inputs);
+Tangent push(const PrimalCall& primal, Duals inputs) {
+  if (selects(primal)) return push_selection(primal, inputs);
   Tangent total;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     if (!inputs[i].tangent) continue;
-    const Partial& partial = partials_of(point.primitive)[i];
-    Tangent term{partial(inputs[i].take_tangent(), point), inputs[i].take_mask()};
-    total = sum_of(std::move(total), guarded(std::move(term), point, inputs, partial.reads));
+    const Partial& partial = partials_of(primal.primitive)[i];
+    Tangent term{partial(inputs[i].take_tangent(), primal), inputs[i].take_mask()};
+    total = sum_of(std::move(total), guarded(std::move(term), primal, inputs, partial.reads));
   }
   return total;
 }
 
-void pull_one(std::size_t which, const Point& point, Cotangent&& term, const Accumulator& input) {
-  const Partial& partial = partials_of(point.primitive)[which];
+void pull_one(std::size_t which, const PrimalCall& primal, Cotangent&& term,
+              const Accumulator& input) {
+  const Partial& partial = partials_of(primal.primitive)[which];
   // A constant partial commutes with the sum over broadcast axes, which leaves it less to do.
   if (partial.reads != 0) term.zeroed = false;
   else if (term.value.dim() > 0) term = reduced_to(std::move(term), input.shape());
   // PyTorch's convention multiplies a complex cotangent by the conjugate of the partial.
   const bool conjugates = is_complex(input.dtype) && partial.reads != 0;
-  term.value = partial(conjugates ? conj(std::move(term.value)) : std::move(term.value), point);
+  term.value = partial(conjugates ? conj(std::move(term.value)) : std::move(term.value), primal);
   if (!term.value.defined()) return;
   if (conjugates) term.value = conj(std::move(term.value));
-  if (!selects(point)) return input.add(std::move(term));
-  input.add_chosen(std::move(term), is_beaten(point, which), false, Risk::indirect);
+  if (!selects(primal)) return input.add(std::move(term));
+  input.add_chosen(std::move(term), is_beaten(primal, which), false, Risk::indirect);
 }
 
 // See `modulus`.
-void pull_modulus(const Point& point, Cotangent& cotangent, Accumulators inputs) {
+void pull_modulus(const PrimalCall& primal, Cotangent& cotangent, Accumulators inputs) {
   const Tensor radius =
-      where(point.output() == 0 && safeguard(cotangent.value) != 0, HUGE_VAL, point.output());
-  Point blunted = point;
+      where(primal.output() == 0 && safeguard(cotangent.value) != 0, HUGE_VAL, primal.output());
+  PrimalCall blunted = primal;
   blunted.values[output_slot] = &radius;
   for (const std::size_t i : {0, 1})
     if (inputs[i]) pull_one(i, blunted, Cotangent(cotangent), inputs[i]);
 }
 
-void pull(const Point& point, Cotangent& cotangent, Accumulators inputs) {
-  if (point.primitive == Primitive::hypot && !point.attributes.empty())
-    return pull_modulus(point, cotangent, inputs);
-  const std::array<Partial, 2>& both = partials_of(point.primitive);
+void pull(const PrimalCall& primal, Cotangent& cotangent, Accumulators inputs) {
+  if (primal.primitive == Primitive::hypot && !primal.attributes.empty())
+    return pull_modulus(primal, cotangent, inputs);
+  const std::array<Partial, 2>& both = partials_of(primal.primitive);
   const std::size_t last = inputs.size() == 2 && inputs[1] ? 1 : 0;
   if (last == 1 && inputs[0]) {
     // Summing for a broadcast term, such as a bias, zeroes the cotangent. The other term keeps
@@ -247,9 +248,9 @@ void pull(const Point& point, Cotangent& cotangent, Accumulators inputs) {
       cotangent.value = take_zeroed(cotangent);
       cotangent.zeroed = true;
     }
-    pull_one(0, point, Cotangent(cotangent), inputs[0]);
+    pull_one(0, primal, Cotangent(cotangent), inputs[0]);
   }
-  pull_one(last, point, std::move(cotangent), inputs[last]);
+  pull_one(last, primal, std::move(cotangent), inputs[last]);
 }
 
 }  // namespace

@@ -8,20 +8,20 @@
 namespace lamina::detail {
 namespace {
 
-Tensor bind_donated(const Point& point, std::span<const Tensor> inputs) {
+Tensor bind_donated(const PrimalCall& primal, std::span<const Tensor> inputs) {
   Operands donated;
   for (const Tensor& input : inputs) donated.emplace_back(input, true);
-  return bind(Call{point.primitive, donated, point.attributes});
+  return bind(Call{primal.primitive, donated, primal.attributes});
 }
 
 // For a primitive that only moves elements, and so moves the masks alike.
-Tensor moved_masks(const Point& point, Duals inputs) {
+Tensor moved_masks(const PrimalCall& primal, Duals inputs) {
   SmallVector<Tensor, 3> masks;
   for (const Dual& input : inputs) {
     if (!is_inexact(input.value->dtype())) masks.push_back(*input.value);
     else masks.push_back(spread_mask(input.tangent ? input.take_mask() : false, *input.value));
   }
-  return bind_donated(point, masks);
+  return bind_donated(primal, masks);
 }
 
 Tensor chosen_mask(Duals inputs) {
@@ -32,42 +32,42 @@ Tensor chosen_mask(Duals inputs) {
                inputs[2].mask ? inputs[2].take_mask() : true);
 }
 
-Tensor pushed_mask(const Point& point, Duals inputs) {
+Tensor pushed_mask(const PrimalCall& primal, Duals inputs) {
   const auto is_whole = [](const Dual& input) {
     return input.tangent ? !input.mask : !is_inexact(input.value->dtype());
   };
   if (std::ranges::all_of(inputs, is_whole)) return {};
   const Dual& first = inputs[0];
-  switch (point.primitive) {
+  switch (primal.primitive) {
     case Primitive::where: return unless_all_true(chosen_mask(inputs));
     case Primitive::complex:
       if (!first.tangent || !inputs[1].tangent) return inputs[first.tangent ? 0 : 1].take_mask();
       return either_mask(first.take_mask(), inputs[1].take_mask());
     case Primitive::sum:
-      return mask_along(first.take_mask(), first.value->dim(), axes_attribute(point.attributes));
-    case Primitive::fft: return mask_along(first.take_mask(), first.value->dim(), {point.axis()});
+      return mask_along(first.take_mask(), first.value->dim(), axes_attribute(primal.attributes));
+    case Primitive::fft: return mask_along(first.take_mask(), first.value->dim(), {primal.axis()});
     case Primitive::cumsum:
-      return marked_from_the_start(spread_mask(first.take_mask(), *first.value), point.axis());
-    case Primitive::transfer: return first.take_mask().to(device_attribute(point.attributes[0]));
+      return marked_from_the_start(spread_mask(first.take_mask(), *first.value), primal.axis());
+    case Primitive::transfer: return first.take_mask().to(device_attribute(primal.attributes[0]));
     case Primitive::reshape:
     case Primitive::permute:
     case Primitive::unfold:
-      return first.mask->dim() == 0 ? first.take_mask() : moved_masks(point, inputs);
+      return first.mask->dim() == 0 ? first.take_mask() : moved_masks(primal, inputs);
     case Primitive::slice:
     case Primitive::gather:
       return first.mask->dim() == 0 ? first.take_mask()
-                                    : unless_all_true(moved_masks(point, inputs));
+                                    : unless_all_true(moved_masks(primal, inputs));
     case Primitive::scatter_add:
       if (is_whole(first)) return {};
       [[fallthrough]];
     case Primitive::scatter:
     case Primitive::update_slice:
-    case Primitive::concatenate: return moved_masks(point, inputs);
+    case Primitive::concatenate: return moved_masks(primal, inputs);
     default: return first.take_mask();
   }
 }
 
-Tangent push_linear(const Point& point, Duals inputs) {
+Tangent push_linear(const PrimalCall& primal, Duals inputs) {
   SmallVector<Tensor, 3> tangents;
   for (const Dual& input : inputs) {
     if (input.tangent) tangents.push_back(input.take_tangent());
@@ -75,7 +75,7 @@ Tangent push_linear(const Point& point, Duals inputs) {
       tangents.push_back(structural_zeros(type_of(*input.value)));
     else tangents.push_back(*input.value);
   }
-  return {bind_donated(point, tangents), pushed_mask(point, inputs)};
+  return {bind_donated(primal, tangents), pushed_mask(primal, inputs)};
 }
 
 // Rearranges or picks out the value and the mask alike.
@@ -108,67 +108,67 @@ Cotangent with_value(const Cotangent& cotangent, Tensor value) {
 }
 
 // Accumulator::add undoes a broadcast, a conversion and a transfer.
-void pull_unchanged(const Point&, Cotangent& cotangent, Accumulators inputs) {
+void pull_unchanged(const PrimalCall&, Cotangent& cotangent, Accumulators inputs) {
   inputs[0].add(std::move(cotangent));
 }
 
-void pull_imag(const Point&, Cotangent& cotangent, Accumulators inputs) {
+void pull_imag(const PrimalCall&, Cotangent& cotangent, Accumulators inputs) {
   inputs[0].add(with_value(cotangent, complex(0, cotangent.value)));
 }
 
-void pull_conj(const Point&, Cotangent& cotangent, Accumulators inputs) {
+void pull_conj(const PrimalCall&, Cotangent& cotangent, Accumulators inputs) {
   inputs[0].add(with_value(cotangent, conj(cotangent.value)));
 }
 
-void pull_complex(const Point&, Cotangent& cotangent, Accumulators inputs) {
+void pull_complex(const PrimalCall&, Cotangent& cotangent, Accumulators inputs) {
   if (inputs[0]) inputs[0].add(with_value(cotangent, real(cotangent.value)));
   if (inputs[1]) inputs[1].add(with_value(cotangent, imag(cotangent.value)));
 }
 
-void pull_where(const Point& point, Cotangent& cotangent, Accumulators inputs) {
-  const Tensor condition = prim::beside(point.x(), cotangent.value.device());
-  const Risk least_risk = point.attributes.empty() ? Risk::none : Risk::direct;  // see `choose`
+void pull_where(const PrimalCall& primal, Cotangent& cotangent, Accumulators inputs) {
+  const Tensor condition = prim::on_device(primal.x(), cotangent.value.device());
+  const Risk least_risk = primal.attributes.empty() ? Risk::none : Risk::direct;  // see `choose`
   if (inputs[1])
     inputs[1].add_chosen(inputs[2] ? cotangent : std::exchange(cotangent, {}), condition, true,
                          least_risk);
   if (inputs[2]) inputs[2].add_chosen(std::move(cotangent), condition, false, least_risk);
 }
 
-void pull_reshape(const Point&, Cotangent& cotangent, Accumulators inputs) {
+void pull_reshape(const PrimalCall&, Cotangent& cotangent, Accumulators inputs) {
   inputs[0].add(moved(std::exchange(cotangent, {}),
                       [&](const Tensor& x) { return prim::reshape(x, inputs[0].shape()); }));
 }
 
-void pull_permute(const Point& point, Cotangent& cotangent, Accumulators inputs) {
-  const Axes order = inverse_order(axes_attribute(point.attributes));
+void pull_permute(const PrimalCall& primal, Cotangent& cotangent, Accumulators inputs) {
+  const Axes order = inverse_order(axes_attribute(primal.attributes));
   inputs[0].add(moved(std::exchange(cotangent, {}),
                       [&](const Tensor& x) { return prim::permute(x, order); }));
 }
 
-void pull_slice(const Point& point, Cotangent& cotangent, Accumulators inputs) {
+void pull_slice(const PrimalCall& primal, Cotangent& cotangent, Accumulators inputs) {
   inputs[0].add_part(std::move(cotangent), [&](Tensor& total, Tensor part, bool replaces) {
-    if (!replaces) part = prim::slice(total, point.attributes) + std::move(part);
-    total = prim::update_slice(std::move(total), part, point.attributes);
+    if (!replaces) part = prim::slice(total, primal.attributes) + std::move(part);
+    total = prim::update_slice(std::move(total), part, primal.attributes);
   });
 }
 
-void pull_update_slice(const Point& point, Cotangent& cotangent, Accumulators inputs) {
+void pull_update_slice(const PrimalCall& primal, Cotangent& cotangent, Accumulators inputs) {
   if (inputs[1])
     inputs[1].add(
-        moved(cotangent, [&](const Tensor& x) { return prim::slice(x, point.attributes); }));
+        moved(cotangent, [&](const Tensor& x) { return prim::slice(x, primal.attributes); }));
   if (!inputs[0]) return;
   add_cleared(inputs[0], cotangent, [&](Tensor x, const Tensor& nothing) {
-    return prim::update_slice(std::move(x), nothing, point.attributes);
+    return prim::update_slice(std::move(x), nothing, primal.attributes);
   });
 }
 
-void pull_concatenate(const Point& point, Cotangent& cotangent, Accumulators inputs) {
+void pull_concatenate(const PrimalCall& primal, Cotangent& cotangent, Accumulators inputs) {
   Dim start = 0;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    const Range range{start, point.attributes[i + 1]};
+    const Range range{start, primal.attributes[i + 1]};
     if (inputs[i])
       inputs[i].add(moved(
-          cotangent, [&](const Tensor& x) { return prim::slice_along(x, point.axis(), range); }));
+          cotangent, [&](const Tensor& x) { return prim::slice_along(x, primal.axis(), range); }));
     start = start + range.count;
   }
 }
@@ -179,10 +179,10 @@ void add_at(const Accumulator& input, Cotangent part, const Tensor& index, int a
   });
 }
 
-void pull_unfold(const Point& point, Cotangent& cotangent, Accumulators inputs) {
-  const int axis = point.axis();
-  const Dim windows = shape_of(cotangent.value)[axis], size = point.attributes[1],
-            step = point.attributes[2];
+void pull_unfold(const PrimalCall& primal, Cotangent& cotangent, Accumulators inputs) {
+  const int axis = primal.axis();
+  const Dim windows = shape_of(cotangent.value)[axis], size = primal.attributes[1],
+            step = primal.attributes[2];
   const Device device = inputs[0].device;
   Shape flat = inputs[0].shape(), along = all_ones(rank_of(flat));
   flat[axis] = along[axis] = windows * size;
@@ -193,37 +193,37 @@ void pull_unfold(const Point& point, Cotangent& cotangent, Accumulators inputs) 
   add_at(inputs[0], moved(cotangent, lined_up), prim::reshape(index, along), axis);
 }
 
-void pull_sum(const Point&, Cotangent& cotangent, Accumulators inputs) {
+void pull_sum(const PrimalCall&, Cotangent& cotangent, Accumulators inputs) {
   inputs[0].add(with_value(cotangent, prim::expand(cotangent.value, inputs[0].shape())));
 }
 
-void pull_cumsum(const Point& point, Cotangent& cotangent, Accumulators inputs) {
-  Tensor mask =
-      cotangent.mask.defined() ? marked_from_the_end(full_mask(cotangent), point.axis()) : Tensor();
-  inputs[0].add({sum_from_the_end(take_zeroed(cotangent), point.axis()), std::move(mask), true,
+void pull_cumsum(const PrimalCall& primal, Cotangent& cotangent, Accumulators inputs) {
+  Tensor mask = cotangent.mask.defined() ? marked_from_the_end(full_mask(cotangent), primal.axis())
+                                         : Tensor();
+  inputs[0].add({sum_from_the_end(take_zeroed(cotangent), primal.axis()), std::move(mask), true,
                  cotangent.least_risk});
 }
 
 // The conjugate transpose of the transform is its inverse, at the same scale.
-void pull_fft(const Point& point, Cotangent& cotangent, Accumulators inputs) {
-  const int axis = point.axis();
+void pull_fft(const PrimalCall& primal, Cotangent& cotangent, Accumulators inputs) {
+  const int axis = primal.axis();
   Tensor mask = mask_along(cotangent.mask, cotangent.value.dim(), {axis});
-  inputs[0].add({prim::fft(take_zeroed(cotangent), axis, point.attributes[1].value() == 0,
-                           static_cast<int>(point.attributes[2].value())),
+  inputs[0].add({prim::fft(take_zeroed(cotangent), axis, primal.attributes[1].value() == 0,
+                           static_cast<int>(primal.attributes[2].value())),
                  std::move(mask), true, cotangent.least_risk});
 }
 
-void pull_gather(const Point& point, Cotangent& cotangent, Accumulators inputs) {
-  add_at(inputs[0], std::move(cotangent), point.y(), point.axis());
+void pull_gather(const PrimalCall& primal, Cotangent& cotangent, Accumulators inputs) {
+  add_at(inputs[0], std::move(cotangent), primal.y(), primal.axis());
 }
 
-Cotangent gathered(const Point& point, const Cotangent& cotangent) {
+Cotangent gathered(const PrimalCall& primal, const Cotangent& cotangent) {
   return moved(cotangent,
-               [&](const Tensor& x) { return prim::gather(x, point.y(), point.axis()); });
+               [&](const Tensor& x) { return prim::gather(x, primal.y(), primal.axis()); });
 }
 
-void pull_scatter_add(const Point& point, Cotangent& cotangent, Accumulators inputs) {
-  if (inputs[2]) inputs[2].add(gathered(point, cotangent));
+void pull_scatter_add(const PrimalCall& primal, Cotangent& cotangent, Accumulators inputs) {
+  if (inputs[2]) inputs[2].add(gathered(primal, cotangent));
   if (inputs[0]) inputs[0].add(std::move(cotangent));
 }
 
@@ -248,11 +248,11 @@ Tensor is_last_write(const Tensor& index, int axis, Dim extent) {
                       index, axis) == turn;
 }
 
-void pull_scatter(const Point& point, Cotangent& cotangent, Accumulators inputs) {
-  const Tensor& index = point.y();
-  const int axis = point.axis();
+void pull_scatter(const PrimalCall& primal, Cotangent& cotangent, Accumulators inputs) {
+  const Tensor& index = primal.y();
+  const int axis = primal.axis();
   if (inputs[2]) {
-    Cotangent written = gathered(point, cotangent);
+    Cotangent written = gathered(primal, cotangent);
     if (known(shape_of(index)[axis] <= 1)) inputs[2].add(std::move(written));
     else
       inputs[2].add_chosen(std::move(written),

@@ -25,32 +25,32 @@ Tensor product_before(const Tensor& x, int axis) {
 
 // ---- max and min
 
-Tensor is_passed_over(const Point& point) {
-  return point.primitive == Primitive::max ? point.x() < point.output()
-                                           : point.x() > point.output();
+Tensor is_passed_over(const PrimalCall& primal) {
+  return primal.primitive == Primitive::max ? primal.x() < primal.output()
+                                            : primal.x() > primal.output();
 }
 
 // Ties share the derivative equally. A NaN passes over nothing, and is every element's share.
-Tensor winners_share(const Point& point, const Tensor& wins) {
-  const DType dtype = point.x().dtype();
+Tensor winners_share(const PrimalCall& primal, const Tensor& wins) {
+  const DType dtype = primal.x().dtype();
   const Tensor count = prim::reduce(Primitive::sum, prim::convert(wins, compute_dtype(dtype)),
-                                    axes_attribute(point.attributes));
-  return prim::convert(where(isnan(point.output()), NAN, 1.0 / count), dtype);
+                                    axes_attribute(primal.attributes));
+  return prim::convert(where(isnan(primal.output()), NAN, 1.0 / count), dtype);
 }
 
-Tangent push_extremum(const Point& point, Duals inputs) {
-  const Axes axes = axes_attribute(point.attributes);
-  const Tensor wins = !is_passed_over(point);
+Tangent push_extremum(const PrimalCall& primal, Duals inputs) {
+  const Axes axes = axes_attribute(primal.attributes);
+  const Tensor wins = !is_passed_over(primal);
   Tangent pushed{
       prim::reduce(Primitive::sum, zeroed_outside(wins, inputs[0].take_tangent()), axes) *
-      winners_share(point, wins)};
+      winners_share(primal, wins)};
   if (inputs[0].mask) pushed.mask = mask_along(wins && inputs[0].take_mask(), wins.dim(), axes);
-  return guarded(std::move(pushed), point, inputs, reads_output);
+  return guarded(std::move(pushed), primal, inputs, reads_output);
 }
 
-void pull_extremum(const Point& point, Cotangent& cotangent, Accumulators inputs) {
-  const Tensor wins = !is_passed_over(point);
-  const Tensor share = std::move(cotangent.value) * winners_share(point, wins);
+void pull_extremum(const PrimalCall& primal, Cotangent& cotangent, Accumulators inputs) {
+  const Tensor wins = !is_passed_over(primal);
+  const Tensor share = std::move(cotangent.value) * winners_share(primal, wins);
   inputs[0].add_chosen(with_mask_of(cotangent, prim::expand(share, inputs[0].shape())), wins, true,
                        Risk::indirect);
 }
@@ -58,9 +58,9 @@ void pull_extremum(const Point& point, Cotangent& cotangent, Accumulators inputs
 // ---- prod
 
 // The product of the other elements, one axis at a time.
-Tensor product_of_others(const Point& point) {
-  Tensor factors = point.x(), others;
-  for (const int axis : axes_attribute(point.attributes)) {
+Tensor product_of_others(const PrimalCall& primal) {
+  Tensor factors = primal.x(), others;
+  for (const int axis : axes_attribute(primal.attributes)) {
     Tensor along = product_before(factors, axis) *
                    prim::reverse(product_before(prim::reverse(factors, axis), axis), axis);
     others = others.defined() ? std::move(others) * std::move(along) : std::move(along);
@@ -71,59 +71,59 @@ Tensor product_of_others(const Point& point) {
 
 // A product in range has no factor of 0, so it can be divided by each. That is quicker, and holds
 // where the factors after an element overflow together, but its own derivative cancels.
-Tensor product_partial(const Point& point) {
-  const Tensor &x = point.x(), &product = point.output();
+Tensor product_partial(const PrimalCall& primal) {
+  const Tensor &x = primal.x(), &product = primal.output();
   const auto is_in_range = [largest = limits_of(x.dtype()).largest](const Tensor& value) {
     const Tensor size = abs(detach(value));
     return size <= largest && size >= 4 / largest;
   };
   const Tensor divides = is_in_range(product);
   if (!may_hold(!divides) && derivatives_taken(x) == 0) return product / x;
-  Tensor others = product_of_others(point);
+  Tensor others = product_of_others(primal);
   if (!may_hold(divides)) return others;
   const Tensor is_lost = divides && !is_in_range(others);
   return may_hold(is_lost) ? where(is_lost, product / x, std::move(others)) : others;
 }
 
-Tangent push_product(const Point& point, Duals inputs) {
-  const Axes axes = axes_attribute(point.attributes);
+Tangent push_product(const PrimalCall& primal, Duals inputs) {
+  const Axes axes = axes_attribute(primal.attributes);
   const Tangent terms =
-      guarded({product_partial(point) * inputs[0].take_tangent(), inputs[0].take_mask()}, point,
+      guarded({product_partial(primal) * inputs[0].take_tangent(), inputs[0].take_mask()}, primal,
               inputs, reads_x);
   return {prim::reduce(Primitive::sum, terms.value, axes),
           mask_along(terms.mask, terms.value.dim(), axes)};
 }
 
-void pull_product(const Point& point, Cotangent& cotangent, Accumulators inputs) {
-  Tensor product = conj(product_partial(point)) * std::move(cotangent.value);
+void pull_product(const PrimalCall& primal, Cotangent& cotangent, Accumulators inputs) {
+  Tensor product = conj(product_partial(primal)) * std::move(cotangent.value);
   inputs[0].add(with_mask_of(cotangent, std::move(product)));
 }
 
 // ---- cumprod and recur: each element is x times the one before it, so tangents obey a recurrence
 
 // The element before each of the output's. Before the first, a product has 1 and a recurrence 0.
-Tensor previous(const Point& point) {
-  return shifted_up(point.output(), point.axis(), point.primitive == Primitive::cumprod ? 1 : 0);
+Tensor previous(const PrimalCall& primal) {
+  return shifted_up(primal.output(), primal.axis(), primal.primitive == Primitive::cumprod ? 1 : 0);
 }
 
-Tangent push_running(const Point& point, Duals inputs) {
+Tangent push_running(const PrimalCall& primal, Duals inputs) {
   Tangent terms;
   if (inputs[0].tangent)
-    terms = guarded({previous(point) * inputs[0].take_tangent(), inputs[0].take_mask()}, point,
+    terms = guarded({previous(primal) * inputs[0].take_tangent(), inputs[0].take_mask()}, primal,
                     inputs, reads_output);
   if (inputs.size() > 1 && inputs[1].tangent)
     terms = sum_of(std::move(terms), {inputs[1].take_tangent(), inputs[1].take_mask()});
-  if (!terms.mask.defined()) return {prim::recur(point.x(), terms.value, point.axis())};
+  if (!terms.mask.defined()) return {prim::recur(primal.x(), terms.value, primal.axis())};
   // Until the first term that counts, the factors multiply nothing.
-  const Tensor mask = marked_from_the_start(spread_mask(terms.mask, point.x()), point.axis());
-  return {prim::recur(where(shifted_up(mask, point.axis(), 0), point.x(), 0), terms.value,
-                      point.axis()),
+  const Tensor mask = marked_from_the_start(spread_mask(terms.mask, primal.x()), primal.axis());
+  return {prim::recur(where(shifted_up(mask, primal.axis(), 0), primal.x(), 0), terms.value,
+                      primal.axis()),
           mask};
 }
 
-void pull_running(const Point& point, Cotangent& cotangent, Accumulators inputs) {
-  const int axis = point.axis();
-  Tensor factors = conj(point.x()), mask;
+void pull_running(const PrimalCall& primal, Cotangent& cotangent, Accumulators inputs) {
+  const int axis = primal.axis();
+  Tensor factors = conj(primal.x()), mask;
   if (cotangent.mask.defined()) {
     mask = marked_from_the_end(full_mask(cotangent), axis);
     factors = where(mask, std::move(factors), 0);
@@ -131,7 +131,7 @@ void pull_running(const Point& point, Cotangent& cotangent, Accumulators inputs)
   const Tensor tails = prim::reverse(prim::recur(shifted_up(prim::reverse(factors, axis), axis),
                                                  prim::reverse(take_zeroed(cotangent), axis), axis),
                                      axis);
-  if (inputs[0]) inputs[0].add({conj(previous(point)) * tails, mask, false, cotangent.least_risk});
+  if (inputs[0]) inputs[0].add({conj(previous(primal)) * tails, mask, false, cotangent.least_risk});
   if (inputs.size() > 1 && inputs[1]) inputs[1].add({tails, mask, false, cotangent.least_risk});
 }
 
@@ -139,13 +139,13 @@ void pull_running(const Point& point, Cotangent& cotangent, Accumulators inputs)
 
 // Masks are kept by row and by column, because vmap's lanes may have been folded into either. They
 // guard nothing here: an operand that is not finite spoils the values themselves.
-Tangent push_matmul(const Point& point, Duals inputs) {
+Tangent push_matmul(const PrimalCall& primal, Duals inputs) {
   Tangent total;
   for (const int i : {0, 1}) {
     if (!inputs[i].tangent) continue;
     const Tensor& tangent = *inputs[i].tangent;
     total = sum_of(std::move(total),
-                   {i == 0 ? prim::matmul(tangent, point.y()) : prim::matmul(point.x(), tangent),
+                   {i == 0 ? prim::matmul(tangent, primal.y()) : prim::matmul(primal.x(), tangent),
                     mask_along(inputs[i].take_mask(), tangent.dim(), {tangent.dim() - 1 - i})});
   }
   return total;
@@ -173,7 +173,7 @@ Tensor summed_product(const Tensor& a, const Tensor& b, const Shape& shape) {
       shape);
 }
 
-void pull_matmul(const Point& point, Cotangent& cotangent, Accumulators inputs) {
+void pull_matmul(const PrimalCall& primal, Cotangent& cotangent, Accumulators inputs) {
   const int rank = cotangent.value.dim();
   const Tensor value = take_zeroed(cotangent);
   const bool guards_data = cotangent.least_risk == Risk::none;
@@ -182,7 +182,7 @@ void pull_matmul(const Point& point, Cotangent& cotangent, Accumulators inputs) 
     if (guards_data || (inputs[i] && inputs[i].risk >= cotangent.least_risk))
       used[i] = mask_along(cotangent.mask, rank, {rank - 1 - i});
   const auto adjoint = [&](std::size_t i) {
-    const Tensor& operand = *point.values[i];
+    const Tensor& operand = *primal.values[i];
     return prim::matrix_transpose(conj(used[i].defined() ? where(used[i], operand, 0) : operand));
   };
   for (const std::size_t i : {0, 1}) {

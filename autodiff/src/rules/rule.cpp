@@ -18,8 +18,8 @@ bool is_piecewise_constant(Primitive primitive) {
   return false;
 }
 
-[[noreturn]] void throw_no_rule(const Point& point) {
-  fail_in<TransformError>(info_of(point.primitive).name, "it has no derivative rule.");
+[[noreturn]] void throw_no_rule(const PrimalCall& primal) {
+  fail_in<TransformError>(info_of(primal.primitive).name, "it has no derivative rule.");
 }
 
 Rule find_rule(Primitive primitive) {
@@ -27,8 +27,8 @@ Rule find_rule(Primitive primitive) {
   if (is_special(primitive)) return special_rule(primitive);
   for (const auto family : {elementwise_rule, linear_rule, nonlinear_rule})
     if (const Rule rule = family(primitive)) return rule;
-  return {[](const Point& point, Duals) -> Tangent { throw_no_rule(point); },
-          [](const Point& point, Cotangent&, Accumulators) { throw_no_rule(point); }};
+  return {[](const PrimalCall& primal, Duals) -> Tangent { throw_no_rule(primal); },
+          [](const PrimalCall& primal, Cotangent&, Accumulators) { throw_no_rule(primal); }};
 }
 
 }  // namespace
@@ -53,9 +53,9 @@ Tensor as_constant(const Call& call, Tensor output) {
   return spread_mask({}, output);  // see given_seed
 }
 
-Tangent guarded(Tangent product, const Point& point, Duals inputs, Reads reads) {
+Tangent guarded(Tangent product, const PrimalCall& primal, Duals inputs, Reads reads) {
   if (!product.mask.defined() || !product.value.defined() || reads == 0) return product;
-  bool is_at_risk = point.is_singular;
+  bool is_at_risk = primal.is_singular;
   for (std::size_t i = 0; i < inputs.size(); ++i)
     if (includes(reads, i) || includes(reads, output_slot))
       is_at_risk = is_at_risk || inputs[i].risk != Risk::none;

@@ -13,8 +13,8 @@ inline constexpr std::size_t readable_inputs = 3, output_slot = readable_inputs;
 inline constexpr Reads reads_x = 1, reads_y = 2, reads_output = 1 << output_slot;
 constexpr bool includes(Reads reads, std::size_t slot) { return (reads >> slot & 1) != 0; }
 
-// Where a derivative is taken. A value that the rule did not ask to read may be undefined.
-struct Point {
+// The call whose derivative is taken. A value that the rule did not ask to read may be undefined.
+struct PrimalCall {
   Primitive primitive;
   DimSpan attributes;
   std::array<const Tensor*, readable_inputs + 1> values;
@@ -49,9 +49,9 @@ using Accumulators = std::span<const Accumulator>;
 
 struct Rule {
   // The output's tangent, or one that broadcasts to it.
-  Tangent (*push)(const Point&, Duals inputs) = nullptr;
+  Tangent (*push)(const PrimalCall&, Duals inputs) = nullptr;
   // Adds to the cotangents of the inputs that are differentiated.
-  void (*pull)(const Point&, Cotangent& of_output, Accumulators inputs) = nullptr;
+  void (*pull)(const PrimalCall&, Cotangent& of_output, Accumulators inputs) = nullptr;
   // What the derivative in each input reads. The tape saves nothing else.
   std::array<Reads, readable_inputs> reads = {};
 
@@ -76,7 +76,7 @@ Tensor as_constant(const Call& call, Tensor output);
 
 // A masked tangent times a partial that reads those values: zero again outside the mask, if the
 // partial may not be finite.
-Tangent guarded(Tangent product, const Point& point, Duals inputs, Reads reads);
+Tangent guarded(Tangent product, const PrimalCall& primal, Duals inputs, Reads reads);
 // Either may be a symbolic zero.
 Tangent sum_of(Tangent a, Tangent b);
 

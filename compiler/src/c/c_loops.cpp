@@ -2,7 +2,7 @@
 //
 // Note [vector loops]. A vector loop whose count is no multiple of the lanes moves its last vector
 // back to end with it. That repeats some lanes, which is harmless but for accumulators and stores
-// that add; those skip the lanes that are not `fresh`. So a loop's body is printed once, with no
+// that add; those touch only the `unrepeated_lanes`. So a loop's body is printed once, with no
 // scalar tail.
 #include "c/c_writer.h"
 
@@ -36,7 +36,7 @@ void CWriter::print_vector_loop(Reg reg, const Statement& s, const std::string& 
       "next;");
   if (repeats_lanes_)
     line("  const i64 repeated = next - ", name(reg),
-         "; const vi64 fresh = lane_numbers >= repeated;");
+         "; const vi64 unrepeated_lanes = lane_numbers >= repeated;");
   print_nested(s.number);
   in_vector_loop_ = repeats_lanes_ = false;
 }

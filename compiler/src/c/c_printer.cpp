@@ -117,7 +117,7 @@ void CWriter::print_store(const Statement& s) {
         concat(skips ? "if (# >= repeated) " : "", element(s, lane(s.b)), sign, lane(s.c), ";"),
         " "));
   const std::string value =
-      skips ? blended(s.dtype, "fresh", vector(s.c), loaded_vector(s)) : vector(s.c);
+      skips ? blended(s.dtype, "unrepeated_lanes", vector(s.c), loaded_vector(s)) : vector(s.c);
   line(whole_vector(s), " = ", s.dtype == boolean ? concat("as(vb8, -", value, ")") : value, ";");
 }
 
@@ -152,7 +152,7 @@ void CWriter::print_statement(Reg reg, const Statement& s) {
                     ";");
       return line(name(s.a), " = ",
                   repeats_lanes_ && module_[s.a].number == static_cast<int>(Lanes::shares)
-                      ? blended(module_[s.a].dtype, "fresh", vector(s.b), name(s.a))
+                      ? blended(module_[s.a].dtype, "unrepeated_lanes", vector(s.b), name(s.a))
                       : vector(s.b),
                   ";");
     case Op::store:

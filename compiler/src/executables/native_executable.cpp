@@ -6,8 +6,8 @@
 #include "c/c_printer.h"
 #include "cpu/runtime/buffers.h"
 #include "devices/backend.h"
-#include "executables/host.h"
 #include "executables/interpreter.h"
+#include "executables/runtime_callbacks.h"
 #include "gpu/gpu_fusion.h"
 #include "operations/graph_operation.h"
 #include "simplify/simplify.h"
@@ -160,11 +160,12 @@ void NativeExecutable::run_code(Leaves inputs, Leaves outputs, bool writes_last)
     const SizeBindings bound = sizes_for(inputs);
     for (const int symbol : lowered_.symbols) sizes.push_back(bound.value_of(symbol).value());
   }
-  Host host(lowered_);
+  RuntimeCallbacks callbacks(lowered_);
   auto* registers = reinterpret_cast<std::int64_t*>(workspace.data() + lowered_.arena_bytes);
-  if ((is_interpreted_ ? interpret(lowered_.module, registers, &host, pointers.data(), sizes.data())
-                       : code_.entry(&host, pointers.data(), sizes.data())) != 0)
-    host.rethrow();
+  if ((is_interpreted_
+           ? interpret(lowered_.module, registers, &callbacks, pointers.data(), sizes.data())
+           : code_.entry(&callbacks, pointers.data(), sizes.data())) != 0)
+    callbacks.rethrow();
   for (std::size_t i = 0; writes_last && i < outputs.size(); ++i)
     copy_view(stand_in_for(outputs[i], pointers[inputs.size() + i]), view_of(outputs[i]));
 }

@@ -53,7 +53,9 @@ void add_symbols(DimSpan extents, std::set<int>& symbols) {
     for_each_symbol(extent, [&](int symbol) { symbols.insert(symbol); });
 }
 
-TensorType blank_type(int symbol) { return {{symbol_named(symbol), 0}, boolean, Device::cpu()}; }
+TensorType size_carrier_type(int symbol) {
+  return {{symbol_named(symbol), 0}, boolean, Device::cpu()};
+}
 
 // Copies a program's calls into another on demand.
 class Copier {
@@ -89,13 +91,13 @@ class Fuser {
         is_free_(source.value_count()),
         is_exported_(source.value_count()) {}
 
-  // The result takes a blank for each of `symbols` too.
+  // The result takes a size carrier for each of `symbols` too.
   Program run(const std::set<int>& symbols) {
     form_groups();
     Program& target = outer_.target;
     for (const ValueId id : source_.inputs)
       outer_.place_of(id) = target.add_input(source_.type(id));
-    for (const int symbol : symbols) target.add_input(blank_type(symbol));
+    for (const int symbol : symbols) target.add_input(size_carrier_type(symbol));
     for (const Group& group : groups_)
       if (group.size() == 1 || !write_segment(group))
         for (const Instruction* call : group) write_call(*call);
@@ -187,7 +189,7 @@ class Fuser {
     std::erase_if(symbols,
                   [shown = bind_sizes(first, inputs)](int symbol) { return shown.binds(symbol); });
     for (const int symbol : symbols) {
-      const TensorType type = blank_type(symbol);
+      const TensorType type = size_carrier_type(symbol);
       const ValueId seed = outer_.target.add_constant(false);
       operands.push_back(
           outer_.target.add_call(Primitive::expand, {&seed, 1}, type.shape, type, origin));
@@ -229,7 +231,7 @@ class Fuser {
       add_symbols(program.type(id).shape, symbols);
     for (const Instruction& call : program.instructions())
       add_symbols(program.attributes(call), symbols);
-    for (const int symbol : symbols) program.add_input(blank_type(symbol));
+    for (const int symbol : symbols) program.add_input(size_carrier_type(symbol));
     program.finish();
     const std::shared_ptr<GpuSegment> segment =
         GpuSegment::make(program, device_of(group), is_strict_);

@@ -8,7 +8,8 @@
 namespace lamina::detail::compiler {
 
 // Its operands are the program's inputs, each on the device or a 0-d tensor on the CPU. The last
-// inputs are a blank for each symbol, in rising order, and for those it takes the sizes themselves.
+// inputs are a size carrier for each symbol, in rising order, and for those it takes the sizes
+// themselves.
 class GpuSegment final : public Operation {
  public:
   // The program computes each value an element at a time. Null if it has no form in CUDA.

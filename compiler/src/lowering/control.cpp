@@ -15,13 +15,13 @@ Scalars variables_for(Emitter& out, const Scalars& first) {
   return variables;
 }
 
-Held read_all(Emitter& out, const Scalars& variables) {
-  Held values;
+Location read_all(Emitter& out, const Scalars& variables) {
+  Location values;
   for (const Reg variable : variables) values.scalars.push_back(out.read(variable));
   return values;
 }
 
-void assign_all(Emitter& out, const Scalars& variables, const Held& values) {
+void assign_all(Emitter& out, const Scalars& variables, const Location& values) {
   for (std::size_t i = 0; i < variables.size(); ++i) out.assign(variables[i], values.scalars[i]);
 }
 
@@ -110,8 +110,8 @@ void Frame::lower_cond(const Instruction& call, Step step) {
   const ValueIds operands = program_.operands(call).subspan(1);
   const std::vector<ProgramPtr>& branches = as_graph_operation(program_.operation(call))->bodies();
   const Reg predicate = element(program_.operands(call)[0], {});
-  std::vector<Held> inputs;
-  for (const ValueId id : operands) inputs.push_back(passed(id));
+  std::vector<Location> inputs;
+  for (const ValueId id : operands) inputs.push_back(as_argument(id));
   std::vector<Destination> destinations(call.result_count);
   std::vector<Scalars> variables(call.result_count);
   std::vector<std::optional<Array>> taken_over(operands.size());
@@ -128,20 +128,20 @@ void Frame::lower_cond(const Instruction& call, Step step) {
       if (!origin || !use.inputs[*origin].is_written || destinations[i].alternative ||
           taken_over[*origin] || !identical(type(operands[*origin]), result))
         continue;
-      Held& input = inputs[*origin];
+      Location& input = inputs[*origin];
       if (!existing_array(operands[*origin])) continue;
       input = {};
-      destinations[i].alternative = taken_over[*origin] = taken(operands[*origin], step);
-      if (!taken_over[*origin]) input = passed(operands[*origin]);
+      destinations[i].alternative = taken_over[*origin] = reusable_buffer(operands[*origin], step);
+      if (!taken_over[*origin]) input = as_argument(operands[*origin]);
     }
     destinations[i].array = storage_for(call.first_result + i);
   }
   out_.nest(Op::branch, predicate, [&](Reg, bool holds) {
-    std::vector<Held> given = inputs;
+    std::vector<Location> given = inputs;
     for (std::size_t i = 0; i < given.size(); ++i)
-      if (const std::optional<Array>& array = taken_over[i]) given[i] = held(lent(*array));
+      if (const std::optional<Array>& array = taken_over[i]) given[i] = in_memory(lent(*array));
     Frame branch(out_, *branches[holds ? 0 : 1], origin_of(call).scope);
-    const std::vector<Held> outputs = branch.run(std::move(given), destinations);
+    const std::vector<Location> outputs = branch.run(std::move(given), destinations);
     for (std::size_t i = 0; i < outputs.size(); ++i) {
       assign_all(out_, variables[i], outputs[i]);
       if (const std::optional<Array>& home = destinations[i].alternative)
@@ -151,12 +151,12 @@ void Frame::lower_cond(const Instruction& call, Step step) {
   for (std::uint32_t i = 0; i < call.result_count; ++i) {
     auto& [array, alternative] = destinations[i];
     if (alternative) array = std::move(alternative);
-    at(call.first_result + i) = array ? held(std::move(*array)) : read_all(out_, variables[i]);
+    at(call.first_result + i) = array ? in_memory(std::move(*array)) : read_all(out_, variables[i]);
   }
 }
 
 // For a result that a body could not make in place after all.
-void Frame::copy_home(ValueId result, const Held& made, const Array& home) {
+void Frame::copy_home(ValueId result, const Location& made, const Array& home) {
   if (made.array->is_at(home)) return;
   at(result) = made;
   run_tasks({{Task::Kind::store, result, home}});
@@ -180,7 +180,7 @@ void Frame::lower_loop(const Instruction& call, const Loop& loop, Step step) {
     }
     if (const Access& access = accesses[carries.size()]; !access.is_whole) {
       if (access.is_flattened) carry.order = Order::row_major;
-      carry.home = taken(id, step);
+      carry.home = reusable_buffer(id, step);
       // Another operand may be the same memory.
       for (std::size_t i = 1; carry.home && i < operands.size(); ++i) {
         std::vector<ValueId> seen;
@@ -198,10 +198,11 @@ void Frame::lower_loop(const Instruction& call, const Loop& loop, Step step) {
     first_values.push_back({Task::Kind::store, id, carry.buffers[0]});
   }
   run_tasks(std::move(first_values));
-  std::vector<Held> inputs(operands.size());
+  std::vector<Location> inputs(operands.size());
   for (std::size_t i = loop.first_stack(); i < operands.size(); ++i)
     if (body.is_read(body.inputs[i]))
-      inputs[i] = i < loop.first_shared() ? held(array_of(operands[i])) : passed(operands[i]);
+      inputs[i] =
+          i < loop.first_shared() ? in_memory(array_of(operands[i])) : as_argument(operands[i]);
 
   std::vector<Array> stacks;
   std::vector<GrowingStack> growing;
@@ -220,7 +221,7 @@ void Frame::lower_loop(const Instruction& call, const Loop& loop, Step step) {
   }
 
   const auto write_step = [&](Reg position) {
-    std::vector<Held> given = inputs;
+    std::vector<Location> given = inputs;
     std::vector<Destination> destinations(carried);
     given[0].scalars = {position};
     for (std::size_t i = 0; i < carried; ++i) {
@@ -231,14 +232,14 @@ void Frame::lower_loop(const Instruction& call, const Loop& loop, Step step) {
       const Carry& carry = carries[i];
       const Array current = carry.home ? *carry.home : carry.array_at(out_, carry.current);
       destinations[i] = {carry.home ? carry.buffers[0] : carry.array_at(out_, carry.next), current};
-      given[1 + i] = held(lent(current));
+      given[1 + i] = in_memory(lent(current));
     }
     if (is_conditional) out_.emit({.op = Op::leave_unless, .a = given[1].scalars[0]});
     for (std::size_t i = loop.first_stack(); i < loop.first_shared(); ++i) {
       if (!given[i].array) continue;
       if (loop.plan().reverse && codegen::is_native(given[i].array->dtype))
         fetch_ahead(out_, *given[i].array, position);
-      given[i] = held(slice_of(out_, *given[i].array, position));
+      given[i] = in_memory(slice_of(out_, *given[i].array, position));
     }
     for (const Array& stack : stacks) destinations.push_back({slice_of(out_, stack, position)});
     for (const GrowingStack& stack : growing) {
@@ -246,7 +247,7 @@ void Frame::lower_loop(const Instruction& call, const Loop& loop, Step step) {
       destinations.push_back(
           {slice_of(out_, stack_at(out_, out_.read(stack.pointer), stack.slice, 0), position)});
     }
-    const std::vector<Held> outputs =
+    const std::vector<Location> outputs =
         Frame(out_, body, origin_of(call).scope).run(std::move(given), destinations);
     for (std::size_t i = 0; i < carried; ++i) {
       assign_all(out_, carries[i].variables, outputs[i]);
@@ -292,7 +293,7 @@ void Frame::lower_loop(const Instruction& call, const Loop& loop, Step step) {
       continue;
     }
     if (carry.home) {
-      at(result++) = held(*carry.home);
+      at(result++) = in_memory(*carry.home);
       continue;
     }
     // It is in one of the two, so it keeps both.
@@ -300,9 +301,9 @@ void Frame::lower_loop(const Instruction& call, const Loop& loop, Step step) {
     const auto both =
         std::make_shared<std::pair<Memory, std::vector<Array>>>(*last.memory, carry.buffers);
     last.memory = {both, &both->first};
-    at(result++) = held(std::move(last));
+    at(result++) = in_memory(std::move(last));
   }
-  for (Array& stack : stacks) at(result++) = held(std::move(stack));
+  for (Array& stack : stacks) at(result++) = in_memory(std::move(stack));
 }
 
 }  // namespace lamina::detail::compiler

@@ -32,7 +32,8 @@ Reg is_within(Emitter& out, Reg position, Dim count) {
   return out.binary(Op::both, is_after_start, out.binary(Op::lt, position, out.extent(count)));
 }
 
-// A constant has no base to mark as loose, so it is clamped at once. See Note [loose positions].
+// A constant has no base to mark as unclamped, so it is clamped at once. See Note [unclamped
+// positions].
 Reg unless_constant(Emitter& out, Reg position, Reg is_inside) {
   return out.known(position) ? out.select(is_inside, position, out.integer(0)) : position;
 }
@@ -75,26 +76,26 @@ SmallVector<Reg, 2> Frame::scalars_of(ValueId id) {
   return scalars;
 }
 
-// Note [loose positions]. Beside its edges, a padded tensor's main piece is computed at a position
-// that is out of range, and discarded. That position is clamped only where memory is read, so that
-// a chain of stencils still finds the elements that it shares. `loose_` holds the bases of such
-// positions.
-Reg Frame::loose_element(ValueId id, const Index& index, const Index& loose) {
-  const std::size_t count = loose_.size();
-  for (const Reg position : loose)
-    if (const Reg base = out_.as_shifted(position).base) loose_.push_back(base);
+// Note [unclamped positions]. Beside its edges, a padded tensor's main piece is computed at a
+// position that is out of range, and discarded. That position is clamped only where memory is read,
+// so that a chain of stencils still finds the elements that it shares. `unclamped_` holds the bases
+// of such positions.
+Reg Frame::unclamped_element(ValueId id, const Index& index, const Index& unclamped) {
+  const std::size_t count = unclamped_.size();
+  for (const Reg position : unclamped)
+    if (const Reg base = out_.as_shifted(position).base) unclamped_.push_back(base);
   const Reg value = element(id, index);
-  loose_.resize(count);
+  unclamped_.resize(count);
   return value;
 }
 
 Reg Frame::element(ValueId id, const Index& index) {
-  if (loose_.empty() || (!at(id).array && at(id).scalars.empty() &&
-                         only_shifts(program_, program_.instructions()[plan_.makers[id]])))
+  if (unclamped_.empty() || (!at(id).array && at(id).scalars.empty() &&
+                             only_shifts(program_, program_.instructions()[plan_.makers[id]])))
     return element_in_range(id, index);
   Index clamped = index;
   for (std::size_t axis = 0; axis < index.size(); ++axis)
-    if (std::ranges::count(loose_, out_.as_shifted(index[axis]).base) > 0)
+    if (std::ranges::count(unclamped_, out_.as_shifted(index[axis]).base) > 0)
       clamped[axis] =
           out_.select(is_within(out_, index[axis], type(id).shape[static_cast<int>(axis)]),
                       index[axis], out_.integer(0));
@@ -106,7 +107,7 @@ Reg Frame::element_in_range(ValueId id, const Index& index) {
   // Only code that is never reached asks for one.
   if (std::ranges::any_of(own.shape, [](Dim extent) { return identical(extent, 0); }))
     return out_.number(0, own.dtype);
-  const Held& place = at(id);
+  const Location& place = at(id);
   if (!place.scalars.empty()) {
     std::int64_t flat = 0;
     bool is_known = true;
@@ -227,9 +228,9 @@ Reg Frame::concatenated(const Instruction& call, const Index& index) {
     if (out_.known(is_inside) == 0 || identical(count, 0)) continue;
     const Reg own =
         main && i == main->operand
-            ? loose_element(pieces[i],
-                            with_position(index, axis, unless_constant(out_, position, is_inside)),
-                            {position})
+            ? unclamped_element(
+                  pieces[i], with_position(index, axis, unless_constant(out_, position, is_inside)),
+                  {position})
             : element(pieces[i], with_position(index, axis,
                                                out_.select(is_inside, position, out_.integer(0))));
     value = value != 0 ? out_.select(is_inside, own, value) : own;
@@ -243,7 +244,7 @@ Reg Frame::updated(const Instruction& call, const Index& index) {
   const Reg zero = out_.integer(0);
   Reg is_inside = out_.integer(1, boolean);
   const Axes loops = long_axes(shape);
-  Index inner, loose;
+  Index inner, unclamped;
   for (int axis = 0; axis < rank_of(shape); ++axis) {
     const Range range = range_at(program_.attributes(call), axis);
     if (identical(range.count, shape[axis]) && is_one(range.step)) {
@@ -256,7 +257,7 @@ Reg Frame::updated(const Instruction& call, const Index& index) {
       const bool is_sure = out_.assume_within(distance, range.count);
       const Reg hits = is_sure ? out_.integer(1, boolean) : is_within(out_, distance, range.count);
       inner.push_back(unless_constant(out_, distance, hits));
-      if (!is_sure) loose.push_back(distance);
+      if (!is_sure) unclamped.push_back(distance);
       is_inside = out_.binary(Op::both, is_inside, hits);
       continue;
     }
@@ -267,7 +268,7 @@ Reg Frame::updated(const Instruction& call, const Index& index) {
     if (!range.drops_axis()) inner.push_back(out_.select(hits, position, zero));
   }
   return choose(
-      out_, is_inside, [&] { return loose_element(operands[1], inner, loose); },
+      out_, is_inside, [&] { return unclamped_element(operands[1], inner, unclamped); },
       [&] { return element(operands[0], index); });
 }
 

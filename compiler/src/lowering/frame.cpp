@@ -12,10 +12,10 @@ namespace lamina::detail::compiler {
 namespace {
 
 // Borrowed memory is read at each call.
-Held held_constant(Emitter& out, const Tensor& constant) {
+Location location_of_constant(Emitter& out, const Tensor& constant) {
   if (!is_scalars(type_of(constant)) || node_of(constant).borrowed)
-    return held(out.constant_array(constant));
-  Held numbers;
+    return in_memory(out.constant_array(constant));
+  Location numbers;
   if (is_floating(constant.dtype()))
     for (const double number : constant.to_vector())
       numbers.scalars.push_back(out.number(number, constant.dtype()));
@@ -34,7 +34,7 @@ Frame::Frame(Emitter& out, const Program& program, ScopePath scope)
       scope_(std::move(scope)),
       values_(program.value_count()) {
   for (const Tensor& constant : program.constants())
-    constants_.push_back(held_constant(out, constant));
+    constants_.push_back(location_of_constant(out, constant));
 }
 
 const Instruction* Frame::inlined_maker(ValueId id) const {
@@ -115,12 +115,12 @@ Array Frame::array_of(ValueId id) {
   return made;
 }
 
-Held Frame::passed(ValueId id) {
-  return is_scalars(type(id)) ? Held{scalars_of(id), at(id).array} : held(array_of(id));
+Location Frame::as_argument(ValueId id) {
+  return is_scalars(type(id)) ? Location{scalars_of(id), at(id).array} : in_memory(array_of(id));
 }
 
 // The value's own memory, if nothing reads it after that step.
-std::optional<Array> Frame::taken(ValueId id, Step step) {
+std::optional<Array> Frame::reusable_buffer(ValueId id, Step step) {
   ValueId owner = id;
   for (const Instruction* view; (view = inlined_maker(owner)); owner = program_.operands(*view)[0])
     if (!is_strided_view(program_, *view) ||
@@ -159,7 +159,7 @@ void Frame::lower_write(const Instruction& call, Step step) {
                            [](Dim a, Dim b) { return identical(a, b); }))
       task = {Task::Kind::add, term, {}, &call};
   }
-  std::optional<Array> whole = taken(operands[0], step);
+  std::optional<Array> whole = reusable_buffer(operands[0], step);
   std::vector<ValueId> seen;
   if (!whole || reads(task.value, whole->memory.get(), seen) ||
       (scatters && reads(operands[1], whole->memory.get(), seen))) {
@@ -168,7 +168,7 @@ void Frame::lower_write(const Instruction& call, Step step) {
   }
   task.target = scatters ? *whole : sliced(*whole, program_.attributes(call));
   run_tasks({std::move(task)});
-  at(call.first_result) = held(std::move(*whole));
+  at(call.first_result) = in_memory(std::move(*whole));
 }
 
 std::vector<Task> Frame::pieces_of(const Instruction& concatenation, const Array& whole) {
@@ -200,7 +200,7 @@ void Frame::lower_concatenation(const Instruction& call) {
   std::vector<Task> tasks = pieces_of(call, whole);
   std::erase_if(tasks, [&](const Task& task) { return is_at(task.value, task.target); });
   run_tasks(std::move(tasks));
-  at(call.first_result) = held(std::move(whole));
+  at(call.first_result) = in_memory(std::move(whole));
 }
 
 void Frame::lower_reshaping(const Instruction& call) {
@@ -211,7 +211,7 @@ void Frame::lower_reshaping(const Instruction& call) {
                                            : out_.allocate(type(source), Order::row_major);
     run_tasks({{Task::Kind::store, source, *array}});
   }
-  at(call.first_result) = held(in_row_major(*array, call.first_result));
+  at(call.first_result) = in_memory(in_row_major(*array, call.first_result));
 }
 
 void Frame::lower_library_call(const Instruction& call) {
@@ -225,7 +225,7 @@ void Frame::lower_library_call(const Instruction& call) {
     host.results.push_back(type(id));
     arrays.push_back(destinations_.contains(id) ? storage_for(id)
                                                 : out_.allocate(type(id), Order::row_major));
-    at(id) = held(arrays.back());
+    at(id) = in_memory(arrays.back());
   }
   if (!is_check(host.operation))
     return out_.call_host(std::move(host), arrays, program_.attributes(call));
@@ -260,11 +260,12 @@ void Frame::run_step(std::span<const Step> positions) {
   }
   if (tasks.empty()) return;
   run_tasks(tasks);
-  for (std::size_t i = 0; i < tasks.size(); ++i) at(results[i]) = held(std::move(tasks[i].target));
+  for (std::size_t i = 0; i < tasks.size(); ++i)
+    at(results[i]) = in_memory(std::move(tasks[i].target));
 }
 
-std::vector<Held> Frame::write_outputs(const std::vector<Destination>& destinations) {
-  std::vector<Held> outputs;
+std::vector<Location> Frame::write_outputs(const std::vector<Destination>& destinations) {
+  std::vector<Location> outputs;
   std::vector<Task> tasks;
   for (const ValueId id : program_.outputs) {
     const auto& [array, alternative] = destinations[outputs.size()];
@@ -274,14 +275,14 @@ std::vector<Held> Frame::write_outputs(const std::vector<Destination>& destinati
     }
     const bool stays = alternative && is_at(id, *alternative);
     if (!stays && !is_at(id, *array)) tasks.push_back({Task::Kind::store, id, *array});
-    outputs.push_back(held(stays ? *alternative : *array));
+    outputs.push_back(in_memory(stays ? *alternative : *array));
   }
   run_tasks(std::move(tasks));
   return outputs;
 }
 
-std::vector<Held> Frame::run(std::vector<Held> inputs,
-                             const std::vector<Destination>& destinations) {
+std::vector<Location> Frame::run(std::vector<Location> inputs,
+                                 const std::vector<Destination>& destinations) {
   for (std::size_t i = 0; i < inputs.size(); ++i) at(program_.inputs[i]) = std::move(inputs[i]);
   for (std::size_t i = 0; i < destinations.size(); ++i)
     if (const std::optional<Array>& place = destinations[i].array)
@@ -318,13 +319,13 @@ Lowered lower(const Program& program, bool is_strict, Reuse reuse, Library libra
   for (const int symbol : symbols) out.define_symbol(symbol, out.size(argument++));
 
   argument = 0;
-  std::vector<Held> inputs;
+  std::vector<Location> inputs;
   std::vector<Destination> outputs;
   inputs.reserve(program.inputs.size());
   outputs.reserve(program.outputs.size());
   for (const ValueId id : program.inputs)
-    inputs.push_back(
-        held(out.array_at(out.pointer(argument++), program.type(id), Order::row_major, false)));
+    inputs.push_back(in_memory(
+        out.array_at(out.pointer(argument++), program.type(id), Order::row_major, false)));
   for (const ValueId id : program.outputs)
     outputs.push_back(
         {out.array_at(out.pointer(argument++), program.type(id), Order::row_major, true)});

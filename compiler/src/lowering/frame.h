@@ -17,11 +17,13 @@ class Loop;
 namespace lamina::detail::compiler {
 
 // Where a value is: in registers, in memory, in both, or nowhere yet.
-struct Held {
+struct Location {
   SmallVector<Reg, 2> scalars;  // row-major
   std::shared_ptr<const Array> array;
 };
-inline Held held(Array array) { return {{}, std::make_shared<const Array>(std::move(array))}; }
+inline Location in_memory(Array array) {
+  return {{}, std::make_shared<const Array>(std::move(array))};
+}
 
 // Where an output is to be written. Without an array, it comes back as scalars.
 struct Destination {
@@ -58,11 +60,14 @@ class Frame {
  public:
   Frame(Emitter& out, const Program& program, ScopePath scope);
 
-  std::vector<Held> run(std::vector<Held> inputs, const std::vector<Destination>& destinations);
+  std::vector<Location> run(std::vector<Location> inputs,
+                            const std::vector<Destination>& destinations);
 
  private:
   // frame.cpp
-  Held& at(ValueId id) { return is_constant(id) ? constants_[id - first_constant] : values_[id]; }
+  Location& at(ValueId id) {
+    return is_constant(id) ? constants_[id - first_constant] : values_[id];
+  }
   const TensorType& type(ValueId id) const { return program_.type(id); }
   const Instruction* inlined_maker(ValueId id) const;
   HostCall origin_of(const Instruction& call) const;
@@ -71,12 +76,12 @@ class Frame {
   bool is_at(ValueId id, const Array& place);
   std::vector<Task> pieces_of(const Instruction& concatenation, const Array& whole);
   void run_step(std::span<const Step> positions);
-  std::vector<Held> write_outputs(const std::vector<Destination>& destinations);
+  std::vector<Location> write_outputs(const std::vector<Destination>& destinations);
   Array storage_for(ValueId id);
   std::optional<Array> existing_array(ValueId id);
   Array array_of(ValueId id);
-  Held passed(ValueId id);
-  std::optional<Array> taken(ValueId id, Step step);
+  Location as_argument(ValueId id);
+  std::optional<Array> reusable_buffer(ValueId id, Step step);
   bool reads(ValueId id, const Memory* memory, std::vector<ValueId>& seen);
   void lower_write(const Instruction& call, Step step);
   void lower_concatenation(const Instruction& call);
@@ -86,7 +91,7 @@ class Frame {
   // elements.cpp
   Reg element(ValueId id, const Index& index);
   Reg element_in_range(ValueId id, const Index& index);
-  Reg loose_element(ValueId id, const Index& index, const Index& loose);
+  Reg unclamped_element(ValueId id, const Index& index, const Index& unclamped);
   Reg broadcast_element(ValueId id, const Index& index);
   SmallVector<Reg, 2> scalars_of(ValueId id);
   Reg compute(const Instruction& call, const Index& index);
@@ -116,17 +121,17 @@ class Frame {
 
   // control.cpp
   void lower_cond(const Instruction& call, Step step);
-  void copy_home(ValueId result, const Held& made, const Array& home);
+  void copy_home(ValueId result, const Location& made, const Array& home);
   void lower_loop(const Instruction& call, const Loop& loop, Step step);
 
   Emitter& out_;
   const Program& program_;
   const Schedule plan_;
   ScopePath scope_;
-  std::vector<Held> values_, constants_;
+  std::vector<Location> values_, constants_;
   std::unordered_map<ValueId, Array> destinations_;
   std::map<std::vector<Reg>, Reg> elements_;  // of inlined values, by value and index, for one nest
-  std::vector<Reg> loose_;                    // see Note [loose positions]
+  std::vector<Reg> unclamped_;                // see Note [unclamped positions]
 };
 
 codegen::Combine combine_of(Primitive reduction);

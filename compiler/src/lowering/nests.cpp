@@ -115,13 +115,13 @@ class Frame::Nest {
         runs_ = out_.select(out_.binary(Op::eq, whole_runs, out_.integer(0)), out_.integer(1),
                             whole_runs);
         for (Job& job : jobs_)
-          if (reduces(job, 0)) job.partials = blank_partials(job, most_runs);
+          if (reduces(job, 0)) job.partials = identity_partials(job, most_runs);
       });
     }
     out_.share_kernel(kernel_, grain, has_totals);
   }
 
-  Array blank_partials(const Job& job, std::int64_t most_runs) const {
+  Array identity_partials(const Job& job, std::int64_t most_runs) const {
     const DType dtype = job.task.target.dtype;
     const Dim count = std::ssize(job.totals);
     Array partials = out_.allocate({{most_runs, count}, dtype, Device::cpu()}, Order::row_major);

@@ -158,7 +158,7 @@ class Scheduler {
     // The elements that its loops need, as distances from the one that they are at. See shift_of.
     SmallVector<std::int64_t, 1> shifts = {};
   };
-  static constexpr std::uint32_t dear = UINT32_MAX / 256;
+  static constexpr std::uint32_t too_costly_to_repeat = UINT32_MAX / 256;
 
   void classify(const Instruction& call) {
     Role role = role_of(program_, call);
@@ -171,11 +171,11 @@ class Scheduler {
     if (role == Role::inlined) {
       for (const ValueId id : program_.operands(call))
         if (!is_constant(id) && plan_.makers[id] != Schedule::none)
-          cost = std::min(cost + costs_[plan_.makers[id]], dear);
+          cost = std::min(cost + costs_[plan_.makers[id]], too_costly_to_repeat);
       const bool copies =
           call.primitive == Primitive::concatenate || call.primitive == Primitive::update_slice;
-      cost =
-          cost > most_repeated_cost || main_piece(program_, call) ? dear : cost + (copies ? 1 : 0);
+      cost = cost > most_repeated_cost || main_piece(program_, call) ? too_costly_to_repeat
+                                                                     : cost + (copies ? 1 : 0);
     }
     std::fill_n(plan_.makers.begin() + call.first_result, call.result_count,
                 static_cast<Step>(plan_.roles.size()));
@@ -287,7 +287,8 @@ class Scheduler {
       const bool has_one_use = uses.first == uses.last && uses.whole == Schedule::none &&
                                uses.shifts.size() <= (cost_of(call) <= 1 ? most_shifts : 1) &&
                                fused_costs_[uses.first] < most_fused_cost;
-      const bool is_repeated = costs_[position] != dear || is_strided_view(program_, call);
+      const bool is_repeated =
+          costs_[position] != too_costly_to_repeat || is_strided_view(program_, call);
       const bool computes_or_transposes =
           info_of(call.primitive).family != Family::layout || call.primitive == Primitive::permute;
       if ((!has_one_use && !is_repeated) ||

@@ -18,7 +18,7 @@ bool is_open(const Wrapper& wrapper) {
   throw CaptureError(with_caller(here.operator_name, {message}), tensor);
 }
 
-Operand without_closed_levels(Operand operand) {
+Operand unwrap_closed_levels(Operand operand) {
   while (const Wrapper* wrapper = wrapper_of(*operand)) {
     if (const Tensor* stand_in = StandIns::find(*operand)) return *stand_in;
     if (is_open(*wrapper)) break;
@@ -71,7 +71,7 @@ Level* taker_of(const Inputs& inputs, Get get) {
 
 [[gnu::noinline]] Tensor bind_settled(const Call& call) {
   Operands inputs;
-  for (const Operand& input : call.inputs) inputs.push_back(without_closed_levels(input));
+  for (const Operand& input : call.inputs) inputs.push_back(unwrap_closed_levels(input));
   return bind(Call{call.primitive, inputs, call.attributes});
 }
 
@@ -103,7 +103,7 @@ Tensors call(const OperationPtr& operation, Tensors inputs) {
   const ProvenanceScope provenance;
   const Operation::Traits traits = operation->traits();
   provenance.set(traits.operator_name(), here.site(), here.scope);
-  for (Tensor& input : inputs) input = settled(input);
+  for (Tensor& input : inputs) input = without_closed_levels(input);
   Level* level = taker_of(inputs, std::identity());
   if (traits.is_collective()) level = VisibleLevels::innermost;  // see Note [collectives]
   if (level) {
@@ -135,8 +135,8 @@ bool is_tracing() {
   return false;
 }
 
-Tensor settled(const Tensor& tensor) {
-  return tensor.defined() ? *without_closed_levels(tensor) : tensor;
+Tensor without_closed_levels(const Tensor& tensor) {
+  return tensor.defined() ? *unwrap_closed_levels(tensor) : tensor;
 }
 
 Tensor Level::admit(const Tensor& tensor, const char* caller) const {
@@ -144,7 +144,7 @@ Tensor Level::admit(const Tensor& tensor, const char* caller) const {
   if (id_.slot->thread.load(std::memory_order_relaxed) != &VisibleLevels::innermost)
     fail<TransformError>(
         "this scope belongs to another thread. Use it on the thread that made it.");
-  Tensor current = settled(tensor);
+  Tensor current = without_closed_levels(tensor);
   const Wrapper* wrapper = wrapper_of(current);
   if (!wrapper) return current;
   for (const Level* level = this; level; level = level->below_)
@@ -160,7 +160,7 @@ Tensor Level::admit(const Tensor& tensor, const char* caller) const {
 }
 
 Tensor readable(const Tensor& tensor, bool takes_numbers) {
-  Tensor current = *without_closed_levels(tensor);
+  Tensor current = *unwrap_closed_levels(tensor);
   const Wrapper* wrapper = wrapper_of(current);
   if (!wrapper) return current;
   if (wrapper->is_derivative) return readable(wrapper->value, takes_numbers);

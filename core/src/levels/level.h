@@ -57,8 +57,9 @@ class Level {
     const Wrapper* wrapper = own_wrapper(tensor);
     return wrapper && wrapper->is_derivative ? wrapper->value : tensor;
   }
-  // `settled`, for a tensor that enters or leaves this level outside a call. Throws if it belongs
-  // to a level that was opened later or on another thread, which would hide this level's wrapper.
+  // `without_closed_levels`, for a tensor that enters or leaves this level outside a call. Throws
+  // if it belongs to a level that was opened later or on another thread, which would hide this
+  // level's wrapper.
   Tensor admit(const Tensor& tensor, const char* caller) const;
 
   // See Note [reads]. `reader` is the operator that the user called.
@@ -88,7 +89,7 @@ class Level {
   virtual ~Level() { close(); }
 
   // A 0-d float64 wrapper of nothing, to be filled in.
-  Tensor blank_wrapper() const {
+  Tensor new_wrapper() const {
     auto* wrapper = new (allocate_block(BlockSize::small)) Wrapper;
     wrapper->wrapped = true;
     wrapper->level = id_;
@@ -98,8 +99,8 @@ class Level {
   }
   // A wrapper of `value`, with the value's type but for its first `hidden_axes`.
   Tensor wrap(Tensor value, int hidden_axes = 0) const {
-    Tensor tensor = blank_wrapper();
-    Wrapper& wrapper = fresh(tensor);
+    Tensor tensor = new_wrapper();
+    Wrapper& wrapper = mutable_wrapper(tensor);
     const TensorNode& node = node_of(value);
     wrapper.dtype = node.dtype;
     wrapper.device = node.device;
@@ -117,7 +118,7 @@ class Level {
   // Evaluates an operation with this level visible again, so that it sees each primitive.
   Tensors look_through(const Operation& operation, Tensors inputs);
   // For a wrapper that has just been made.
-  static Wrapper& fresh(const Tensor& tensor) {
+  static Wrapper& mutable_wrapper(const Tensor& tensor) {
     return static_cast<Wrapper&>(const_cast<TensorNode&>(node_of(tensor)));
   }
 

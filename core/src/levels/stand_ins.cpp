@@ -22,7 +22,8 @@ constinit thread_local const StandIns* StandIns::innermost_ = nullptr;
 
 StandIns::StandIns(Leaves captured, Leaves values) : captured_(captured) {
   if (captured.empty()) return;
-  for (const Tensor& value : values.first(captured.size())) values_.push_back(settled(value));
+  for (const Tensor& value : values.first(captured.size()))
+    values_.push_back(without_closed_levels(value));
   innermost_ = this;
 }
 

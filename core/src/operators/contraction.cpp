@@ -136,7 +136,7 @@ Tensor contract(std::vector<Labelled> operands, const Axes& output) {
   const DType dtype = common_dtype(tensors);
   const Device device = common_device(tensors);
   for (Labelled& operand : operands) {
-    operand.tensor = prim::beside(prim::convert(operand.tensor, compute_dtype(dtype)), device);
+    operand.tensor = prim::on_device(prim::convert(operand.tensor, compute_dtype(dtype)), device);
     take_diagonals(operand);
   }
   drop_broadcast_axes(operands);

@@ -119,7 +119,7 @@ Tensor gather(const Tensor& input, int dim, const Tensor& index) {
 Tensor take_along_dim(const Tensor& input, const Tensor& indices, std::optional<int> dim) {
   const OperatorScope scope("take_along_dim");
   if (!dim)
-    return take_along_dim(flatten(input), flatten(prim::beside(indices, input.device())), 0);
+    return take_along_dim(flatten(input), flatten(prim::on_device(indices, input.device())), 0);
   if (input.dim() != indices.dim())
     fail<ShapeError>("the indices ", indices.shape(), " and the input ", input.shape(),
                      " must have the same number of dimensions.");

@@ -83,7 +83,7 @@ struct ParsedIndices {
     }
     check_mask(tensor, shape_, axis_);
     const Shape flat{shape_of(tensor).numel()};
-    const Tensor marked = nonzero(prim::reshape(prim::beside(tensor, device_), flat));
+    const Tensor marked = nonzero(prim::reshape(prim::on_device(tensor, device_), flat));
     positions.push_back(prim::reshape(marked, {shape_of(marked)[0]}));
     keep(tensor.dim());
     view = joined(part(view, 0, first), flat);
@@ -127,7 +127,7 @@ void write(Tensor& target, std::span<const Selector> path, const Tensor& value, 
           part.gathers() ? nullptr : mask_for_where(path.back(), part.shape(), value)) {
     const Shape aligned = joined(mask->shape(), all_ones(rank_of(part.shape()) - mask->dim()));
     return part.write(target, value, mode,
-                      prim::reshape(prim::beside(*mask, target.device()), aligned));
+                      prim::reshape(prim::on_device(*mask, target.device()), aligned));
   }
   select(part, path.back(), target.device());
   part.write(target, value, mode);
@@ -167,7 +167,7 @@ Tensor detail::checked_index(const Tensor& index, Device device) {
   if (!is_integer(index.dtype()))
     fail<DTypeError>("an index must be int32 or int64, not ", index.dtype(),
                      ". Convert it with .to(int64).");
-  return prim::beside(prim::convert(index, int64), device);
+  return prim::on_device(prim::convert(index, int64), device);
 }
 
 void Part::index(std::span<const Index> indices, Device device) {

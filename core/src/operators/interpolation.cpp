@@ -124,7 +124,7 @@ Tensor interp(const Tensor& x, const Tensor& xp, const Tensor& fp, const InterpO
   const Inexact values(fp, common_dtype({x, xp, fp}));
   const DType dtype = abscissa_dtype(x, xp, real_dtype(values.value.dtype()), options.period);
   const Tensor at =
-      prim::reshape(prim::beside(prim::convert(x, dtype), xp.device()), {shape_of(x).numel()});
+      prim::reshape(prim::on_device(prim::convert(x, dtype), xp.device()), {shape_of(x).numel()});
   const auto finished = [&](const Tensor& flat) {
     return values.finish(prim::reshape(flat, x.shape()));
   };

@@ -21,7 +21,7 @@ Tensors with_common_dtype(const Tensors& tensors) {
   Tensors pieces;
   pieces.reserve(tensors.size());
   for (const Tensor& tensor : tensors)
-    pieces.push_back(prim::beside(promoted(tensor, dtype), device));
+    pieces.push_back(prim::on_device(promoted(tensor, dtype), device));
   return pieces;
 }
 

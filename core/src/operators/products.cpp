@@ -107,8 +107,8 @@ Tensor kron(const Tensor& input, const Tensor& other) {
     fine = joined(std::move(fine), {1, b[axis]});
     merged.push_back(a[axis] * b[axis]);
   }
-  return prim::reshape(prim::reshape(prim::beside(input, other.device()), coarse) *
-                           prim::reshape(prim::beside(other, input.device()), fine),
+  return prim::reshape(prim::reshape(prim::on_device(input, other.device()), coarse) *
+                           prim::reshape(prim::on_device(other, input.device()), fine),
                        merged);
 }
 

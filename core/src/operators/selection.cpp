@@ -39,7 +39,7 @@ Tensor combined(Tensor old, Tensor value, WriteMode mode) {
     case WriteMode::divide: return std::move(old) / std::move(value);
     default:
       common_device(Operands{old, value});
-      return contiguous(prim::expand(prim::beside(prim::own(value), old.device()), old.shape()));
+      return contiguous(prim::expand(prim::on_device(prim::own(value), old.device()), old.shape()));
   }
 }
 

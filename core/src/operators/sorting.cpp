@@ -50,7 +50,7 @@ Tensor detail::count_before(Dim length, const Shape& shape, Device device,
 }
 
 Tensor detail::fact_about(const Tensor& table, FunctionRef<Tensor(const Tensor&)> fact) {
-  const Tensor current = settled(table);
+  const Tensor current = without_closed_levels(table);
   Level* owner = VisibleLevels::innermost;
   // Borrowed memory may hold something else each time that a graph runs.
   while (owner && !node_of(current).borrowed && !owner->own_wrapper(current))
@@ -110,7 +110,7 @@ Tensor searchsorted(const Tensor& sorted_sequence, const Tensor& values, bool ou
             "sorter.");
   const Tensor wanted =
       axis == 0 && !is_weak(values)
-          ? prim::reshape(prim::beside(detach(values), sequence.device()), {asked.numel()})
+          ? prim::reshape(prim::on_device(detach(values), sequence.device()), {asked.numel()})
           : detach(values);
   const Tensor wants_nan = isnan(wanted);
   const auto is_before = [&](const Tensor& positions) {

@@ -155,8 +155,8 @@ Tensor reverse(const Tensor& x, int axis) {
 }
 
 Tensor update_slice(const Operand& x, const Tensor& part, DimSpan ranges) {
-  return bind(Primitive::update_slice, {x, expand(beside(part, x->device()), slice_shape(ranges))},
-              ranges);
+  return bind(Primitive::update_slice,
+              {x, expand(on_device(part, x->device()), slice_shape(ranges))}, ranges);
 }
 
 Tensor reduce(Primitive primitive, const Tensor& x, const Axes& axes) {
@@ -213,7 +213,7 @@ Tensor scatter(Primitive primitive, const Operand& x, const Tensor& index, const
   }
   Shape shape = shape_of(*x);
   shape[axis] = shape_of(index)[axis];
-  return bind_on_axis(primitive, {x, index, expand(beside(values, x->device()), shape)}, axis);
+  return bind_on_axis(primitive, {x, index, expand(on_device(values, x->device()), shape)}, axis);
 }
 
 Tensor combine_matrices(Primitive primitive, const Tensor& a, const Tensor& b, DimSpan attributes) {

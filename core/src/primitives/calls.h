@@ -17,7 +17,7 @@ inline Tensor widen(const Tensor& x) { return convert(x, compute_dtype(x.dtype()
 inline Tensor own(const Tensor& x) { return node_of(x).borrowed ? bind(Primitive::own, {x}) : x; }
 
 // A 0-d CPU tensor mixes with any device, so it goes there before it gains a shape.
-inline Tensor beside(const Tensor& x, Device device) {
+inline Tensor on_device(const Tensor& x, Device device) {
   return !device.is_cpu() && x.dim() == 0 && x.device().is_cpu() ? x.to(device) : x;
 }
 

@@ -69,7 +69,7 @@ Tensor fitted(const Tensor& out, const Tensor& value, OutOptions options, const 
   if (shape_of(out) != shape_of(value) && !resizes)
     fail<ShapeError>(what, " has shape ", value.shape(), ", but its destination has ", out.shape(),
                      ".");
-  const Tensor placed = prim::beside(value, out.device());
+  const Tensor placed = prim::on_device(value, out.device());
   if (out.device() != placed.device())
     fail<DeviceError>(what, " is on ", value.device(), ", but its destination is on ", out.device(),
                       ". Move it with .to(device).");

@@ -74,7 +74,7 @@ std::pair<Tensor, std::function<std::vector<Tensor>(const Tensor&)>> ravel_leave
   std::vector<TensorType> types;
   const Device device = prim::leading_device(tree.leaves);
   for (const Tensor& leaf : tree.leaves) {
-    pieces.push_back(flatten(prim::beside(leaf, device)));
+    pieces.push_back(flatten(prim::on_device(leaf, device)));
     types.push_back(type_of(leaf));
   }
   const Tensor whole = pieces.empty() ? zeros({0}) : cat(pieces);

@@ -63,7 +63,7 @@ Tensors GraphView::run(const char* caller, Leaves inputs, LeafName name) const {
     const bool adapts = is_weak(input) && kind_of(input.dtype()) <= kind_of(type.dtype);
     const Dim conversion[] = {to_attribute(type.dtype), type.weak};
     fitted.push_back(adapts ? bind(Primitive::convert, {input}, conversion).to(type.device)
-                            : settled(input));
+                            : without_closed_levels(input));
   }
   require_fit(caller, *program_, fitted, name);
   if (fitted.size() == own) random_.supply(fitted);

@@ -7,7 +7,7 @@
 
 namespace lamina::detail {
 
-Tensor blank(Dim extent) { return prim::zeros({{extent, 0}, boolean, Device::cpu()}); }
+Tensor size_carrier(Dim extent) { return prim::zeros({{extent, 0}, boolean, Device::cpu()}); }
 
 Degrees degrees_of(const Program& program, const Degrees& inputs) {
   Degrees values(program.value_count());

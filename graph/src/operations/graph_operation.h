@@ -12,9 +12,9 @@ using NamedAttributes = std::map<std::string, std::vector<Dim>>;
 
 // Note [closed bodies]. A body is closed: every tensor that it captured from another level is an
 // operand, and each of its symbols is alone in an extent of some input. A symbol that no operand
-// shows gets a blank one, of shape [symbol, 0]. So an operation knows nothing of the graph around
-// it.
-Tensor blank(Dim extent);
+// shows gets a size carrier, of shape [symbol, 0]. So an operation knows nothing of the graph
+// around it.
+Tensor size_carrier(Dim extent);
 
 Degrees degrees_of(const Program& program, const Degrees& inputs);
 

@@ -3,9 +3,9 @@
 //   operands   control, carries, stacks, shared      body's inputs    index, carries, slices,
 //   shared results    carries, stacks                       body's outputs   carries, slices
 //
-// A counted loop's control is a blank of its length. A conditional one's is 0, it takes no stacks,
-// and it runs while its first carry is true; the stacks that it makes have a run-time length. Under
-// vmap they are as long as the longest lane's, and are padded with zeros.
+// A counted loop's control is a size carrier of its length. A conditional one's is 0, it takes no
+// stacks, and it runs while its first carry is true; the stacks that it makes have a run-time
+// length. Under vmap they are as long as the longest lane's, and are padded with zeros.
 #pragma once
 
 #include "operations/graph_operation.h"

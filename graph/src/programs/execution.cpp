@@ -35,15 +35,15 @@ void Execution::run(const Instruction& call) {
     });
   restore_provenance(call);
   const ValueIds ids = program_.operands(call);
-  const Fate* fates = program_.fates(call);
+  const AfterUse* after_uses = program_.after_uses(call);
   Operands operands;
   for (std::size_t i = 0; i < ids.size(); ++i)
-    operands.emplace_back(value(ids[i]), fates[i] == Fate::donated);
+    operands.emplace_back(value(ids[i]), after_uses[i] == AfterUse::donated);
   Tensor result = program_.is_symbolic()
                       ? bind(Call{call.primitive, operands, attributes(call)})
                       : bind(Call{call.primitive, operands, program_.attributes(call)});
   for (std::size_t i = 0; i < ids.size(); ++i)
-    if (fates[i] != Fate::kept) values_[ids[i]] = Tensor();
+    if (after_uses[i] != AfterUse::kept) values_[ids[i]] = Tensor();
   if (program_.is_read(call.first_result)) values_[call.first_result] = std::move(result);
 }
 
@@ -57,7 +57,7 @@ Tensors Execution::take_operands(const Instruction& call) {
   Tensors inputs;
   inputs.reserve(ids.size());
   for (std::size_t i = 0; i < ids.size(); ++i) {
-    if (program_.fates(call)[i] == Fate::kept) inputs.push_back(value(ids[i]));
+    if (program_.after_uses(call)[i] == AfterUse::kept) inputs.push_back(value(ids[i]));
     else inputs.push_back(std::move(values_[ids[i]]));
   }
   return inputs;

@@ -117,7 +117,7 @@ void Program::finish() {
   is_read_.assign(value_count(), false);
   for (const ValueId id : outputs)
     if (!is_constant(id)) is_read_[id] = true;
-  fates_.assign(operands_.size(), Fate::kept);
+  after_uses_.assign(operands_.size(), AfterUse::kept);
   std::vector<std::uint32_t> last_reader(value_count());
   for (std::size_t i = instructions_.size(); i-- > 0;) {
     const Instruction& call = instructions_[i];
@@ -126,11 +126,11 @@ void Program::finish() {
       if (is_constant(id)) continue;
       if (!is_read_[id]) {
         is_read_[id] = true;
-        fates_[at] = Fate::donated;
+        after_uses_[at] = AfterUse::donated;
         last_reader[id] = at + 1;
       } else if (last_reader[id] > at &&
                  last_reader[id] <= call.first_operand + call.operand_count) {
-        fates_[last_reader[id] - 1] = Fate::freed;  // the call reads it twice
+        after_uses_[last_reader[id] - 1] = AfterUse::freed;  // the call reads it twice
       }
     }
   }

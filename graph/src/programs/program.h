@@ -33,7 +33,7 @@ struct Instruction {
 };
 
 // What becomes of an operand's value once its instruction has read it.
-enum class Fate : std::uint8_t { kept, freed, donated };
+enum class AfterUse : std::uint8_t { kept, freed, donated };
 
 class Program {
  public:
@@ -54,7 +54,8 @@ class Program {
                         const Origin& origin);
   void map_sizes(FunctionRef<Dim(Dim)> replace);
   void set_type(ValueId id, const TensorType& type);
-  // Works out the fates, the effects and so on. Call it after the last instruction and output.
+  // Works out each operand's last use, the effects and so on. Call it after the last instruction
+  // and output.
   void finish();
 
   std::span<const Instruction> instructions() const { return instructions_; }
@@ -83,7 +84,9 @@ class Program {
   // Null if the value is an input.
   const Instruction* maker(ValueId id) const;
 
-  const Fate* fates(const Instruction& call) const { return fates_.data() + call.first_operand; }
+  const AfterUse* after_uses(const Instruction& call) const {
+    return after_uses_.data() + call.first_operand;
+  }
   // By an instruction, or as an output.
   bool is_read(ValueId id) const { return is_read_[id]; }
   Effects effects() const { return effects_; }
@@ -108,7 +111,7 @@ class Program {
   Types types_;
   std::vector<std::uint32_t> type_indices_, constant_type_indices_;
 
-  std::vector<Fate> fates_;
+  std::vector<AfterUse> after_uses_;
   Flags is_read_;
   Effects effects_ = Effects::none;
   bool is_symbolic_ = false;

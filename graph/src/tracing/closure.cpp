@@ -8,7 +8,7 @@
 
 namespace lamina::detail {
 
-void add_blanks(Closure& closure) {
+void add_size_carriers(Closure& closure) {
   Program& program = closure.program;
   if (!program.is_symbolic()) return;
   SizeBindings shown;
@@ -31,7 +31,7 @@ void add_blanks(Closure& closure) {
     }
   }
   for (const int symbol : missing) {
-    closure.captures.push_back(blank(symbol_named(symbol)));
+    closure.captures.push_back(size_carrier(symbol_named(symbol)));
     program.add_input(type_of(closure.captures.back()));
   }
 }

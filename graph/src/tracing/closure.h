@@ -12,7 +12,7 @@ struct Closure {
 };
 
 // Adds a capture for each symbol that the inputs do not show.
-void add_blanks(Closure& closure);
+void add_size_carriers(Closure& closure);
 
 // The programs, each taking every capture that any of them has.
 std::pair<std::vector<ProgramPtr>, Tensors> with_common_captures(std::vector<Closure> closures);

@@ -42,8 +42,8 @@ Tensor with_new_node(const Tensor& tensor) {
 TraceLevel::TraceLevel(TraceSettings settings) : Level(LevelKind::trace), settings_(settings) {}
 
 Tensor TraceLevel::traced(ValueId id, Tensor value) const {
-  Tensor tensor = blank_wrapper();
-  Wrapper& wrapper = fresh(tensor);
+  Tensor tensor = new_wrapper();
+  Wrapper& wrapper = mutable_wrapper(tensor);
   const TensorType& type = program_.type(id);
   for (const Dim extent : type.shape) wrapper.shape.push_back(extent);
   wrapper.dtype = type.dtype;
@@ -74,7 +74,8 @@ TensorType TraceLevel::generalised(TensorType type) {
 }
 
 void TraceLevel::add_outputs(Leaves outputs) {
-  for (const Tensor& output : outputs) program_.outputs.push_back(id_of(settled(output)));
+  for (const Tensor& output : outputs)
+    program_.outputs.push_back(id_of(without_closed_levels(output)));
 }
 
 ValueId TraceLevel::id_of(const Operand& operand) {
@@ -172,7 +173,7 @@ Tensor TraceLevel::process(const Call& call) {
   Tensor result =
       traced(program_.add_call(call.primitive, operands, call.attributes, type, origin()),
              std::move(value));
-  if (call.primitive == Primitive::size) fresh(result).size = call.attributes[0];
+  if (call.primitive == Primitive::size) mutable_wrapper(result).size = call.attributes[0];
   return result;
 }
 
@@ -206,7 +207,7 @@ Tensors TraceLevel::process(const OperationPtr& operation, Tensors inputs) {
 
 Tensors TraceLevel::record(OperationPtr operation, Leaves inputs, const Types& types) {
   SmallVector<ValueId, 8> operands;
-  for (const Tensor& input : inputs) operands.push_back(id_of(settled(input)));
+  for (const Tensor& input : inputs) operands.push_back(id_of(without_closed_levels(input)));
   ValueId id = program_.add_operation(std::move(operation), operands, types, origin());
   Tensors results(types.size());
   for (Tensor& result : results) result = traced(id++, {});
@@ -295,7 +296,7 @@ Closure TraceLevel::finish() {
     closure.captures = selected(closure.captures, is_used);
   }
   if (program.is_symbolic()) simplify_sizes(program);
-  if (settings_.closes) add_blanks(closure);
+  if (settings_.closes) add_size_carriers(closure);
   captures_.clear();
   known_values_.clear();
   return closure;

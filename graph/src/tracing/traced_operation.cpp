@@ -83,7 +83,7 @@ OperationPtr traced_operation(const OperationPtr& operation, Tensors& inputs) {
     level.add_outputs(operation->evaluate(level.add_inputs(types_of(inputs))));
     body = level.finish();
   }
-  add_blanks(body);
+  add_size_carriers(body);
   inputs = chained(inputs, body.captures);
   return std::make_shared<TracedOperation>(operation, count,
                                            RandomStream::position().ticks != ticks,

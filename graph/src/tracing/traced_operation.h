@@ -5,7 +5,7 @@
 
 namespace lamina::detail {
 
-// The operation with its evaluation traced, and its rules as they were. Blank operands may be added
+// The operation with its evaluation traced, and its rules as they were. Size carriers may be added
 // to `inputs`. See Note [closed bodies].
 OperationPtr traced_operation(const OperationPtr& operation, Tensors& inputs);
 

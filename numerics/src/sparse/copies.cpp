@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "control/forms.h"
+#include "control/packing.h"
 #include "programs/extraction.h"
 #include "raveling.h"
 #include "sparse/detection.h"

@@ -16,7 +16,7 @@ namespace {
 
 FactList follow(IndexSets& store, const Program& program, FactList inputs);
 
-bool is_blank(const Facts& facts) { return !facts.value.defined() && !facts.sets.defined(); }
+bool is_empty(const Facts& facts) { return !facts.value.defined() && !facts.sets.defined(); }
 
 bool are_equal(const Tensor& a, const Tensor& b) {
   if (!a.defined() || !b.defined()) return a.defined() == b.defined();
@@ -79,7 +79,7 @@ class LoopFlow {
 
   bool steps_are_alike() const {
     return !body_.is_read(body_.inputs[0]) &&
-           std::ranges::all_of(loop_.stacks(operands_), is_blank) &&
+           std::ranges::all_of(loop_.stacks(operands_), is_empty) &&
            std::ranges::none_of(loop_.carries(operands_), &Tensor::defined, &Facts::value);
   }
   bool has_carries(const FactList& carries) const {
@@ -206,8 +206,8 @@ FactList follow_operation(IndexSets& store, const Program& program, const Instru
 FactList follow(IndexSets& store, const Program& program, FactList inputs) {
   FactList facts(program.value_count()), operands;
   for (std::size_t i = 0; i < inputs.size(); ++i) facts[program.inputs[i]] = std::move(inputs[i]);
-  const auto facts_of = [&](ValueId id, Fate fate) -> Facts {
-    if (!is_constant(id)) return fate == Fate::kept ? facts[id] : std::move(facts[id]);
+  const auto facts_of = [&](ValueId id, AfterUse after_use) -> Facts {
+    if (!is_constant(id)) return after_use == AfterUse::kept ? facts[id] : std::move(facts[id]);
     const Tensor& constant = program.constant(id);
     if (wrapper_of(constant) || node_of(constant).borrowed) return {};
     return {constant.to(Device::cpu()), {}};
@@ -217,7 +217,7 @@ FactList follow(IndexSets& store, const Program& program, FactList inputs) {
     operands.clear();
     types.clear();
     for (const ValueId id : program.operands(call)) {
-      operands.push_back(facts_of(id, program.fates(call)[types.size()]));
+      operands.push_back(facts_of(id, program.after_uses(call)[types.size()]));
       types.push_back(&program.type(id));
     }
     if (call.operation)
@@ -229,7 +229,7 @@ FactList follow(IndexSets& store, const Program& program, FactList inputs) {
           operands);
   }
   FactList outputs;
-  for (const ValueId id : program.outputs) outputs.push_back(facts_of(id, Fate::kept));
+  for (const ValueId id : program.outputs) outputs.push_back(facts_of(id, AfterUse::kept));
   return outputs;
 }
 

@@ -56,9 +56,9 @@ Tensor to_dense(const SparseMatrix& matrix) {
   });
   const Tensor positions = prim::expand(prim::iota(entries, values.device()), values.shape());
   const Tensor rows = searchsorted(prim::convert(starts, int64), positions, false, true) - 1;
-  const Tensor blank =
+  const Tensor all_zeros =
       prim::zeros({joined(batch, {shape.numel()}), values.dtype(), values.device()});
-  return prim::reshape(scatter_add(blank, last, rows * Tensor(shape[1]) + columns, values),
+  return prim::reshape(scatter_add(all_zeros, last, rows * Tensor(shape[1]) + columns, values),
                        joined(batch, shape));
 }
 

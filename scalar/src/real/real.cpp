@@ -25,7 +25,8 @@ Tensor as_floating(const Tensor& tensor) {
   if (is_complex(tensor.dtype()))
     fail<DTypeError>("a Real cannot hold ", tensor.dtype(), ". Take real() and imag() first.");
   // A Real is a value, so it must not follow later writes to borrowed memory.
-  return prim::own(is_floating(tensor.dtype()) ? settled(tensor) : promoted(tensor, float64));
+  return prim::own(is_floating(tensor.dtype()) ? without_closed_levels(tensor)
+                                               : promoted(tensor, float64));
 }
 
 const Tensor& zero_dimensional(const Tensor& tensor) {
@@ -136,7 +137,7 @@ Tensor from_reals(std::span<const Real> reals) {
                        ". Stack each one's tensor() along the dimension that you mean.");
   }
   const Device device = prim::leading_device(elements);
-  for (Tensor& element : elements) element = prim::beside(element, device);
+  for (Tensor& element : elements) element = prim::on_device(element, device);
   return stack(elements);
 }
 

@@ -17,7 +17,7 @@ class Lanes {
 
   // Undefined tensors pass through all of these.
   Tensor enter(const Tensor& tensor) const {
-    return tensor.defined() ? level_.batch(settled(tensor)) : tensor;
+    return tensor.defined() ? level_.batch(without_closed_levels(tensor)) : tensor;
   }
   Tensors enter(Leaves tensors, const Flags& is_batched) const {
     Tensors entered;

@@ -85,7 +85,8 @@ bool PathTrace::start_run() {
 
 void PathTrace::returned(Leaves outputs) {
   end_run();
-  for (const Tensor& output : outputs) segment_->outputs.push_back(id_of(settled(output)));
+  for (const Tensor& output : outputs)
+    segment_->outputs.push_back(id_of(without_closed_levels(output)));
 }
 
 void PathTrace::threw(std::exception_ptr error) {
@@ -158,7 +159,7 @@ Tensor PathTrace::process(const Call& call) {
   Tensor result;
   if (const auto found = results_.find(key); found != results_.end()) {
     result = remade(found->second);
-    if (call.primitive == Primitive::size) fresh(result).size = call.attributes[0];
+    if (call.primitive == Primitive::size) mutable_wrapper(result).size = call.attributes[0];
   } else {
     result = TraceLevel::process(call);
     results_.emplace(std::move(key), own_wrapper(result)->position);

@@ -1,7 +1,7 @@
 // Running a function of flat tensors under a level of its own: the stuff of every rule here.
 #pragma once
 
-#include "control/forms.h"
+#include "control/packing.h"
 #include "modes/recording.h"
 #include "programs/execution.h"
 #include "tracing/trace_level.h"

@@ -1,7 +1,7 @@
 // Making a checkpoint, which has rules for every transform.
 #pragma once
 
-#include "control/forms.h"
+#include "control/packing.h"
 #include "operations/checkpoint.h"
 #include "tracing/trace_level.h"
 
@@ -9,13 +9,13 @@ namespace lamina::detail {
 
 Tensors call_checkpoint(const Tensors& operands, Closure body);
 
-// A checkpoint on items of any form. `function` captures what it needs.
+// A checkpoint on items of any packing. `function` captures what it needs.
 template <class Item>
 std::vector<Item> checkpointed(FunctionRef<std::vector<Item>()> function) {
-  Layout<Item> layout;
+  Packings<Item> layout;
   Closure body = trace({}, [&](const Tensors&) {
     const std::vector<Item> outputs = function();
-    layout = Layout<Item>(outputs);
+    layout = Packings<Item>(outputs);
     return layout.pack(outputs);
   });
   return layout.unpack(call_checkpoint({}, std::move(body)));

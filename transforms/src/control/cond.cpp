@@ -143,7 +143,7 @@ Operation::Recorded CondWithRules::vjp(const WatchedValues& inputs) const {
           copied(which ? stored.first(split.stored_count()) : stored.last(split.stored_count())),
           std::move(seeds), std::move(sums));
     };
-    if (adds_at_once(so_far) && !wrapper_of(settled(saved[0])))
+    if (adds_at_once(so_far) && !wrapper_of(without_closed_levels(saved[0])))
       return chained(Cotangents(1),
                      pull(static_cast<bool>(saved[0]), std::move(of_outputs), std::move(so_far)));
     return chained(Cotangents(1), branch<Cotangent>(saved[0], [&](bool which) {

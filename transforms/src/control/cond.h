@@ -1,7 +1,7 @@
 // Making a cond, which has rules for every transform.
 #pragma once
 
-#include "control/forms.h"
+#include "control/packing.h"
 #include "operations/cond.h"
 #include "tracing/trace_level.h"
 
@@ -11,10 +11,10 @@ namespace lamina::detail {
 Tensors call_cond(const Tensor& predicate, const Tensors& operands, Closure on_true,
                   Closure on_false);
 
-// A cond on items of any form. `side(true)` and `side(false)` capture what they need.
+// A cond on items of any packing. `side(true)` and `side(false)` capture what they need.
 template <class Item>
 std::vector<Item> branch(const Tensor& predicate, FunctionRef<std::vector<Item>(bool)> side) {
-  std::optional<Layout<Item>> layout;
+  std::optional<Packings<Item>> layout;
   bool grew = false;
   const auto trace_side = [&](bool which) {
     return trace({}, [&](const Tensors&) {

@@ -24,17 +24,21 @@ bool is_transcendental(Primitive primitive) {
          primitive != reciprocal && primitive != copysign;
 }
 
-bool is_withheld(Supply supply) { return supply == Supply::lost || supply == Supply::sparse; }
+bool is_withheld(InputAccess input_access) {
+  return input_access == InputAccess::lost || input_access == InputAccess::sparse;
+}
 
 // The values that the backward pass is not to recompute.
-Flags lost_values(const Program& program, const std::vector<Supply>& supplies, Saving saving) {
+Flags lost_values(const Program& program, const std::vector<InputAccess>& input_accesses,
+                  Saving saving) {
   Flags lost(program.value_count()), changes(program.value_count());
   double step_bytes = 0;
-  for (std::size_t i = 0; i < supplies.size(); ++i) {
+  for (std::size_t i = 0; i < input_accesses.size(); ++i) {
     const ValueId id = program.inputs[i];
-    lost[id] = is_withheld(supplies[i]);
-    changes[id] = supplies[i] != Supply::fixed;
-    if (changes[id] && supplies[i] != Supply::sparse) step_bytes += bytes_of(program.type(id));
+    lost[id] = is_withheld(input_accesses[i]);
+    changes[id] = input_accesses[i] != InputAccess::fixed;
+    if (changes[id] && input_accesses[i] != InputAccess::sparse)
+      step_bytes += bytes_of(program.type(id));
   }
   for (const Instruction& call : program.instructions()) {
     const bool differs = std::ranges::any_of(
@@ -122,20 +126,21 @@ Tensors run_for_tape(const Program& program, Tensors inputs, bool hides_while_lo
 }  // namespace
 
 Linearization::Linearization(ProgramPtr program, const WatchedValues& inputs,
-                             const std::vector<Supply>& supplies, Saving saving)
+                             const std::vector<InputAccess>& input_accesses, Saving saving)
     : program_(std::move(program)), input_varies_(varies_of(inputs)) {
-  split(inputs, supplies, saving);
+  split(inputs, input_accesses, saving);
 }
 
 Linearization::Linearization(ProgramPtr program, const WatchedValues& inputs,
                              const std::vector<Access>& accesses)
     : program_(std::move(program)), input_varies_(varies_of(inputs)) {
-  std::vector<Supply> supplies;
-  supplies.reserve(accesses.size());
+  std::vector<InputAccess> input_accesses;
+  input_accesses.reserve(accesses.size());
   for (const Access& access : accesses)
-    supplies.push_back(access.is_sparse() ? Supply::sparse : Supply::kept);
-  if (program_->effects() < Effects::collective && std::ranges::any_of(supplies, is_withheld)) {
-    split(inputs, supplies, Saving::nothing);
+    input_accesses.push_back(access.is_sparse() ? InputAccess::sparse : InputAccess::kept);
+  if (program_->effects() < Effects::collective &&
+      std::ranges::any_of(input_accesses, is_withheld)) {
+    split(inputs, input_accesses, Saving::nothing);
     return;
   }
   const auto outputs = [&](const Tensors& given) {
@@ -148,12 +153,12 @@ Linearization::Linearization(ProgramPtr program, const WatchedValues& inputs,
   needs_.assign(inputs.size(), true);
 }
 
-void Linearization::split(const WatchedValues& inputs, const std::vector<Supply>& supplies,
-                          Saving saving) {
+void Linearization::split(const WatchedValues& inputs,
+                          const std::vector<InputAccess>& input_accesses, Saving saving) {
   const std::vector<Access> accesses = indexing_of(*program_).inputs;
   Flags is_sparse;
-  for (std::size_t i = 0; i < supplies.size(); ++i)
-    is_sparse.push_back(is_withheld(supplies[i]) && accesses[i].is_sparse());
+  for (std::size_t i = 0; i < input_accesses.size(); ++i)
+    is_sparse.push_back(is_withheld(input_accesses[i]) && accesses[i].is_sparse());
   const bool has_sparse = std::ranges::count(is_sparse, true) > 0;
   const auto function = [&](Tensors given) {
     return program_->effects() == Effects::collective
@@ -175,7 +180,8 @@ void Linearization::split(const WatchedValues& inputs, const std::vector<Supply>
                  saved = ValueIds(joint.outputs).subspan(outputs.size());
 
   std::vector<ValueId> stored;
-  for (const Supply supply : supplies) needs_.push_back(supply != Supply::lost);
+  for (const InputAccess input_access : input_accesses)
+    needs_.push_back(input_access != InputAccess::lost);
   // What an inner loop with exchanges stacks cannot be recomputed piecemeal, so checkpoints would
   // store all of it.
   const bool would_store_steps =
@@ -191,18 +197,18 @@ void Linearization::split(const WatchedValues& inputs, const std::vector<Supply>
     for (std::size_t i = 0; i < needs_.size(); ++i)
       if (!needs_[i]) stored.push_back(joint.inputs[i]);
   } else {
-    for (std::size_t i = 0; i < needs_.size(); ++i) needs_[i] = !is_withheld(supplies[i]);
+    for (std::size_t i = 0; i < needs_.size(); ++i) needs_[i] = !is_withheld(input_accesses[i]);
     // Sizes alone could favour a sparse input, if they are symbols with small examples.
     Flags shunned(joint.value_count());
     const Origins origins = has_sparse ? indexing_of(joint).values : Origins();
     for (std::size_t id = 0; id < origins.size(); ++id)
       if (const auto origin = origins[id]) shunned[id] = is_sparse[*origin];
-    stored = cheapest_to_store(joint, lost_values(joint, supplies, saving), shunned, saved);
+    stored = cheapest_to_store(joint, lost_values(joint, input_accesses, saving), shunned, saved);
     const Program all =
         extracted(joint, chained(selected(joint.inputs, needs_), stored), saved, false);
     Flags is_needed;
     for (std::size_t i = 0; i < needs_.size(); ++i) {
-      if (is_withheld(supplies[i])) continue;
+      if (is_withheld(input_accesses[i])) continue;
       needs_[i] = all.is_read(all.inputs[is_needed.size()]);
       is_needed.push_back(needs_[i]);
     }

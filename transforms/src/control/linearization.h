@@ -8,7 +8,7 @@
 namespace lamina::detail {
 
 // What the backward pass has of an input.
-enum class Supply : std::uint8_t {
+enum class InputAccess : std::uint8_t {
   lost,    // nothing, unless it is stored
   kept,    // the input itself
   fixed,   // the same, and it is the same in every iteration of a loop
@@ -27,7 +27,7 @@ class Linearization {
  public:
   // It looks only at the inputs' types.
   Linearization(ProgramPtr program, const WatchedValues& inputs,
-                const std::vector<Supply>& supplies, Saving saving);
+                const std::vector<InputAccess>& input_accesses, Saving saving);
   // For a cond or a checkpoint, whose backward pass runs it again. It stores only what it reads of
   // the inputs that are sparse.
   Linearization(ProgramPtr program, const WatchedValues& inputs,
@@ -45,7 +45,8 @@ class Linearization {
                       Cotangents so_far = {}) const;
 
  private:
-  void split(const WatchedValues& inputs, const std::vector<Supply>& supplies, Saving saving);
+  void split(const WatchedValues& inputs, const std::vector<InputAccess>& input_accesses,
+             Saving saving);
 
   ProgramPtr program_, forward_;
   Variations input_varies_, output_varies_;

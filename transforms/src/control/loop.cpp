@@ -53,7 +53,7 @@ Tensors call_loop(const LoopPlan& plan, Dim length, Tensors carries, const Tenso
 
   const auto loop = std::make_shared<LoopWithRules>(plan, carries.size(), stacks.size(),
                                                     shared(std::move(body.program)));
-  Tensors operands = chained(Tensors{plan.is_conditional ? index_tensor(0) : blank(length)},
+  Tensors operands = chained(Tensors{plan.is_conditional ? index_tensor(0) : size_carrier(length)},
                              carries, stacks, body.captures);
   carries.clear();
   return call(loop, std::move(operands));

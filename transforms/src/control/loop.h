@@ -1,7 +1,7 @@
 // Making a loop, which has rules for every transform. See Note [loops].
 #pragma once
 
-#include "control/forms.h"
+#include "control/packing.h"
 #include "operations/loop.h"
 #include "tracing/trace_level.h"
 
@@ -31,14 +31,14 @@ Tensors step_if(const Loop& loop, const Tensor& goes_on, const Tensors& inputs);
 Tensors call_loop(const LoopPlan& plan, Dim length, Tensors carries, const Tensors& stacks,
                   Closure body);
 
-// A loop on items of any form, and the one fixed point for all of the loops' rules. `step` takes
-// the index, the carries and the slices, and captures the rest. See Note [forms].
+// A loop on items of any packing, and the one fixed point for all of the loops' rules. `step` takes
+// the index, the carries and the slices, and captures the rest. See Note [packing].
 template <class Item>
 std::vector<Item> loop_over(const LoopPlan& plan, Dim length, std::vector<Item> carries,
                             const std::vector<Item>& stacks,
                             FunctionRef<std::vector<Item>(const std::vector<Item>&)> step) {
-  Layout<Item> carried(carries), stacked;
-  const Layout<Item> sliced(stacks);
+  Packings<Item> carried(carries), stacked;
+  const Packings<Item> sliced(stacks);
   const Tensors flat_stacks = sliced.pack(stacks);
   for (;;) {
     Tensors flat_carries = carried.pack(carries);
@@ -50,7 +50,7 @@ std::vector<Item> loop_over(const LoopPlan& plan, Dim length, std::vector<Item> 
           step(chained(std::vector{Item{flat[0]}}, before, sliced.take(rest)));
       const auto slices = std::span(after).subspan(carries.size());
       grew = carried.widen(after);
-      stacked = Layout<Item>(slices);
+      stacked = Packings<Item>(slices);
       return grew ? Tensors() : chained(carried.pack(after), stacked.pack(slices));
     });
     if (grew) continue;

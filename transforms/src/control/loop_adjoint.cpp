@@ -54,7 +54,7 @@ class BackwardLoop {
     const std::size_t stacked =
         stored_count_ + (is_marked ? 1 : 0) + std::ranges::count(loop.stacks(step_->needs()), true);
     const Dim length = is_marked ? shape_of(saved[stored_count_])[0] : length_;
-    const bool may_skip = is_marked && wrapper_of(settled(saved[stored_count_]));
+    const bool may_skip = is_marked && wrapper_of(without_closed_levels(saved[stored_count_]));
 
     // The shared operands' cotangents are carried too, so that each step adds to them in place.
     Cotangents carries = chained(sublist(of_outputs, 0, carried), loop.shared(so_far));
@@ -118,14 +118,14 @@ class BackwardLoop {
 };
 
 Operation::Recorded record_steps(const LoopPtr& loop, const WatchedValues& inputs) {
-  std::vector<Supply> supplies(inputs.size(), Supply::fixed);
+  std::vector<InputAccess> input_accesses(inputs.size(), InputAccess::fixed);
   for (std::size_t i = 0; i < loop->first_shared(); ++i)
-    supplies[i] = i > 0 && i < loop->first_stack() ? Supply::lost : Supply::kept;
+    input_accesses[i] = i > 0 && i < loop->first_stack() ? InputAccess::lost : InputAccess::kept;
   const std::vector<Access> accesses = indexing_of(*loop, types_of(values_of(inputs))).inputs;
   Flags takes = long_and_varying(inputs);
   std::fill_n(takes.begin(), loop->first_shared(), false);
   for (std::size_t i = loop->first_shared(); i < inputs.size(); ++i)
-    if (accesses[i].is_sparse()) supplies[i] = Supply::sparse;
+    if (accesses[i].is_sparse()) input_accesses[i] = InputAccess::sparse;
   const Saving saving = loop->plan().checkpoints ? Saving::nothing : Saving::slow_steps;
   const Dim length = loop->length(inputs[0].value);
 
@@ -134,7 +134,8 @@ Operation::Recorded record_steps(const LoopPtr& loop, const WatchedValues& input
       loop->plan(), length, loop->carries(inputs), loop->stacks(inputs),
       [&](const WatchedValues& own) {
         const WatchedValues given = chained(own, loop->shared(inputs));
-        step = std::make_shared<const Linearization>(loop->bodies()[0], given, supplies, saving);
+        step =
+            std::make_shared<const Linearization>(loop->bodies()[0], given, input_accesses, saving);
         return with_mark(*loop,
                          watched(run(*step->forward(), values_of(given)), step->output_varies()));
       });
@@ -226,7 +227,7 @@ Operation::Recorded record_trip_count(const LoopPtr& loop, const WatchedValues& 
   results.pop_back();
   const auto backward = [loop, wanted = varies_of(inputs)](Leaves all, Cotangents of_outputs,
                                                            Cotangents so_far) {
-    const Tensor marks = settled(all.back());
+    const Tensor marks = without_closed_levels(all.back());
     const auto again = [&](const Tensors& operands) {
       return loop_over<Tensor>(counted(loop->plan()), shape_of(marks)[0], loop->carries(operands),
                                {marks}, [&](const Tensors& step) {

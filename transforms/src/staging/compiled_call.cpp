@@ -24,7 +24,7 @@ template <class Item>
 std::vector<Item> CompiledRule<Item>::operator()(const CompiledCall& owner, Pass pass,
                                                  const std::vector<Item>& inputs,
                                                  Function function) const {
-  Entry entry{Layout<Item>(inputs), detects_anomalies(), Transposing::is_on(), {}, nullptr};
+  Entry entry{Packings<Item>(inputs), detects_anomalies(), Transposing::is_on(), {}, nullptr};
   Tensors flat = entry.inputs.pack(inputs);
   {
     const std::lock_guard guard(lock_);
@@ -44,7 +44,7 @@ std::vector<Item> CompiledRule<Item>::operator()(const CompiledCall& owner, Pass
       const BorrowWatch borrows;
       const std::vector<Item> outputs = function(entry.inputs.unpack(traced));
       borrows.require_none(owner.toolchain()->name);
-      entry.outputs = Layout<Item>(outputs);
+      entry.outputs = Packings<Item>(outputs);
       level.add_outputs(entry.outputs.pack(outputs));
       entry.call =
           std::make_shared<CompiledCall>(shared(level.finish().program), owner.toolchain(), pass);
@@ -107,7 +107,7 @@ DualValues CompiledCall::jvp(const DualValues& inputs) const {
 std::optional<BatchedValues> CompiledCall::batch(const BatchedValues& inputs) const {
   BatchedValues sized = inputs;
   const bool is_collective = traits().is_collective();
-  if (is_collective) sized.push_back({blank(batch_size(inputs)), true});
+  if (is_collective) sized.push_back({size_carrier(batch_size(inputs)), true});
   const auto& rule = batched_[is_collective && BatchLevel::running_kind() == LanesOf::derivatives];
   return rule(*this, pass_, sized, [&](const BatchedValues& traced) {
     const Dim size = batch_size(traced);
@@ -133,7 +133,7 @@ std::shared_ptr<const CompiledCall::Adjoint> CompiledCall::adjoint_for(
     adjoint->output_varies = varying_outputs(program(), inputs);
   } else {
     const Linearization& split = adjoint->split.emplace(
-        bodies()[0], inputs, std::vector(inputs.size(), Supply::kept), toolchain_->saving);
+        bodies()[0], inputs, std::vector(inputs.size(), InputAccess::kept), toolchain_->saving);
     adjoint->output_varies = split.output_varies();
     adjoint->forward = std::make_shared<CompiledCall>(split.forward(), toolchain_, pass_);
   }

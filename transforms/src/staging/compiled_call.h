@@ -1,7 +1,7 @@
 // A call of a compiled program. Its rules are compiled calls too, which it keeps for the next time.
 #pragma once
 
-#include "control/forms.h"
+#include "control/packing.h"
 #include "operations/graph_operation.h"
 #include "staging/toolchain.h"
 #include "support/locks.h"
@@ -23,9 +23,9 @@ class CompiledRule {
 
  private:
   struct Entry {
-    Layout<Item> inputs;
+    Packings<Item> inputs;
     bool detects_anomalies, is_transposing;
-    Layout<Item> outputs;
+    Packings<Item> outputs;
     CompiledCallPtr call;
   };
   mutable SlowMutex lock_;

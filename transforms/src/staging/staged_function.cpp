@@ -134,8 +134,8 @@ StagedFunction::EntryPtr StagedFunction::trace(Attempt& attempt, const FlatTree&
   return entry;
 }
 
-// Sets the entry's form and call, and adds the parameters' values to the operands. It returns the
-// entry whose place this one takes, if any.
+// Sets the entry's compilation and call, and adds the parameters' values to the operands. It
+// returns the entry whose place this one takes, if any.
 StagedFunction::EntryPtr StagedFunction::choose_form(Entry& entry, const ProgramPtr& trace,
                                                      bool is_outline, Leaves leaves,
                                                      Tensors& operands) const {
@@ -156,30 +156,32 @@ StagedFunction::EntryPtr StagedFunction::choose_form(Entry& entry, const Program
   Parameters parameters;
   Tensors values;
   for (const EntryPtr& old : known) {
-    const Form& form = *old->form;
-    const std::optional<Likeness> likeness = likeness_of(*form.trace, *trace);
+    const Compilation& compilation = *old->compilation;
+    const std::optional<Likeness> likeness = likeness_of(*compilation.trace, *trace);
     // An outline lacks the guards of its transforms' rules.
-    if (!likeness || (is_outline && !accepts(form.call->program(), leaves))) continue;
-    if (const std::optional<Tensors> fitting = form.parameters.values_in(*likeness)) {
-      entry.form = old->form;
-      entry.call = likeness->has_new_code ? compiled(form.parameters) : form.call;
+    if (!likeness || (is_outline && !accepts(compilation.call->program(), leaves))) continue;
+    if (const std::optional<Tensors> fitting = compilation.parameters.values_in(*likeness)) {
+      entry.compilation = old->compilation;
+      entry.call = likeness->has_new_code ? compiled(compilation.parameters) : compilation.call;
       operands.insert(operands.end(), fitting->begin(), fitting->end());
       if (is_rival(old)) return old;
-      // Another signature shares the form, and this one may have an entry further on.
-      const auto* own = std::ranges::find_if(
-          known, [&](const EntryPtr& each) { return each->form == old->form && is_rival(each); });
+      // Another signature shares the compilation, and this one may have an entry further on.
+      const auto* own = std::ranges::find_if(known, [&](const EntryPtr& each) {
+        return each->compilation == old->compilation && is_rival(each);
+      });
       return own != known.end() ? *own : nullptr;
     }
     if (replaced || !is_rival(old)) continue;
     if (std::optional<Parameters> wider =
-            form.parameters.widened(*likeness, rules_.takes_integers)) {
+            compilation.parameters.widened(*likeness, rules_.takes_integers)) {
       replaced = old;
       parameters = std::move(*wider);
       values = parameters.values_in(*likeness).value_or(Tensors());
     }
   }
   entry.call = compiled(parameters);
-  entry.form = std::make_shared<const Form>(Form{trace, std::move(parameters), entry.call});
+  entry.compilation =
+      std::make_shared<const Compilation>(Compilation{trace, std::move(parameters), entry.call});
   operands.insert(operands.end(), values.begin(), values.end());
   ++trace_count_;
   return replaced;

@@ -24,7 +24,7 @@ class StagedFunction {
   using Clock = std::chrono::steady_clock;
 
   // One compilation, and the traces that it serves.
-  struct Form {
+  struct Compilation {
     ProgramPtr trace;  // the first of them, which may be an outline
     Parameters parameters;
     CompiledCallPtr call;
@@ -33,8 +33,9 @@ class StagedFunction {
     TreeSpec arguments, output;
     bool detects_anomalies;
     RandomUse random;
-    std::shared_ptr<const Form> form;
-    CompiledCallPtr call;  // the form's, or one with this trace's copies of the user's functions
+    std::shared_ptr<const Compilation> compilation;
+    CompiledCallPtr
+        call;  // the compilation's, or one with this trace's copies of the user's functions
     // Otherwise it holds for one call, and is kept only in case the next trace comes out alike.
     bool is_reusable;
     Tensors operands = {};  // borrowed memory and parameters, which follow the arguments

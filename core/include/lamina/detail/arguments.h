@@ -150,7 +150,7 @@ struct Maker {
 };
 
 // The tensor without the wrappers of derivative levels that have closed.
-Tensor settled(const Tensor& tensor);
+Tensor without_closed_levels(const Tensor& tensor);
 
 // Splits what the user's function returns into the output, and the aux that goes around a
 // transform.
@@ -196,7 +196,7 @@ struct Outcome<Result, true> {
   Aux settled_aux() {
     if constexpr (Tree<Aux>) {
       FlatTree flat = tree_flatten(*aux);
-      for (Tensor& leaf : flat.leaves) leaf = settled(leaf);
+      for (Tensor& leaf : flat.leaves) leaf = without_closed_levels(leaf);
       return tree_unflatten<Aux>(flat.spec, flat.leaves);
     } else {
       return std::move(*aux);

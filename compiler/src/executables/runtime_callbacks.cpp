@@ -1,4 +1,4 @@
-#include "executables/host.h"
+#include "executables/runtime_callbacks.h"
 
 #include <algorithm>
 #include <cstring>
@@ -52,13 +52,13 @@ void restore(const ProvenanceScope& provenance, const HostCall& call, ScopePath&
 }  // namespace
 
 // It stands in front of the memory, so that a run that fails can free it all.
-struct alignas(cpu::cache_line) Host::Allocation {
+struct alignas(cpu::cache_line) RuntimeCallbacks::Allocation {
   Allocation *next, **link;
   std::size_t bytes;
 };
 
 template <class Work>
-int Host::guarded(const Work& work) noexcept {
+int RuntimeCallbacks::guarded(const Work& work) noexcept {
   try {
     work();
     return 0;
@@ -68,22 +68,22 @@ int Host::guarded(const Work& work) noexcept {
   }
 }
 
-Host::Host(const Lowered& code) : Runtime{}, code_(code) {
+RuntimeCallbacks::RuntimeCallbacks(const Lowered& code) : Runtime{}, code_(code) {
   library = [](Runtime* runtime, std::int64_t call, const std::int64_t* words) {
-    Host& host = *static_cast<Host*>(runtime);
-    return host.guarded([&] { host.call_library(host.code_.calls[call], words); });
+    RuntimeCallbacks& callbacks = *static_cast<RuntimeCallbacks*>(runtime);
+    return callbacks.guarded([&] { callbacks.call_library(callbacks.code_.calls[call], words); });
   };
   resize = [](Runtime* runtime, void* memory, std::int64_t bytes) {
-    Host& host = *static_cast<Host*>(runtime);
+    RuntimeCallbacks& callbacks = *static_cast<RuntimeCallbacks*>(runtime);
     void* resized = nullptr;
-    host.guarded([&] { resized = host.reallocate(memory, bytes); });
+    callbacks.guarded([&] { resized = callbacks.reallocate(memory, bytes); });
     return resized;
   };
   bad_index = [](Runtime* runtime, std::int64_t check, std::int64_t position, std::int64_t extent) {
-    Host& host = *static_cast<Host*>(runtime);
-    if (!host.has_failed_.test_and_set())
-      std::tie(host.failed_check_, host.bad_position_, host.bad_extent_) =
-          std::tuple{&host.code_.checks[check], position, extent};
+    RuntimeCallbacks& callbacks = *static_cast<RuntimeCallbacks*>(runtime);
+    if (!callbacks.has_failed_.test_and_set())
+      std::tie(callbacks.failed_check_, callbacks.bad_position_, callbacks.bad_extent_) =
+          std::tuple{&callbacks.code_.checks[check], position, extent};
     return 1;
   };
   share = [](Runtime* runtime, Kernel kernel, void* arguments, std::int64_t count,
@@ -101,11 +101,11 @@ Host::Host(const Lowered& code) : Runtime{}, code_(code) {
   };
 }
 
-Host::~Host() {
+RuntimeCallbacks::~RuntimeCallbacks() {
   while (allocations_) reallocate(allocations_ + 1, 0);
 }
 
-void* Host::reallocate(void* memory, std::int64_t bytes) {
+void* RuntimeCallbacks::reallocate(void* memory, std::int64_t bytes) {
   Allocation *old = memory ? static_cast<Allocation*>(memory) - 1 : nullptr, *made = nullptr;
   if (bytes != 0) {
     if (bytes < 0) throw_size_overflow();
@@ -123,7 +123,7 @@ void* Host::reallocate(void* memory, std::int64_t bytes) {
   return made ? made + 1 : nullptr;
 }
 
-void Host::call_library(const HostCall& call, const std::int64_t* words) const {
+void RuntimeCallbacks::call_library(const HostCall& call, const std::int64_t* words) const {
   const ProvenanceScope provenance;
   ScopePath path;
   restore(provenance, call, path);
@@ -160,7 +160,7 @@ void Host::call_library(const HostCall& call, const std::int64_t* words) const {
   }
 }
 
-void Host::rethrow() const {
+void RuntimeCallbacks::rethrow() const {
   if (failure_) std::rethrow_exception(failure_);
   const ProvenanceScope provenance;
   ScopePath path;

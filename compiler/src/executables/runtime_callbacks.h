@@ -9,12 +9,12 @@
 namespace lamina::detail::compiler {
 
 // No exception passes through generated code: it is kept here until that has returned.
-class Host : public codegen::Runtime {
+class RuntimeCallbacks : public codegen::Runtime {
  public:
-  explicit Host(const Lowered& code);
-  Host(const Host&) = delete;
-  Host& operator=(const Host&) = delete;
-  ~Host();
+  explicit RuntimeCallbacks(const Lowered& code);
+  RuntimeCallbacks(const RuntimeCallbacks&) = delete;
+  RuntimeCallbacks& operator=(const RuntimeCallbacks&) = delete;
+  ~RuntimeCallbacks();
 
   // Throws whatever stopped the run.
   [[noreturn]] void rethrow() const;

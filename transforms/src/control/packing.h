@@ -1,5 +1,5 @@
-// Note [forms]. A rule for cond or for a loop is again a cond or a loop, over values that have a
-// tangent, a batch or a mask. A Form says how one such value is laid out as plain tensors. Both
+// Note [packing]. A rule for cond or for a loop is again a cond or a loop, over values that have a
+// tangent, a batch or a mask. A Packing says how one such value is laid out as plain tensors. Both
 // branches, and all iterations, must agree on it, so it widens until it holds them all.
 #pragma once
 
@@ -7,15 +7,15 @@
 
 namespace lamina::detail {
 
-// Each has: a constructor from the narrowest form of an item; `widen`, which says whether it grew;
-// `pack`, which appends an item's tensors; and `unpack`, which takes them back.
+// Each has: a constructor from the narrowest packing of an item; `widen`, which says whether it
+// grew; `pack`, which appends an item's tensors; and `unpack`, which takes them back.
 template <class Item>
-class Form;
+class Packing;
 
 template <>
-class Form<Tensor> {
+class Packing<Tensor> {
  public:
-  explicit Form(const Tensor&) {}
+  explicit Packing(const Tensor&) {}
   bool widen(const Tensor&) { return false; }
   void pack(const Tensor& item, Tensors& flat) const { flat.push_back(item); }
   Tensor unpack(const Tensor*& next) const { return *next++; }
@@ -33,9 +33,9 @@ inline WatchedValue watched(const Tensor& value, Variation variation) {
 }
 
 template <>
-class Form<WatchedValue> {
+class Packing<WatchedValue> {
  public:
-  explicit Form(const WatchedValue& item) : variation_(variation_of(item)) {}
+  explicit Packing(const WatchedValue& item) : variation_(variation_of(item)) {}
   bool widen(const WatchedValue& item) {
     if (variation_of(item) <= variation_) return false;
     variation_ = variation_of(item);
@@ -43,20 +43,20 @@ class Form<WatchedValue> {
   }
   void pack(const WatchedValue& item, Tensors& flat) const { flat.push_back(item.value); }
   WatchedValue unpack(const Tensor*& next) const { return watched(*next++, variation_); }
-  bool operator==(const Form&) const = default;
+  bool operator==(const Packing&) const = default;
 
  private:
   Variation variation_;
 };
 
 template <>
-class Form<BatchedValue> {
+class Packing<BatchedValue> {
  public:
-  explicit Form(const BatchedValue& item) { widen(item); }
+  explicit Packing(const BatchedValue& item) { widen(item); }
   bool widen(const BatchedValue& item);
   void pack(const BatchedValue& item, Tensors& flat) const;
   BatchedValue unpack(const Tensor*& next) const { return {*next++, is_batched_}; }
-  bool operator==(const Form& other) const { return is_batched_ == other.is_batched_; }
+  bool operator==(const Packing& other) const { return is_batched_ == other.is_batched_; }
 
  private:
   bool is_batched_ = false;
@@ -65,13 +65,13 @@ class Form<BatchedValue> {
 
 // A cotangent that is sometimes a symbolic zero gets a mask, so that it stays one.
 template <>
-class Form<Cotangent> {
+class Packing<Cotangent> {
  public:
-  explicit Form(const Cotangent& item);
+  explicit Packing(const Cotangent& item);
   bool widen(const Cotangent& item);
   void pack(const Cotangent& item, Tensors& flat) const;
   Cotangent unpack(const Tensor*& next) const;
-  bool operator==(const Form& other) const {
+  bool operator==(const Packing& other) const {
     return extent_ == other.extent_ && zeroed_ == other.zeroed_ && least_risk_ == other.least_risk_;
   }
 
@@ -87,52 +87,52 @@ class Form<Cotangent> {
 
 // So does a tangent.
 template <>
-class Form<DualValue> {
+class Packing<DualValue> {
  public:
-  explicit Form(const DualValue& item);
+  explicit Packing(const DualValue& item);
   bool widen(const DualValue& item);
   void pack(const DualValue& item, Tensors& flat) const;
   DualValue unpack(const Tensor*& next) const;
-  bool operator==(const Form&) const = default;
+  bool operator==(const Packing&) const = default;
 
  private:
-  Form<Cotangent> tangent_;
+  Packing<Cotangent> tangent_;
   Risk risk_;
 };
 
-// The forms of a list of items.
+// The packings of a list of items.
 template <class Item>
-class Layout {
+class Packings {
  public:
   using Items = std::span<const Item>;
 
-  Layout() = default;
-  explicit Layout(Items items) : forms_(items.begin(), items.end()) {}
+  Packings() = default;
+  explicit Packings(Items items) : packings_(items.begin(), items.end()) {}
 
   bool widen(Items items) {
     bool grew = false;
-    for (std::size_t i = 0; i < forms_.size(); ++i) grew = forms_[i].widen(items[i]) || grew;
+    for (std::size_t i = 0; i < packings_.size(); ++i) grew = packings_[i].widen(items[i]) || grew;
     return grew;
   }
   Tensors pack(Items items) const {
     Tensors flat;
-    for (std::size_t i = 0; i < forms_.size(); ++i) forms_[i].pack(items[i], flat);
+    for (std::size_t i = 0; i < packings_.size(); ++i) packings_[i].pack(items[i], flat);
     return flat;
   }
   // Moves `flat` past the tensors that it takes.
   std::vector<Item> take(Leaves& flat) const {
     const Tensor* next = flat.data();
     std::vector<Item> items;
-    items.reserve(forms_.size());
-    for (const Form<Item>& form : forms_) items.push_back(form.unpack(next));
+    items.reserve(packings_.size());
+    for (const Packing<Item>& packing : packings_) items.push_back(packing.unpack(next));
     flat = flat.subspan(next - flat.data());
     return items;
   }
   std::vector<Item> unpack(Leaves flat) const { return take(flat); }
-  bool operator==(const Layout&) const = default;
+  bool operator==(const Packings&) const = default;
 
  private:
-  std::vector<Form<Item>> forms_;
+  std::vector<Packing<Item>> packings_;
 };
 
 }  // namespace lamina::detail
