@@ -114,24 +114,38 @@ if(LAMINA_USES_CUDA)
   set_tests_properties(backend.cuda linalg.cuda catalogue.cuda PROPERTIES SKIP_RETURN_CODE ${skipped_status})
 endif()
 
+# These run jit's code on the interpreter, which checks every access and needs no C compiler.
+set(checked_tests catalogue.checked)
+add_test(NAME catalogue.checked COMMAND lamina-test-catalogue --source-file=*jit_test*)
+set_tests_properties(catalogue.checked PROPERTIES ENVIRONMENT LAMINA_TEST_ALL=1)
+foreach(name compiler transforms scalar numerics nn)
+  # Those that are left out are about the C compiler itself.
+  add_test(NAME ${name}.checked COMMAND lamina-test-${name} "--test-suite-exclude=machine code")
+  list(APPEND checked_tests ${name}.checked)
+endforeach()
+
 if(LAMINA_REFERENCE_DIR)
   find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
+  function(lamina_add_oracle_test name options)
+    add_test(NAME oracle.${name}
+             COMMAND Python3::Interpreter ${LAMINA_REFERENCE_DIR}/oracle/check.py
+                     --skip ${CMAKE_CURRENT_SOURCE_DIR}/oracle/skip.txt
+                     "'$<TARGET_FILE:lamina-oracle>' ${options}")
+    set_tests_properties(oracle.${name} PROPERTIES SKIP_REGULAR_EXPRESSION "there is no cuda device here")
+  endfunction()
   foreach(device IN LISTS devices)
     foreach(mode eager vmap)
-      add_test(NAME oracle.${mode}.${device}
-               COMMAND Python3::Interpreter ${LAMINA_REFERENCE_DIR}/oracle/check.py
-                       --skip ${CMAKE_CURRENT_SOURCE_DIR}/oracle/skip.txt
-                       "'$<TARGET_FILE:lamina-oracle>' --mode ${mode} --device ${device}")
-      set_tests_properties(oracle.${mode}.${device} PROPERTIES
-                           SKIP_REGULAR_EXPRESSION "there is no cuda device here")
+      lamina_add_oracle_test(${mode}.${device} "--mode ${mode} --device ${device}")
     endforeach()
   endforeach()
   # Each case is a compilation, so all of them would take ten minutes.
-  add_test(NAME oracle.jit.cpu
-           COMMAND Python3::Interpreter ${LAMINA_REFERENCE_DIR}/oracle/check.py
-                   --skip ${CMAKE_CURRENT_SOURCE_DIR}/oracle/skip.txt
-                   "'$<TARGET_FILE:lamina-oracle>' --mode jit --every 32")
+  lamina_add_oracle_test(jit.cpu "--mode jit --every 32")
+  foreach(mode jit jit-vmap)
+    lamina_add_oracle_test(${mode}.checked "--mode ${mode}")
+    list(APPEND checked_tests oracle.${mode}.checked)
+  endforeach()
 endif()
+set_property(TEST ${checked_tests} APPEND PROPERTY ENVIRONMENT LAMINA_CHECK_JIT=1)
 
 lamina_guard_jit_in_tests()
 add_subdirectory(api)

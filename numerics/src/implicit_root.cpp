@@ -12,6 +12,7 @@
 #include "batching/batch_level.h"
 #include "control/body_transforms.h"
 #include "control/packing.h"
+#include "custom/captures.h"
 #include "custom/linearity.h"
 #include "custom/masked_rule.h"
 #include "jacobian_checks.h"

@@ -15,8 +15,9 @@ struct Trial {
   Tensors inputs;
 };
 
-// To save time, so many variations take turns with the entries, unless LAMINA_TEST_ALL is set.
-constexpr int turns = 5;
+// The C compiler is slow, so the variations take turns with the entries, unless LAMINA_TEST_ALL is
+// set.
+constexpr int turns = 7;
 
 struct Variation {
   int turn = 0;            // with none, it takes every entry
@@ -92,10 +93,11 @@ TEST_CASE("jit of grad equals grad") { compare_catalogue({.turn = 4, .is_gradien
 TEST_CASE("jit with dynamic shapes equals eager") {
   compare_catalogue({.turn = 5, .is_dynamic = true});
 }
-// This takes minutes. Run it with --no-skip.
-TEST_CASE("jit of vmap of grad equals vmap of grad" * doctest::skip()) {
-  compare_catalogue({.lanes = 19, .is_gradient = true});
-  compare_catalogue({.lanes = 19, .is_dynamic = true, .is_gradient = true});
+TEST_CASE("jit of vmap of grad equals vmap of grad") {
+  compare_catalogue({.turn = 6, .lanes = 19, .is_gradient = true});
+}
+TEST_CASE("jit of vmap of grad with dynamic shapes equals vmap of grad") {
+  compare_catalogue({.turn = 7, .lanes = 19, .is_dynamic = true, .is_gradient = true});
 }
 
 }  // namespace

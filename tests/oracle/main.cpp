@@ -15,9 +15,10 @@ int main(int argc, char** argv) try {
   const oracle::Mode mode = oracle::mode_named(options["--mode"]);
   const int every = std::atoi(options["--every"].data());
   if (!mode || every < 1 || options.size() != 3 || argc % 2 == 0) {
-    std::cerr << "usage: lamina-oracle [--mode eager|vmap|jit] [--device cpu|cuda|emulated] "
-                 "[--every N] < cases.jsonl\n"
-                 "With --every, one case in N runs in that mode, and the others eagerly.\n";
+    std::cerr
+        << "usage: lamina-oracle [--mode eager|vmap|jit|jit-vmap] [--device cpu|cuda|emulated] "
+           "[--every N] < cases.jsonl\n"
+           "With --every, one case in N runs in that mode, and the others eagerly.\n";
     return 2;
   }
   if (!lamina::test::choose_device(options["--device"])) {

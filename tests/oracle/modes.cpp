@@ -60,7 +60,7 @@ Tensor argument_lanes(const std::string& op, const std::string& name, const Tens
   return value_lanes(x);
 }
 
-Answer run_as_middle_lane(const Case& question) {
+Answer run_as_middle_lane(const Case& question, bool compiles) {
   Operands lanes = tree_map(value_lanes, question.operands);
   for (const auto& [name, argument] : question.arguments)
     if (const auto* slots = std::get_if<Slots>(&argument))
@@ -72,8 +72,9 @@ Answer run_as_middle_lane(const Case& question) {
   const auto lane = [&](const std::pair<Operands, Tensor>& numbered) {
     return evaluate(question, numbered.first);
   };
+  const std::pair numbered{lanes, arange(3)};
   return tree_map([](const Tensor& batch) { return batch[1]; },
-                  vmap(lane)(std::pair{lanes, arange(3)}));
+                  compiles ? jit(vmap(lane))(numbered) : vmap(lane)(numbered));
 }
 
 // Whether the values of a tensor decide the shape of the result, so that it cannot be traced.
@@ -95,8 +96,13 @@ Answer run_compiled(const Case& question) {
 
 Mode mode_named(std::string_view name) {
   if (name == "eager") return run_eagerly;
-  if (name == "vmap") return run_as_middle_lane;
+  if (name == "vmap")
+    return [](const Case& question) { return run_as_middle_lane(question, false); };
   if (name == "jit") return run_compiled;
+  if (name == "jit-vmap")
+    return [](const Case& question) {
+      return run_as_middle_lane(question, !is_shaped_by_values(question));
+    };
   return nullptr;
 }
 

@@ -5,8 +5,9 @@
 
 #include "c/c_printer.h"
 #include "c/export_c.h"
-#include "executables/native_executable.h"
+#include "executables/jit_executable.h"
 #include "gpu/gpu_fusion.h"
+#include "lowering/lowering.h"
 #include "operators/promotion.h"
 #include "simplify/simplify.h"
 #include "staging/staged_function.h"
@@ -16,7 +17,7 @@
 namespace lamina::detail {
 namespace {
 
-using compiler::NativeExecutable;
+using compiler::JitExecutable;
 
 class NativeToolchain final : public Toolchain {
  public:
@@ -24,9 +25,9 @@ class NativeToolchain final : public Toolchain {
       : Toolchain("jit", Saving::heavy, options.dynamic_shapes), is_strict(options.strict) {}
 
   std::unique_ptr<const Executable> compile(const ProgramPtr& program, Pass) const override {
-    auto executable = std::make_unique<const NativeExecutable>(program, is_strict);
-    if (executable->ran_compiler()) ++compilations;
-    return executable;
+    compiler::Compiled compiled = compiler::compile(program, is_strict);
+    if (compiled.ran_compiler) ++compilations;
+    return std::move(compiled.executable);
   }
 
   bool is_strict;
@@ -38,10 +39,10 @@ const NativeToolchain& toolchain_of(const StagedFunction& function) {
 }
 
 // Null if the call must go through its operation.
-const NativeExecutable* direct_executable(const StagedFunction::Prepared& call) {
+const JitExecutable* direct_executable(const StagedFunction::Prepared& call) {
   if (VisibleLevels::innermost || std::ranges::any_of(call.operands, wrapper_of)) return nullptr;
   const CompiledCall& compiled = *call.entry->call;
-  const auto& executable = static_cast<const NativeExecutable&>(compiled.executable());
+  const auto& executable = static_cast<const JitExecutable&>(compiled.executable());
   return compiled.replacements().empty() ? &executable : nullptr;
 }
 
@@ -94,7 +95,7 @@ JitStats jit_stats(const StagedFunction& function) {
 
 JitResult jit_call(const StagedFunction& function, const JitCall& given) {
   const StagedFunction::Prepared prepared = function.prepare(given.spec, given.leaves, given.body);
-  const NativeExecutable* executable = direct_executable(prepared);
+  const JitExecutable* executable = direct_executable(prepared);
   JitResult result{executable ? executable->run_on(prepared.operands) : run_as_operation(prepared),
                    prepared.entry->output};
   function.weigh_check(prepared);
@@ -115,7 +116,7 @@ void jit_call_into(const StagedFunction& function, const JitCall& given,
   SmallVector<Tensor, 8> operands, targets;
   for (const Tensor& operand : prepared.operands) operands.push_back(readable(operand));
   const VisibleLevels hidden(nullptr);
-  const auto& executable = static_cast<const NativeExecutable&>(compiled.executable());
+  const auto& executable = static_cast<const JitExecutable&>(compiled.executable());
   const ReplacementScope scope(compiled.replacements());
   bool is_exact = true;
   for (const TensorType& type : executable.result_types(operands)) {

@@ -59,7 +59,8 @@ std::string scalar_expression(const Module& module, const Statement& s) {
   const std::string a = name_of(module, s.a), b = name_of(module, s.b);
   if (calls_helper(s)) return concat(helper_name(s), "(", a, s.b != 0 ? ", " + b : "", ")");
   switch (s.op) {
-    case Op::address: return concat(a, " + ", b);
+    case Op::address:
+    case Op::buffer: return concat(a, " + ", b);
     case Op::neg: return "-" + a;
     case Op::invert: return "!" + a;
     case Op::select: return concat(a, " ? ", b, " : ", name_of(module, s.c));

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <string_view>
 
 namespace lamina::detail::codegen {
@@ -11,18 +10,13 @@ namespace {
 // The second may hold the first's value, but for its sign.
 using Handover = std::pair<Reg, Reg>;
 
-// An array stands for its elements, under the first of the registers that point to it.
+// A pointer stands for the elements that it points to.
 std::vector<Handover> handovers_in(const Module& module) {
   std::vector<Handover> all;
-  std::map<std::pair<Reg, Reg>, Reg> arrays;
-  const auto array_at = [&](Reg pointer) {
-    const Statement& s = module[pointer];
-    return s.op == Op::address ? arrays.try_emplace({s.a, s.b}, pointer).first->second : pointer;
-  };
   for (const Block& block : module.blocks) {
     for (const Reg reg : block) {
       const Statement& s = module[reg];
-      if (s.op == Op::assign) all.emplace_back(array_at(s.b), s.a);
+      if (s.op == Op::assign) all.emplace_back(s.b, s.a);
       if (!is_floating(s.dtype) && !s.is_pointer) continue;
       switch (s.op) {
         case Op::function:
@@ -32,9 +26,9 @@ std::vector<Handover> handovers_in(const Module& module) {
         case Op::convert:
         case Op::variable:
         case Op::read:
-        case Op::load: all.emplace_back(array_at(s.a), reg); break;
+        case Op::load: all.emplace_back(s.a, reg); break;
         case Op::select: all.insert(all.end(), {{s.b, reg}, {s.c, reg}}); break;
-        case Op::store: all.emplace_back(s.c, array_at(s.a)); break;
+        case Op::store: all.emplace_back(s.c, s.a); break;
         default: break;
       }
     }

@@ -1,5 +1,8 @@
 #include "executables/interpreter.h"
 
+#include <algorithm>
+
+#include "executables/access_checker.h"
 #include "loop_ir/arithmetic.h"
 
 namespace lamina::detail::codegen {
@@ -34,26 +37,81 @@ Census census_of(const Module& module, std::int64_t block) {
   return census;
 }
 
+struct NoChecker {
+  void before(Reg) {}
+  void after(Reg) {}
+  void enter_loop(compiler::AccessChecker::Freedom) {}
+  void next_iteration() {}
+  void leave_loop() {}
+  void finish() {}
+};
+
+template <class Checker>
 class Interpreter {
  public:
+  Interpreter(const Module& code, const Machine& machine, Checker& watcher)
+      : module(code),
+        r(machine.registers),
+        host(machine.runtime),
+        pointers(machine.pointers),
+        sizes(machine.sizes),
+        checker(watcher) {}
+
+  int run_all() const {
+    for (Reg reg = 0; reg < module.statements.size(); ++reg)
+      if (module[reg].op == Op::constant) r[reg] = module[reg].number;
+    if (run(0) == Flow::fails) return 1;
+    checker.finish();
+    return 0;
+  }
+
+ private:
   enum class Flow : std::uint8_t { goes_on, leaves, fails };
 
-  Flow run(std::int64_t block) const {
+  // The iterations of a kernel's outermost loop that one thread would take.
+  struct Run {
+    std::int64_t begin, end;
+  };
+
+  Flow run(std::int64_t block, const Run* shared = nullptr) const {
     for (const Reg reg : module.blocks[block]) {
       const Statement& s = module[reg];
+      checker.before(reg);
       if (s.op <= Op::total) r[reg] = value_of(s);
-      else if (const Flow flow = perform(reg, s); flow != Flow::goes_on) return flow;
+      else if (const Flow flow = perform(reg, s, shared); flow != Flow::goes_on) return flow;
+      checker.after(reg);
     }
     return Flow::goes_on;
   }
 
-  const Module& module;
-  std::int64_t* r;
-  Runtime* host;
-  void* const* pointers;
-  const std::int64_t* sizes;
+  Flow run_loop(Reg reg, const Statement& s, const Run* shared) const {
+    const auto [begin, end] = shared ? *shared : Run{0, r[s.a]};
+    const bool is_free = shared || s.op == Op::vector_loop;
+    if (is_free) checker.enter_loop({s.op == Op::vector_loop, shared != nullptr});
+    Flow flow = Flow::goes_on;
+    for (r[reg] = begin; r[reg] < end && flow == Flow::goes_on; ++r[reg]) {
+      if (is_free) checker.next_iteration();
+      const bool is_edge = has_edges(s) && (r[reg] < r[s.b] || r[reg] >= r[s.a] - r[s.c]);
+      flow = run(is_edge ? general_body(s) : s.number);
+    }
+    if (is_free) checker.leave_loop();
+    return flow;
+  }
 
- private:
+  Flow run_kernel(Reg reg, const Statement& s) const {
+    if (s.a == 0) return run(s.number);
+    const Reg outermost = *std::ranges::find_if(
+        module.blocks[s.number], [&](Reg each) { return holds_block(module[each].op); });
+    const std::int64_t count = r[module[outermost].a], length = r[s.b],
+                       runs = s.b != 0 ? std::max<std::int64_t>(count / length, 1) : 1;
+    Flow flow = Flow::goes_on;
+    for (r[reg] = 0; r[reg] < runs && flow == Flow::goes_on; ++r[reg]) {
+      const Run own{r[reg] * length, r[reg] + 1 == runs ? count : (r[reg] + 1) * length};
+      flow = run(s.number, &own);
+    }
+    return flow;
+  }
+
   template <class T>
   T* pointer_in(Reg reg) const {
     return std::bit_cast<T*>(r[reg]);
@@ -68,7 +126,8 @@ class Interpreter {
     switch (s.op) {
       case Op::pointer: return std::bit_cast<std::int64_t>(pointers[s.number]);
       case Op::size: return sizes[s.number];
-      case Op::address: return r[s.a] + r[s.b];
+      case Op::address:
+      case Op::buffer: return r[s.a] + r[s.b];
       case Op::select: return r[s.a] != 0 ? r[s.b] : r[s.c];
       case Op::convert: return converted(r[s.a], module[s.a].dtype, s.dtype);
       case Op::function:
@@ -94,7 +153,7 @@ class Interpreter {
     else with_type(s.dtype, [&]<class T>(T) { pointer_in<T>(s.a)[r[s.b]] = unpacked<T>(value); });
   }
 
-  Flow perform(Reg reg, const Statement& s) const {
+  Flow perform(Reg reg, const Statement& s, const Run* shared) const {
     const auto fails_if = [](bool fails) { return fails ? Flow::fails : Flow::goes_on; };
     Flow flow = Flow::goes_on;
     switch (s.op) {
@@ -112,19 +171,23 @@ class Interpreter {
         return fails_if(host->library(host, s.number, words.data()) != 0);
       }
       case Op::loop:
-      case Op::vector_loop:
-        for (r[reg] = 0; r[reg] < r[s.a] && flow == Flow::goes_on; ++r[reg])
-          flow = run(general_body(s));
-        return flow;
+      case Op::vector_loop: return run_loop(reg, s, shared);
       case Op::repeat:
         while (flow == Flow::goes_on) flow = run(s.number);
         return fails_if(flow == Flow::fails);
       case Op::leave_unless: return r[s.a] != 0 ? flow : Flow::leaves;
       case Op::branch: return run(s.number + (r[s.a] != 0 ? 0 : 1));
-      case Op::kernel: r[reg] = 0; return run(s.number);
+      case Op::kernel: return run_kernel(reg, s);
       default: store(s); return flow;
     }
   }
+
+  const Module& module;
+  std::int64_t* r;
+  Runtime* host;
+  void* const* pointers;
+  const std::int64_t* sizes;
+  Checker& checker;
 };
 
 }  // namespace
@@ -136,13 +199,13 @@ bool is_better_interpreted(const Module& module) {
          census.run_in_kernels < 10 * census.run;
 }
 
-int interpret(const Module& module, std::int64_t* registers, Runtime* host, void* const* pointers,
-              const std::int64_t* sizes) {
-  for (Reg reg = 0; reg < module.statements.size(); ++reg)
-    if (module[reg].op == Op::constant) registers[reg] = module[reg].number;
-  return Interpreter{module, registers, host, pointers, sizes}.run(0) == Interpreter::Flow::fails
-             ? 1
-             : 0;
+int interpret(const Module& module, const Machine& machine) {
+  NoChecker none;
+  return Interpreter(module, machine, none).run_all();
+}
+
+int interpret(const Module& module, const Machine& machine, compiler::AccessChecker& checker) {
+  return Interpreter(module, machine, checker).run_all();
 }
 
 }  // namespace lamina::detail::codegen

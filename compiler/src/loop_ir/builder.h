@@ -35,6 +35,10 @@ class Builder {
     return known(bytes) == 0 ? base
                              : pure({.op = Op::address, .is_pointer = true, .a = base, .b = bytes});
   }
+  Reg buffer(Reg arena, std::int64_t start, std::int64_t bytes) {
+    return emit(
+        {.op = Op::buffer, .is_pointer = true, .a = arena, .b = integer(start), .number = bytes});
+  }
 
   // The operands have one dtype.
   Reg binary(Op op, Reg a, Reg b);

@@ -23,6 +23,7 @@ enum class Op : std::uint8_t {
   pointer,   // argument `number`
   size,      // argument `number`
   address,   // pointer a, b bytes on
+  buffer,  // the same, where a new buffer of `number` bytes begins. It ends those that it overlaps
   add,
   sub,
   mul,
@@ -91,6 +92,10 @@ struct Statement {
 inline bool has_edges(const Statement& loop) { return loop.op == Op::vector_loop && loop.b != 0; }
 inline std::int64_t general_body(const Statement& loop) {
   return loop.number + (has_edges(loop) ? 1 : 0);
+}
+// The blocks from `number` on that the statement holds.
+inline int block_count(const Statement& s) {
+  return !holds_block(s.op) ? 0 : s.op == Op::branch || has_edges(s) ? 2 : 1;
 }
 
 using Block = std::vector<Reg>;

@@ -115,8 +115,8 @@ std::shared_ptr<const Memory> Emitter::adopt(Reg pointer) {
 }
 
 Array Emitter::allocate(const TensorType& type, Order order) {
-  const Dim bytes =
-      (type.shape.numel() * size_of(type.dtype) / arena_alignment + 1) * arena_alignment;
+  const Dim used = type.shape.numel() * size_of(type.dtype),
+            bytes = (used / arena_alignment + 1) * arena_alignment;
   std::shared_ptr<const Memory> memory;
   if (bytes.is_symbolic()) {
     // The code's integers wrap, and `resize` refuses a negative size.
@@ -128,7 +128,7 @@ Array Emitter::allocate(const TensorType& type, Order order) {
   } else {
     const std::int64_t start = take_from_arena(bytes.value());
     const Reg arena = pointer(arena_argument_);
-    memory = {new Memory{address(arena, integer(start)), true},
+    memory = {new Memory{buffer(arena, start, used.value()), true},
               [this, start, bytes](const Memory* done) {
                 const std::unique_ptr<const Memory> owned(done);
                 if (reuse_ == Reuse::freely)

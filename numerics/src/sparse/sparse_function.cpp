@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "executables/native_executable.h"
+#include "executables/jit_executable.h"
 #include "jacobian_checks.h"
 #include "programs/signature.h"
 #include "sparse/plan.h"
@@ -21,7 +21,7 @@ class SparseToolchain final : public Toolchain {
   explicit SparseToolchain(const char* caller) : Toolchain(caller, Saving::heavy, false) {}
 
   std::unique_ptr<const Executable> compile(const ProgramPtr& program, Pass) const override {
-    return std::make_unique<const compiler::NativeExecutable>(program, false);
+    return compiler::compile(program, false).executable;
   }
 };
 
