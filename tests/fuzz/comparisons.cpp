@@ -1,220 +1,201 @@
 #include "fuzz/comparisons.h"
 
-#include <algorithm>
-#include <cmath>
+#include <lamina/cpu.h>
+
+#include "fuzz/functions.h"
 
 namespace lamina::test::fuzz {
 namespace {
 
-using Function = std::function<Tensors(const Tensors&)>;
-using Computation = std::function<Tensors(Manner)>;
-
-constexpr double rounding_tolerance = 1e-9, difference_tolerance = 1e-6;
-
-// The largest difference, relative to the largest element of its tensor. NaN is infinitely far.
-double distance(const Tensors& actual, const Tensors& expected) {
-  double largest = actual.size() == expected.size() ? 0 : HUGE_VAL;
-  for (std::size_t i = 0; i < actual.size() && largest < HUGE_VAL; ++i) {
-    if (actual[i].shape() != expected[i].shape() || actual[i].dtype() != expected[i].dtype())
-      return HUGE_VAL;
-    if (actual[i].numel() == 0) continue;
-    const Tensor wide = expected[i] * 1.0;
-    const double error = amax(abs(actual[i] - wide)).item() / (1 + amax(abs(wide)).item());
-    largest = std::isnan(error) ? HUGE_VAL : std::max(largest, error);
-  }
-  return largest;
+Function differentiable(const Program& program, Manner manner) {
+  return differentiable_part(seeded(function_of(program, manner)));
 }
 
-std::string listed(const Tensors& tensors) {
-  std::string text;
-  for (const Tensor& each : tensors) text += to_string(each) + "\n";
-  return text;
-}
-
-// The simplest reading that draws the program's random numbers.
-Manner simplest(const Program& program) {
-  return {has_trait(program.steps, draws) ? Reading::unstaged : Reading::plain};
-}
-
-Function seeded(const Program& program, Manner manner) {
-  return [&program, manner](const Tensors& inputs) {
-    manual_seed(1);
-    return run(program, inputs, manner);
+// One number, which depends on each output.
+Function loss_of(const Program& program, Manner manner) {
+  return [f = differentiable(program, manner)](const Tensors& x) {
+    const Tensors y = f(x);
+    return Tensors{inner_product(directions_like(y, 3), y)};
   };
 }
 
-Function differentiable_part(const Program& program, Manner manner) {
-  return [whole = seeded(program, manner)](const Tensors& inputs) {
-    return differentiable_only(whole(inputs));
-  };
+Function gradient_of(const Function& loss) {
+  return grad([loss](const Tensors& x) { return sum(loss(x)[0]); });
 }
 
-// `reference` gives the expected values, or their like. If errors far below the difference move it
-// as far, the point is ill-conditioned, or at a tie that only rounding decides.
-Finding judged(const Program& program, const std::string& kind, const Tensors& actual,
-               const Tensors& expected, const Computation& reference,
-               double tolerance = rounding_tolerance) {
+Tensors joined(Tensors first, const Tensors& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+Finding against_plain(const Program& program, const std::string& name) {
+  const Tensors x = inputs_of(program);
+  const Computation values = [&](Manner manner) { return seeded(function_of(program, manner))(x); };
+  const Tensors actual = values({});
+  if (distance(x, inputs_of(program)) > 0) return {Finding::disagrees, "an input changed"};
+  return judged(program, name, actual, values(simplest(program)), values);
+}
+
+Finding reverse_against_forward(const Program& program, const std::string& name) {
+  const Tensors x = inputs_of(program), v = directions_like(x, 2);
+  const Computation forward = [&](Manner manner) {
+    return pushed_forward(loss_of(program, manner), v)(x);
+  };
+  return judged(program, name, {inner_product(gradient_of(loss_of(program, {}))(x), v)},
+                forward({}), forward);
+}
+
+Finding against_differences(const Program& program, const std::string& name) {
+  constexpr double h = 1e-6;
+  constexpr Accuracy accuracy{1e-6, in_float64.noise};
+  const Tensors x = inputs_of(program), v = directions_like(x, 2);
+  const auto slope_at = [&](double shift, Manner manner) {
+    return pushed_forward(differentiable(program, manner), v)(combined(1, x, shift, v));
+  };
+  const auto quotient = [&, f = differentiable(program, simplest(program))](double step) {
+    return combined(0.5 / step, f(combined(1, x, step, v)), -0.5 / step,
+                    f(combined(1, x, -step, v)));
+  };
+  const Tensors actual = slope_at(0, {}), expected = quotient(h);
   const double error = distance(actual, expected);
-  if (error <= tolerance) return {};
-  Manner manner = simplest(program);
-  const Tensors exact = reference(manner);
-  if (distance(exact, exact) > 0) return {Finding::undecided};
-  for (manner.noise = 1; manner.noise <= 12; ++manner.noise)
-    if (distance(reference(manner), exact) > std::min(error / 20, 1e-3))
+  if (error <= accuracy.tolerance) return {};
+  // At a jump the quotient depends on the step, and at a kink the slope depends on the side.
+  for (const double step : {0.37 * h, -2.3 * h})
+    if (distance(quotient(step), expected) >= error / 20 ||
+        distance(slope_at(step, {}), actual) >= error / 20)
       return {Finding::undecided};
-  return {Finding::disagrees, kind, listed(actual) + "against\n" + listed(expected)};
+  return judged(
+      program, name, actual, expected, [&](Manner manner) { return slope_at(0, manner); },
+      accuracy);
 }
 
-// Shrinking makes programs that are not valid. Those that are must not throw.
-Finding guarded(const Program& program, const std::string& kind,
-                const std::function<Finding()>& compare) {
-  try {
-    return compare();
-  } catch (const std::exception& error) {
-    try {
-      seeded(program, {Reading::plain})(inputs_of(program));
-    } catch (const Error&) {
-      return {Finding::undecided};
-    }
-    const std::string message = error.what();
-    return {Finding::disagrees, kind + " throws " + message.substr(0, message.find(':')),
-            message + "\n"};
-  }
-}
-
-Tensor inner_product(const Tensors& a, const Tensors& b) {
-  Tensor total = tensor(0.0);
-  for (std::size_t i = 0; i < a.size(); ++i) total = total + sum(real(conj(a[i]) * b[i]));
-  return total;
-}
-
-Tensors combined(double a, Tensors x, double b, const Tensors& y) {
-  for (std::size_t i = 0; i < x.size(); ++i) x[i] = a * x[i] + b * y[i];
-  return x;
-}
-
-Jitted<Function> compiled(const Function& f, bool is_dynamic) {
-  return jit(f, {.dynamic_shapes = is_dynamic, .strict = true});
-}
-
-Finding compiled_alone(const Program& program, bool is_dynamic) {
-  const std::string kind =
-      is_dynamic ? "jit with dynamic shapes against eager" : "jit against eager";
-  return guarded(program, kind, [&] {
-    const Tensors x = inputs_of(program), expected = seeded(program, {})(x);
-    manual_seed(1);
-    const Tensors actual =
-        compiled([&](const Tensors& at) { return run(program, at); }, is_dynamic)(x);
-    return judged(program, kind, actual, expected,
-                  [&](Manner manner) { return seeded(program, manner)(x); });
-  });
-}
-
-// Which programs' results differ when all are compiled as one function.
-std::vector<bool> differences_together(const std::vector<Program>& programs, bool is_dynamic) {
-  Tensors x;
-  for (const Program& program : programs)
-    for (const Tensor& each : inputs_of(program)) x.push_back(each);
-  const Function together = [&](const Tensors& inputs) {
-    Tensors outputs;
-    auto next = inputs.begin();
-    for (const Program& program : programs) {
-      for (const Tensor& each : run(program, Tensors(next, next + std::ssize(program.inputs))))
-        outputs.push_back(each);
-      next += std::ssize(program.inputs);
-    }
-    return outputs;
+// The expected values are rounded to float32, so a result that was widened is a difference too.
+Finding float32_against_float64(const Program& program, const std::string& name) {
+  const auto values_and_gradient = [&](const Tensors& x, Manner manner) {
+    const Function f = differentiable(program, manner);
+    return joined(f(x), pulled_back(f)(x));
   };
-  manual_seed(1);
-  const Tensors expected = together(x);
-  manual_seed(1);
-  const Tensors actual = compiled(together, is_dynamic)(x);
-  std::vector<bool> differs;
-  std::size_t next = 0;
-  for (const Program& program : programs) {
-    differs.push_back(false);
-    for (const std::size_t end = next + program.outputs.size(); next < end; ++next)
-      if (distance({actual[next]}, {expected[next]}) > rounding_tolerance) differs.back() = true;
-  }
-  return differs;
+  const Tensors narrow = inputs_of(program, float32);
+  Tensors wide = narrow;
+  for (Tensor& each : wide) each = each.to(float64);
+  const Computation reference = [&](Manner manner) {
+    Tensors results = values_and_gradient(wide, manner);
+    for (Tensor& each : results) each = each.to(is_complex(each.dtype()) ? complex64 : float32);
+    return results;
+  };
+  return judged(program, name, values_and_gradient(narrow, {.precision = float32}), reference({}),
+                reference, in_float32);
 }
+
+Finding second_order(const Program& program, const std::string& name) {
+  const Tensors x = inputs_of(program), v = directions_like(x, 2), w = directions_like(x, 4);
+  const Function loss = loss_of(program, {}), gradient = gradient_of(loss),
+                 slope = pushed_forward(loss, v);
+  const Tensors actual = {pushed_forward(slope, w)(x)[0], inner_product(gradient_of(slope)(x), w),
+                          inner_product(pushed_forward(gradient, v)(x), w),
+                          inner_product(vjp(gradient, x).second(v), w)};
+  const Computation reference = [&](Manner manner) {
+    return Tensors(actual.size(),
+                   pushed_forward(pushed_forward(loss_of(program, manner), v), w)(x)[0]);
+  };
+  return judged(program, name, actual, reference(simplest(program)), reference);
+}
+
+// Of the values, of the gradient, and inside the gradient.
+Finding vmap_against_loop(const Program& program, const std::string& name) {
+  const Tensors x = lanes_around(inputs_of(program), 2);
+  const Computation batched = [&](Manner manner) {
+    manner.can_read = false;
+    const auto mapped = [&](const Function& f) { return over_lanes(f, manner.reading); };
+    const Function f = function_of(program, manner), part = differentiable_part(f);
+    return joined(joined(mapped(f)(x), mapped(pulled_back(part))(x)), pulled_back(mapped(part))(x));
+  };
+  return judged(program, name, batched({}), batched(simplest(program)), batched);
+}
+
+Finding pattern_against_jacobian(const Program& program, const std::string& name) {
+  const Tensors x = inputs_of(program);
+  const auto flattened = [](const Tensors& tensors) {
+    Tensors parts = {zeros({0})};
+    for (const Tensor& each : tensors) {
+      parts.push_back(flatten(real(each)));
+      if (is_complex(each.dtype())) parts.push_back(flatten(imag(each)));
+    }
+    return cat(parts);
+  };
+  const auto flat_function = [&](Manner manner) -> Body {
+    return [&, manner](const Tensor& flat) {
+      Tensors inputs;
+      std::int64_t start = 0;
+      for (const Tensor& each : x) {
+        inputs.push_back(reshape(narrow(flat, 0, start, each.numel()), each.shape()));
+        start += each.numel();
+      }
+      return flattened(differentiable_only(run(program, inputs, manner)));
+    };
+  };
+  const Tensor at = flattened(x);
+  const Computation jacobian = [&](Manner manner) {
+    return Tensors{jacfwd(flat_function(manner))(at)};
+  };
+  const Tensors dense = jacobian(simplest(program));
+  const Tensor pattern = to_dense(sparse_jacobian(flat_function({.can_read = false})).pattern(at));
+  return judged(program, name, {dense[0] * pattern}, dense, jacobian);
+}
+
+// Each side's vectors and threads then begin and end at other elements.
+Finding threads_and_layouts(const Program& program, const std::string& name) {
+  const auto on_threads = [&](int count, const Tensors& x, Manner manner) {
+    struct Restorer {
+      ~Restorer() { set_num_threads(before); }
+      int before = num_threads();
+    } const restorer;
+    set_num_threads(count);
+    const Function f = seeded(function_of(program, manner));
+    return joined(f(x), pulled_back(differentiable_part(f))(x));
+  };
+  const Tensors x = inputs_of(program);
+  Tensors moved = x;
+  for (std::size_t i = 0; i < x.size(); ++i)
+    moved[i] = program.inputs[i].layout == Layout::dense ? select(stack({x[i], x[i]}, -1), -1, 1)
+                                                         : contiguous(x[i]);
+  const Computation reference = [&](Manner manner) { return on_threads(1, moved, manner); };
+  return judged(program, name, on_threads(3, x, {}), reference({}), reference);
+}
+
+std::int64_t size_of_inputs(const Program& program) {
+  std::int64_t size = 0;
+  for (const Input& each : program.inputs) size += each.shape.numel().value();
+  return size;
+}
+
+bool any_program(const Program& /*program*/) { return true; }
+bool shows_slope(const Program& program) { return !has_trait(program.steps, hides_slope); }
+// Another dtype or a loop in place of vmap would draw other numbers.
+bool draws_nothing(const Program& program) { return !has_trait(program.steps, draws); }
+// A program with transforms of its own is already such a test, and would cost many times more.
+bool is_untransformed(const Program& program) {
+  return draws_nothing(program) && !has_trait(program.steps, is_transform) &&
+         size_of_inputs(program) < 500;
+}
+bool has_small_jacobian(const Program& program) {
+  return draws_nothing(program) && size_of_inputs(program) < 10;
+}
+bool is_wide(const Program& program) { return size_of_inputs(program) >= 500; }
 
 }  // namespace
 
-Finding against_plain(const Program& program) {
-  const std::string kind = "as written against plain";
-  return guarded(program, kind, [&]() -> Finding {
-    const Tensors x = inputs_of(program), actual = seeded(program, {})(x);
-    if (distance(x, inputs_of(program)) > 0) return {Finding::disagrees, "an input changed"};
-    const Computation reference = [&](Manner manner) { return seeded(program, manner)(x); };
-    return judged(program, kind, actual, reference(simplest(program)), reference);
-  });
-}
-
-Finding forward_against_reverse(const Program& program) {
-  const std::string kind = "reverse against forward";
-  return guarded(program, kind, [&] {
-    const Tensors x = inputs_of(program), v = Sampler(2).like(x);
-    const auto [y, pullback] = vjp(differentiable_part(program, {}), x);
-    const Tensors u = Sampler(3).like(y), actual = {inner_product(pullback(u), v)};
-    const Computation forward = [&](Manner manner) {
-      return Tensors{inner_product(u, jvp(differentiable_part(program, manner), x, v).second)};
-    };
-    return judged(program, kind, actual, forward({}), forward);
-  });
-}
-
-Finding against_differences(const Program& program) {
-  const std::string kind = "forward against finite differences";
-  if (has_trait(program.steps, hides_slope)) return {Finding::undecided};
-  return guarded(program, kind, [&]() -> Finding {
-    constexpr double h = 1e-6;
-    const Tensors x = inputs_of(program), v = Sampler(2).like(x);
-    const auto slope_at = [&](double shift, Manner manner) {
-      return jvp(differentiable_part(program, manner), combined(1, x, shift, v), v).second;
-    };
-    const auto quotient = [&, f = differentiable_part(program, simplest(program))](double step) {
-      return combined(0.5 / step, f(combined(1, x, step, v)), -0.5 / step,
-                      f(combined(1, x, -step, v)));
-    };
-    const Tensors actual = slope_at(0, {}), expected = quotient(h);
-    const double error = distance(actual, expected);
-    if (error <= difference_tolerance) return {};
-    // At a jump the quotient depends on the step, and at a kink the slope depends on the side.
-    for (const double step : {0.37 * h, -2.3 * h})
-      if (distance(quotient(step), expected) >= error / 20 ||
-          distance(slope_at(step, {}), actual) >= error / 20)
-        return {Finding::undecided};
-    return judged(
-        program, kind, actual, expected, [&](Manner manner) { return slope_at(0, manner); },
-        difference_tolerance);
-  });
-}
-
-std::vector<Finding> compiled_against_eager(const std::vector<Program>& programs, bool is_dynamic) {
-  if (programs.size() == 1) return {compiled_alone(programs[0], is_dynamic)};
-  std::vector<bool> differs(programs.size(), true);
-  std::string thrown;
-  try {
-    differs = differences_together(programs, is_dynamic);
-  } catch (const std::exception& error) {
-    thrown = error.what();
-  }
-  std::vector<Finding> findings(programs.size());
-  for (std::size_t i = 0; i < programs.size(); ++i)
-    if (differs[i]) findings[i] = compiled_alone(programs[i], is_dynamic);
-  if (std::ranges::count(findings, Finding::disagrees, &Finding::outcome) > 0) return findings;
-  for (std::size_t i = 0; i < programs.size(); ++i)
-    if (differs[i] && findings[i].outcome == Finding::agrees)
-      findings[i] = {Finding::disagrees, "jit against eager, only with the rest of its batch",
-                     thrown};
-  return findings;
-}
-
-std::size_t source_size(const Program& program, bool is_dynamic) {
-  return compiled([&](const Tensors& x) { return run(program, x); }, is_dynamic)
-      .source(inputs_of(program))
-      .size();
+const std::vector<Comparison>& eager_comparisons() {
+  static const std::vector<Comparison> comparisons = {
+      {plain_comparison, any_program, against_plain},
+      {"reverse against forward", any_program, reverse_against_forward},
+      {"forward against finite differences", shows_slope, against_differences},
+      {float32_comparison, draws_nothing, float32_against_float64},
+      {"second derivatives in all four modes", is_untransformed, second_order},
+      {"vmap against a loop", is_untransformed, vmap_against_loop},
+      {"sparse pattern against the Jacobian", has_small_jacobian, pattern_against_jacobian},
+      {"three threads against one, in other layouts", is_wide, threads_and_layouts}};
+  return comparisons;
 }
 
 }  // namespace lamina::test::fuzz

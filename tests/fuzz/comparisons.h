@@ -1,32 +1,20 @@
-// The ways of running a program that must agree.
+// The ways of running a program eagerly that must agree.
 #pragma once
 
-#include "fuzz/program.h"
+#include "fuzz/judging.h"
 
 namespace lamina::test::fuzz {
 
-struct Finding {
-  enum Outcome {
-    agrees,
-    // The point is not smooth or not finite, or rounding explains the difference.
-    undecided,
-    disagrees
-  };
-  Outcome outcome = agrees;
-  std::string kind = {};  // Shrinking keeps this the same.
-  std::string details = {};
+struct Comparison {
+  std::string name;
+  bool (*suits)(const Program& program);
+  Finding (*compare)(const Program& program, const std::string& name);
 };
 
-using Comparison = std::function<Finding(const Program&)>;
+// Each relies on those before it.
+const std::vector<Comparison>& eager_comparisons();
 
-// vmap against a loop, control flow against C++'s own, and graphs and custom rules against neither.
-Finding against_plain(const Program& program);
-Finding forward_against_reverse(const Program& program);
-Finding against_differences(const Program& program);
-// One finding for each program, from one compilation unless they differ.
-std::vector<Finding> compiled_against_eager(const std::vector<Program>& programs, bool is_dynamic);
-
-// The size of the program's C, which is what a compilation costs.
-std::size_t source_size(const Program& program, bool is_dynamic);
+inline constexpr const char *plain_comparison = "as written against plain C++",
+                            *float32_comparison = "float32 gradients against float64";
 
 }  // namespace lamina::test::fuzz

@@ -7,18 +7,17 @@ namespace lamina::test::fuzz {
 namespace {
 
 // Multiples of 2^-10 count as exact, so that the ties among them stay.
-Tensor with_noise(const Tensor& x, const Step& step, std::uint64_t seed) {
-  if (!is_differentiable(x.dtype())) return x;
-  Sampler sampler(seed * 1000 + step.result);
-  const Tensor size = abs(detach(x)), error = 1e-12 * (size + 0.01) *
-                                              (is_complex(x.dtype()) ? sampler.complexes(x.shape())
-                                                                     : sampler.reals(x.shape()));
-  return x + (step.op->traits & always_rounds ? error : error * (size % 0x1p-10 != 0));
+Tensor with_noise(const Tensor& x, Value value, Manner manner, bool is_rounded = false) {
+  if (manner.noise == 0 || !is_differentiable(x.dtype())) return x;
+  const Tensor size = abs(detach(x)), error = 2 * manner.noise * (size + 0.01) *
+                                              direction_like(x, manner.noise_seed * 1000 + value);
+  return x + (is_rounded ? error : error * (size % 0x1p-10 != 0));
 }
 
 Body as_function(const Step& owner, std::size_t index, const Tensors& captured, Manner manner) {
   if (index >= owner.bodies.size()) return {};
   const unsigned traits = owner.op->traits;
+  if (!(traits & runs_eagerly)) manner.can_read = false;
   const Tensors seen = traits & cannot_capture ? Tensors(captured.size()) : captured;
   return [&block = owner.bodies[index], traits, seen, manner](const Tensor& argument) {
     Tensors values = seen;
@@ -32,6 +31,27 @@ Body as_function(const Step& owner, std::size_t index, const Tensors& captured, 
 
 std::string name_of(Value value) { return "v" + std::to_string(value); }
 
+std::string window_as_cpp(const Window& window) {
+  std::ostringstream text;
+  text << "Window{";
+  for (const auto& pair : {window.size, window.stride, window.padding, window.dilation})
+    text << "{" << pair[0] << ", " << pair[1] << "}, ";
+  text << window.groups << ", " << window.filters << ", " << std::boolalpha << window.has_bias
+       << ", " << window.ceil_mode << "}";
+  return text.str();
+}
+
+std::string script_as_cpp(const std::vector<Line>& lines, const std::string& indent) {
+  std::ostringstream text;
+  text << "Script{{";
+  for (const Line& line : lines)
+    text << "\n"
+         << indent << "    {" << line.statement.text << ", " << line.target << ", " << line.source
+         << "},";
+  text << "}}";
+  return text.str();
+}
+
 std::string steps_as_cpp(const std::vector<Step>& steps, const std::string& indent) {
   std::ostringstream text;
   for (const Step& step : steps) {
@@ -39,7 +59,10 @@ std::string steps_as_cpp(const std::vector<Step>& steps, const std::string& inde
     std::map<std::string, std::string> names = {
         {"d", number(step.d)},
         {"e", number(step.e)},
+        {"j", number(step.j)},
         {"k", number(step.k)},
+        {"window", window_as_cpp(step.window)},
+        {"script", script_as_cpp(step.lines, indent)},
         {"n", name_of(step.operands[0]) + ".shape()[" + number(step.d) + "]"}};
     for (std::size_t i = 0; i < step.operands.size(); ++i)
       names[{"xyz"[i]}] = name_of(step.operands[i]);
@@ -66,25 +89,34 @@ Tensor run(const Step& step, const Tensors& values, Manner manner) {
     return values[step.operands[std::min(i, step.operands.size() - 1)]];
   };
   const Dim extent = step.op->traits & has_axis ? operand(0).shape()[step.d] : Dim();
+  Script script{step.lines};
+  if (manner.noise > 0)
+    script.add_noise = [&](const Tensor& x) { return with_noise(x, step.result, manner); };
   const Tensor result = step.op->evaluate(
-      {manner.reading}, operand(0), operand(1), operand(2), as_function(step, 0, values, manner),
-      as_function(step, 1, values, manner), step.d, step.e, extent, step.k);
-  return manner.noise == 0 ? result : with_noise(result, step, manner.noise);
+      {manner.reading, manner.precision, manner.can_read}, operand(0), operand(1), operand(2),
+      as_function(step, 0, values, manner), as_function(step, 1, values, manner), step.d, step.e,
+      extent, step.j, step.k, step.window, script);
+  return with_noise(result, step.result, manner, step.op->traits & always_rounds);
 }
 
 Tensors run(const Program& program, const Tensors& inputs, Manner manner) {
-  Tensors values = inputs, outputs;
-  values.resize(program.dtypes.size());
+  Tensors values(program.examples.size()), outputs;
+  for (Value i = 0; i < std::ssize(inputs); ++i) values[i] = with_noise(inputs[i], i, manner);
   for (const Step& step : program.steps) values[step.result] = run(step, values, manner);
   for (const Value output : program.outputs) outputs.push_back(values[output]);
   return outputs;
 }
 
-Tensors inputs_of(const Program& program) {
+Tensors inputs_of(const Program& program, DType precision) {
   Tensors inputs;
   for (const Input& each : program.inputs)
-    inputs.push_back(input(each.shape, each.layout, each.has_ties, each.seed));
+    inputs.push_back(input(each.shape, each.layout, each.has_ties, each.seed, precision));
   return inputs;
+}
+
+bool is_huge(const Program& program) {
+  return std::ranges::any_of(
+      program.inputs, [](const Input& each) { return each.shape.numel().value() >= huge_size; });
 }
 
 std::vector<Step*> all_steps(std::vector<Step>& steps) {

@@ -21,7 +21,9 @@ struct Step {
   const Operator* op = nullptr;
   std::vector<Value> operands;
   std::vector<Block> bodies;
-  int d = 0, e = 0, k = 0;
+  int d = 0, e = 0, j = 0, k = 0;
+  Window window = {};
+  std::vector<Line> lines = {};
   Value result = 0;
 };
 
@@ -32,23 +34,35 @@ struct Input {
   std::uint64_t seed;
 };
 
+// What a value was when it was drawn.
+struct Example {
+  DType dtype;
+  std::int64_t elements;
+};
+
 struct Program {
   std::vector<Input> inputs;
   std::vector<Step> steps;
   std::vector<Value> outputs;
-  std::vector<DType> dtypes;  // of each value
+  std::vector<Example> examples;  // of each value
 };
 
 struct Manner {
   Reading reading = Reading::as_written;
-  // Unless it is 0, it seeds small errors in each result that may have been rounded.
-  std::uint64_t noise = 0;
+  DType precision = float64;  // of the inputs
+  bool can_read = true;       // False if they are traced or batched.
+  // The relative size of the errors that are added to each value that may have been rounded.
+  double noise = 0;
+  std::uint64_t noise_seed = 0;
 };
 
 // `values` is indexed by Value.
 Tensor run(const Step& step, const Tensors& values, Manner manner);
 Tensors run(const Program& program, const Tensors& inputs, Manner manner = {});
-Tensors inputs_of(const Program& program);
+Tensors inputs_of(const Program& program, DType precision = float64);
+
+inline constexpr std::int64_t huge_size = 100'000;
+bool is_huge(const Program& program);
 
 // Each step, before those of its bodies.
 std::vector<Step*> all_steps(std::vector<Step>& steps);

@@ -9,7 +9,7 @@ namespace {
 // Every place that names a value in order to read it.
 std::vector<Value*> uses(Program& program) {
   std::vector<Value*> found;
-  found.reserve(program.dtypes.size());
+  found.reserve(program.examples.size());
   for (Value& output : program.outputs) found.push_back(&output);
   for (Step* step : all_steps(program.steps)) {
     for (Value& operand : step->operands) found.push_back(&operand);
@@ -38,6 +38,36 @@ Program spliced(Program program, Value value, const std::vector<Step>& others) {
   return program;
 }
 
+// Among huge tensors, a value that grew could make a later step too large for the memory.
+bool can_replace(const Program& program, Value from, Value to) {
+  const Example &old = program.examples[from], &other = program.examples[to];
+  return other.dtype == old.dtype && (other.elements <= old.elements || !is_huge(program));
+}
+
+void add_simpler_options(Program& program, std::vector<Program>& found) {
+  const auto add_if = [&]<class T>(bool is_simpler, T& option, T simpler) {
+    if (!is_simpler) return;
+    std::swap(option, simpler);
+    found.push_back(program);
+    std::swap(option, simpler);
+  };
+  const Window plainest;
+  for (Step* step : all_steps(program.steps)) {
+    for (std::size_t i = 0; i < step->lines.size(); ++i) {
+      std::vector<Line> fewer = step->lines;
+      fewer.erase(fewer.begin() + i);
+      add_if(true, step->lines, fewer);
+    }
+    Window& window = step->window;
+    for (const auto pair : {&Window::size, &Window::stride, &Window::padding, &Window::dilation})
+      add_if(window.*pair != plainest.*pair, window.*pair, plainest.*pair);
+    for (const auto count : {&Window::groups, &Window::filters})
+      add_if(window.*count != 1, window.*count, 1);
+    for (const auto flag : {&Window::has_bias, &Window::ceil_mode})
+      add_if(window.*flag, window.*flag, false);
+  }
+}
+
 // The boldest come first.
 std::vector<Program> simpler_programs(Program program) {
   std::vector<Program> found;
@@ -52,7 +82,7 @@ std::vector<Program> simpler_programs(Program program) {
       continue;
     }
     for (const Value operand : std::set(step->operands.begin(), step->operands.end()))
-      if (program.dtypes[operand] == program.dtypes[step->result])
+      if (can_replace(program, step->result, operand))
         found.push_back(substituted(without, step->result, operand));
     for (const Block& body : step->bodies) {
       const Program inlined = spliced(program, step->result, body.steps);
@@ -60,6 +90,7 @@ std::vector<Program> simpler_programs(Program program) {
                                   step->operands[0]));
     }
   }
+  add_simpler_options(program, found);
   std::set<std::int64_t> extents;
   for (std::size_t i = 0; i < program.inputs.size(); ++i) {
     if (program.inputs[i].layout != Layout::dense)
@@ -68,7 +99,7 @@ std::vector<Program> simpler_programs(Program program) {
     for (const Dim extent : program.inputs[i].shape) extents.insert(extent.value());
   }
   for (const std::int64_t extent : extents)
-    for (const std::int64_t smaller : {1, 2, 3, 13, 17, 33}) {
+    for (const std::int64_t smaller : {1, 2, 3, 13, 17, 33, 257, 4099, 33001}) {
       if (smaller >= extent) break;
       for (Input& each : found.emplace_back(program).inputs)
         for (int axis = 0; axis < std::ssize(each.shape); ++axis)

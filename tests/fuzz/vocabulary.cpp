@@ -5,16 +5,28 @@
 namespace lamina::test::fuzz {
 namespace {
 
-Tensor as_real(const Tensor& x) {
-  return is_complex(x.dtype()) ? real(x) - 0.7 * imag(x) : x.to(float64);
+DType precision_of(const Tensor& x) {
+  return x.dtype() == float32 || x.dtype() == complex64 ? float32 : float64;
+}
+
+Tensor as_real(const Tensor& x, DType if_whole) {
+  if (is_complex(x.dtype())) return real(x) - 0.7 * imag(x);
+  return is_differentiable(x.dtype()) ? x : x.to(if_whole);
+}
+
+// Between -2 and 2. The sampler is not optimised, so a large tensor is a hash of few of its
+// numbers.
+Tensor sampled(const Shape& shape, std::uint64_t seed) {
+  constexpr std::int64_t row_length = 509;
+  const std::int64_t count = shape.numel().value();
+  Sampler sampler(seed);
+  if (count <= 2 * row_length) return sampler.reals(shape);
+  const Tensor row = sampler.reals({row_length}, 100, 200);
+  const Tensor hash = flatten(outer(sampler.reals({count / row_length + 1}, 1, 2), row));
+  return reshape(narrow(4 * (hash - floor(hash)) - 2, 0, 0, count), shape);
 }
 
 Tensor bounded(const Tensor& x) { return x / sqrt(1.0 + real(x * conj(x))); }
-
-std::optional<std::int64_t> if_staged(Reading reading, int count) {
-  if (reading != Reading::as_written || count == 0) return {};
-  return count;
-}
 
 Tensor lane_by_lane(const Body& f, const Tensor& x, int in_dim, int out_dim) {
   if (x.size(in_dim) == 0) return narrow(unsqueeze(f(sum(x, in_dim)), out_dim), out_dim, 0, 0);
@@ -25,10 +37,10 @@ Tensor lane_by_lane(const Body& f, const Tensor& x, int in_dim, int out_dim) {
 
 }  // namespace
 
-Tensor input(const Shape& shape, Layout layout, bool has_ties, std::uint64_t seed) {
+Tensor input(const Shape& shape, Layout layout, bool has_ties, std::uint64_t seed, DType dtype) {
   const auto drawn = [&](const Shape& extents) {
-    const Tensor x = Sampler(seed).reals(extents);
-    return has_ties ? round(x * 1.2) * 0.5 + 0.0 : x;
+    const Tensor x = sampled(extents, seed);
+    return (has_ties ? round(x * 1.2) * 0.5 + 0.0 : x).to(dtype);
   };
   if (shape.empty() || layout == Layout::dense) return drawn(shape);
   Shape stored = shape;
@@ -42,21 +54,36 @@ Tensor input(const Shape& shape, Layout layout, bool has_ties, std::uint64_t see
   }
 }
 
-Tensor ramp(const Shape& shape) {
-  return reshape(arange(shape.numel()) * 5 % 13, shape) * 0.125 - 0.625;
+Tensor direction_like(const Tensor& x, std::uint64_t seed) {
+  const Tensor first = sampled(x.shape(), seed);
+  return (0.5 * (is_complex(x.dtype()) ? lamina::complex(first, sampled(x.shape(), ~seed)) : first))
+      .to(x.dtype());
+}
+
+Tensor ramp(const Shape& shape, const Tensor& like) {
+  return reshape(arange(shape.numel()) * 5 % 13, shape).to(precision_of(like)) * 0.125 - 0.625;
+}
+
+Tensor recycled(const Tensor& x, const Shape& shape) {
+  if (x.shape().numel() == 0) throw ShapeError("recycled: it needs an element");
+  return reshape(index_select(flatten(x), 0, arange(shape.numel()) % x.shape().numel()), shape);
 }
 
 Tensor digest(const Tensor& x) {
-  return sum(as_real(x) * ramp(x.shape())) / sqrt(Tensor(x.shape().numel() + 1));
+  return sum(as_real(x, float64) * ramp(x.shape(), x)) /
+         sqrt(Tensor(x.shape().numel() + 1)).to(precision_of(x));
 }
 
 Tensor blend(const Tensor& x, const Tensor& y) {
-  return 0.5 * x + sin(x.shape() == y.shape() ? as_real(y) : digest(y));
+  const Tensor other = as_real(y, x.dtype());
+  return 0.5 * x + sin(x.shape() == y.shape() ? other : digest(other));
 }
 
 Tensor regular(const Tensor& x) {
   const Dim rows = x.shape()[-2], columns = x.shape()[-1];
-  return bounded(x) / Tensor(rows + columns) + eye(rows, columns) * (1.5 + arange(columns));
+  const DType dtype = precision_of(x);
+  return bounded(x) / Tensor(rows + columns) +
+         eye(rows, columns, dtype) * (1.5 + arange(columns, dtype));
 }
 
 Tensor invertible(const Tensor& x) {
@@ -89,6 +116,11 @@ Tensor tangent(const Body& f, const Tensor& x, const Tensor& direction) {
   return jvp(f, x, direction).second;
 }
 
+std::optional<std::int64_t> Flow::if_staged(int count) const {
+  if (reading != Reading::as_written || count == 0) return {};
+  return count;
+}
+
 Tensor Flow::cond(const Tensor& holds, const Body& f, const Body& g, const Tensor& x) const {
   if (reading != Reading::plain) return lamina::cond(holds, f, g, x);
   return holds ? f(x) : g(x);
@@ -96,8 +128,7 @@ Tensor Flow::cond(const Tensor& holds, const Body& f, const Body& g, const Tenso
 
 Tensor Flow::fori_loop(const Tensor& steps, const Iteration& step, const Tensor& x,
                        int checkpoints) const {
-  if (reading != Reading::plain)
-    return lamina::fori_loop(steps, step, x, {if_staged(reading, checkpoints)});
+  if (reading != Reading::plain) return lamina::fori_loop(steps, step, x, {if_staged(checkpoints)});
   Tensor carry = x;
   for (int i = 0; i < steps; ++i) carry = step(tensor(i), carry);
   return carry;
@@ -110,7 +141,7 @@ Tensor Flow::while_loop(const Body& f, const Tensor& x, const Tensor& y, int che
   };
   Tensors carry{1.5 + 1.5 * sin(5 * digest(x)), x, y};
   if (reading != Reading::plain)
-    return lamina::while_loop(goes_on, step, carry, {if_staged(reading, checkpoints)})[1];
+    return lamina::while_loop(goes_on, step, carry, {if_staged(checkpoints)})[1];
   while (goes_on(carry)) carry = step(carry);
   return carry[1];
 }
@@ -118,8 +149,7 @@ Tensor Flow::while_loop(const Body& f, const Tensor& x, const Tensor& y, int che
 Tensor Flow::scan(const ScanStep& step, const Tensor& first, const Tensor& rows, bool reverse,
                   int checkpoints) const {
   if (reading != Reading::plain) {
-    const auto [last, ys] =
-        lamina::scan(step, first, rows, {reverse, if_staged(reading, checkpoints)});
+    const auto [last, ys] = lamina::scan(step, first, rows, {reverse, if_staged(checkpoints)});
     return ys + last;
   }
   if (rows.size(0) == 0) return rows;
@@ -143,16 +173,16 @@ Tensor Flow::vmap(const Body& f, const Tensor& x, int in_dim, int out_dim, int c
   return lamina::vmap(f, {.in_dims = in_dim,
                           .out_dims = out_dim,
                           .randomness = randomness,
-                          .chunk_size = if_staged(reading, chunk)})(x);
+                          .chunk_size = if_staged(chunk)})(x);
 }
 
 Tensor Flow::jacobian(const Body& f, const Tensor& x, bool is_forward) const {
   const Body moved = [&](const Tensor& p) {
-    const Tensor y = f(x * p[0] + ramp(x.shape()) * p[1]);
+    const Tensor y = f(x * p[0] + ramp(x.shape(), x) * p[1]);
     // jacrev's cost is the square of the output's size.
     return y.shape().numel() <= 12 ? y : stack({digest(y), digest(sin(y))});
   };
-  const Tensor at = tensor({1.0, 0.0});
+  const Tensor at = tensor({1.0, 0.0}, x.dtype());
   if (reading == Reading::plain)
     return stack({tangent(moved, at, at), tangent(moved, at, 1.0 - at)}, -1);
   return is_forward ? jacfwd(moved)(at) : jacrev(moved)(at);
@@ -162,8 +192,30 @@ Tensor Flow::checkpoint(const Body& f, const Tensor& x) const {
   return reading == Reading::as_written ? lamina::checkpoint(f)(x) : f(x);
 }
 
-Tensor Flow::graph(const Body& f, const Tensor& x, TraceMode mode) const {
-  return reading == Reading::as_written ? make_graph(f, {.mode = mode})(x)(x) : f(x);
+Tensor Flow::graph(const Body& f, const Tensor& x, TraceMode mode, bool decomposes) const {
+  if (reading != Reading::as_written) return f(x);
+  TraceOptions options{.mode = mode};
+  if (decomposes)
+    options.decompositions["sub"] = [](const Node&, std::span<const Tensor> in) {
+      return Tensors{-in[1] + in[0]};
+    };
+  return make_graph(f, options)(x)(x);
+}
+
+Tensor Flow::graph_of_example(const Body& f, const Tensor& x, TraceMode mode) const {
+  if (reading != Reading::as_written) return f(x);
+  if (mode != TraceMode::symbolic) return make_graph(f, {.mode = mode})(ramp(x.shape(), x))(x);
+  Shape larger;
+  for (const Dim extent : x.shape()) larger.push_back(extent + 2);
+  std::optional<Traced<Tensor, Tensor>> traced;
+  try {
+    traced = make_graph(f, {.mode = mode})(ramp(larger, x));
+    return (*traced)(x);
+  } catch (const Error& error) {
+    // f need not suit the other sizes.
+    if (traced && !std::string_view(error.what()).starts_with("graph: the guard")) throw;
+  }
+  return f(x);
 }
 
 Tensor Flow::aot(const Body& f, const Tensor& x, Partition partition) const {
@@ -190,7 +242,7 @@ Tensor Flow::opaque_sin(const Tensor& x) const {
   const Body raw = [](const Tensor& at) {
     std::vector<double> values = at.to_vector();
     for (double& value : values) value = std::sin(value);
-    return tensor(values, at.shape());
+    return tensor(values, at.shape()).to(at.dtype());
   };
   return custom_function(raw)
       .opaque([](const Tensor& at) { return at; })

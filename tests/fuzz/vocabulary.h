@@ -1,4 +1,4 @@
-// What random programs say besides Lamina's own operators. A printed program includes this.
+// What random programs say besides Lamina's own operators.
 #pragma once
 
 #include <lamina/lamina.h>
@@ -23,10 +23,16 @@ using Body = std::function<Tensor(const Tensor&)>;
 enum class Layout { dense, transposed, strided, reversed, broadcast };
 
 // With ties, the elements are multiples of 1/2.
-Tensor input(const Shape& shape, Layout layout, bool has_ties, std::uint64_t seed);
+Tensor input(const Shape& shape, Layout layout, bool has_ties, std::uint64_t seed,
+             DType dtype = float64);
 
-// Constants that differ from each position to the next.
-Tensor ramp(const Shape& shape);
+// A tangent or a cotangent for x, with elements between -1 and 1.
+Tensor direction_like(const Tensor& x, std::uint64_t seed);
+
+// Constants that differ from each position to the next, real and as wide as `like`.
+Tensor ramp(const Shape& shape, const Tensor& like);
+// The elements of x, over and over, in that shape.
+Tensor recycled(const Tensor& x, const Shape& shape);
 // One number that depends on each element of x, and on where it is.
 Tensor digest(const Tensor& x);
 // Has x's shape, and depends on all of both. y may have any shape and dtype.
@@ -74,7 +80,9 @@ struct Flow {
   Tensor jacobian(const Body& f, const Tensor& x, bool is_forward) const;
 
   Tensor checkpoint(const Body& f, const Tensor& x) const;
-  Tensor graph(const Body& f, const Tensor& x, TraceMode mode) const;
+  Tensor graph(const Body& f, const Tensor& x, TraceMode mode, bool decomposes) const;
+  // Traced on other values, and if it is symbolic at other sizes, which its guards may then refuse.
+  Tensor graph_of_example(const Body& f, const Tensor& x, TraceMode mode) const;
   Tensor aot(const Body& f, const Tensor& x, Partition partition) const;
 
   enum class Rules { jvp, vjp, all };
@@ -82,7 +90,14 @@ struct Flow {
   // The sine, computed on raw memory.
   Tensor opaque_sin(const Tensor& x) const;
 
+  // How many checkpoints or how large a chunk to ask for.
+  std::optional<std::int64_t> if_staged(int count) const;
+  // For code whose values are traced or batched.
+  Flow without_reads() const { return {reading, precision, false}; }
+
   Reading reading = Reading::as_written;
+  DType precision = float64;  // of the real numbers that are made from integers
+  bool can_read = true;       // whether an `if` needs no lift_branches
 };
 
 }  // namespace lamina::test::fuzz

@@ -1,0 +1,119 @@
+#include "fuzz/compiling.h"
+
+#include <algorithm>
+
+#include "fuzz/dice.h"
+#include "fuzz/functions.h"
+
+namespace lamina::test::fuzz {
+namespace {
+
+// Without `strict`, jit may also fuse a multiply-add, and drop a product with a transform's zero.
+// The first saves one rounding, so it is within the noise of Note [tolerances]. The second changes
+// only a result that eager code makes NaN, which is undecided. So neither needs more tolerance.
+Accuracy accuracy_of(const Compilation& compilation) {
+  return compilation.precision == float32 ? in_float32 : in_float64;
+}
+
+Tensors arguments_of(const Compilation& compilation) {
+  const Tensors x = inputs_of(compilation.program, compilation.precision);
+  return compilation.form == Form::vmap_of_vjp ? lanes_around(x, compilation.lanes) : x;
+}
+
+Function formed(const Compilation& compilation, Manner manner = {}) {
+  manner.precision = compilation.precision;
+  manner.can_read = false;
+  const Function whole = function_of(compilation.program, manner), f = differentiable_part(whole);
+  const auto along_itself = [](const Function& g) -> Function {
+    return [g](const Tensors& x) { return pushed_forward(g, x)(x); };
+  };
+  switch (compilation.form) {
+    case Form::vjp: return pulled_back(f);
+    case Form::jvp: return along_itself(f);
+    case Form::vmap_of_vjp: return over_lanes(pulled_back(f), manner.reading);
+    case Form::jvp_of_vjp: return along_itself(pulled_back(f));
+    default: return function_of(compilation.program, manner);
+  }
+}
+
+// Which results differ when all are compiled as one function.
+std::vector<bool> differences_together(const std::vector<Compilation>& batch) {
+  using Lists = std::vector<Tensors>;
+  Lists x;
+  for (const Compilation& each : batch) x.push_back(arguments_of(each));
+  const std::function together = [&](const Lists& arguments) {
+    Lists results;
+    for (std::size_t i = 0; i < batch.size(); ++i)
+      results.push_back(formed(batch[i])(arguments[i]));
+    return results;
+  };
+  manual_seed(1);
+  const Lists expected = together(x);
+  manual_seed(1);
+  const Lists actual = jit(together, batch[0].options)(x);
+  std::vector<bool> differs(batch.size());
+  for (std::size_t i = 0; i < batch.size(); ++i)
+    differs[i] = distance(actual[i], expected[i]) > accuracy_of(batch[i]).tolerance;
+  return differs;
+}
+
+}  // namespace
+
+Compilation draw_compilation(std::uint64_t seed, const Program& program) {
+  Dice dice(~seed);
+  const JitOptions options{.dynamic_shapes = dice.one_in(4), .strict = dice.one_in(3)};
+  const DType precision = dice.one_in(4) ? float32 : float64;
+  auto form = static_cast<Form>(dice.one_of({0, 1, 1, 2, 3, 4}));
+  if (has_trait(program.steps, is_transform)) form = Form::values;
+  return {seed, program, options, precision, form, is_huge(program) ? 2 : dice.one_of({2, 19})};
+}
+
+std::string comparison_name(const JitOptions& options) {
+  constexpr std::array names = {"default options", "strict", "dynamic shapes",
+                                "strict and dynamic shapes"};
+  return std::string("jit with ") + names[options.strict + 2 * options.dynamic_shapes] +
+         " against eager";
+}
+
+std::size_t source_size(const Compilation& compilation) {
+  try {
+    return jit(formed(compilation), compilation.options).source(arguments_of(compilation)).size();
+  } catch (const std::exception&) {
+    return 0;  // The comparison will report it.
+  }
+}
+
+Finding compiled_against_eager(const Compilation& compilation) {
+  constexpr std::array forms = {"values", "vjp", "jvp", "vmap of vjp", "jvp of vjp"};
+  const std::string kind = comparison_name(compilation.options) + ", for the " +
+                           forms[static_cast<int>(compilation.form)] + " in " +
+                           to_string(compilation.precision);
+  return guarded(compilation.program, kind, [&] {
+    const Tensors x = arguments_of(compilation);
+    const Computation eager = [&](Manner manner) { return seeded(formed(compilation, manner))(x); };
+    const Tensors actual = seeded(jit(formed(compilation), compilation.options))(x);
+    return judged(compilation.program, kind, actual, eager({}), eager, accuracy_of(compilation));
+  });
+}
+
+std::vector<Finding> compiled_against_eager(const std::vector<Compilation>& batch) {
+  if (batch.size() == 1) return {compiled_against_eager(batch[0])};
+  std::vector<bool> differs(batch.size(), true);
+  std::string thrown;
+  try {
+    differs = differences_together(batch);
+  } catch (const std::exception& error) {
+    thrown = error.what();
+  }
+  std::vector<Finding> findings(batch.size());
+  for (std::size_t i = 0; i < batch.size(); ++i)
+    if (differs[i]) findings[i] = compiled_against_eager(batch[i]);
+  if (std::ranges::count(findings, Finding::disagrees, &Finding::outcome) > 0) return findings;
+  for (std::size_t i = 0; i < batch.size(); ++i)
+    if (differs[i] && findings[i].outcome == Finding::agrees)
+      findings[i] = {Finding::disagrees, "jit against eager, only with the rest of its batch",
+                     thrown};
+  return findings;
+}
+
+}  // namespace lamina::test::fuzz

@@ -1,0 +1,78 @@
+#include "fuzz/tally.h"
+
+#include <ostream>
+
+#include "fuzz/comparisons.h"
+#include "fuzz/compiling.h"
+
+namespace lamina::test::fuzz {
+namespace {
+
+// The slack is for short runs, in which one result is a large share.
+constexpr std::uint64_t most_undecided_percent = 10, undecided_slack = 3;
+
+bool reads_huge_tensor(const Program& program) {
+  for (const Step& step : program.steps)
+    if (program.examples[step.operands[0]].elements >= huge_size) return true;
+  return false;
+}
+
+}  // namespace
+
+void Tally::count(const std::string& comparison, Program program, Finding::Outcome outcome) {
+  ++outcomes_[comparison][outcome];
+  if (comparison != plain_comparison || outcome != Finding::agrees) return;
+  huge_ += reads_huge_tensor(program);
+  convolving_ += has_trait(program.steps, convolves);
+  on_reals_ += has_trait(program.steps, uses_reals);
+  for (const Step* step : all_steps(program.steps)) checked_.insert(step->op);
+}
+
+std::uint64_t Tally::agreements(const std::string& comparison) const {
+  const auto found = outcomes_.find(comparison);
+  return found == outcomes_.end() ? 0 : found->second[Finding::agrees];
+}
+
+std::vector<std::pair<std::string, std::uint64_t>> Tally::kinds() const {
+  return {{"float32 gradients", agreements(float32_comparison)},
+          {"tensors of 10^5 elements", huge_},
+          {"convolutions", convolving_},
+          {"Real", on_reals_},
+          {"default jit", agreements(comparison_name({}))}};
+}
+
+void Tally::print(std::ostream& out, const Families& leaves) const {
+  for (const auto& [name, counts] : outcomes_)
+    out << "  " << name << ": " << counts[Finding::agrees] << " agree, "
+        << counts[Finding::undecided] << " undecided, " << counts[Finding::disagrees]
+        << " disagree\n";
+  for (const auto& [kind, count] : kinds())
+    out << "  programs with " << kind << ": " << count << "\n";
+  std::vector<const Operator*> left_out = all_operators(leaves);
+  const std::size_t total = left_out.size();
+  std::erase_if(left_out, [&](const Operator* op) { return checked_.contains(op); });
+  out << "  operators: " << total - left_out.size() << " checked, " << left_out.size() << " not\n";
+  if (left_out.size() <= 10)
+    for (const Operator* op : left_out) out << "    " << op->text << "\n";
+}
+
+std::vector<std::string> Tally::too_undecided() const {
+  std::vector<std::string> found;
+  for (const auto& [name, counts] : outcomes_) {
+    const std::uint64_t undecided = counts[Finding::undecided],
+                        total = undecided + counts[Finding::agrees] + counts[Finding::disagrees];
+    if (undecided > undecided_slack + total * most_undecided_percent / 100)
+      found.push_back("too many results are undecided for " + name + ": " +
+                      std::to_string(undecided) + " of " + std::to_string(total));
+  }
+  return found;
+}
+
+std::vector<std::string> Tally::missing_kinds() const {
+  std::vector<std::string> found;
+  for (const auto& [kind, count] : kinds())
+    if (count == 0) found.push_back("no program with " + kind + " was checked");
+  return found;
+}
+
+}  // namespace lamina::test::fuzz
