@@ -189,7 +189,7 @@ const std::vector<Comparison>& eager_comparisons() {
   static const std::vector<Comparison> comparisons = {
       {plain_comparison, any_program, against_plain},
       {"reverse against forward", any_program, reverse_against_forward},
-      {"forward against finite differences", shows_slope, against_differences},
+      {differences_comparison, shows_slope, against_differences},
       {float32_comparison, draws_nothing, float32_against_float64},
       {"second derivatives in all four modes", is_untransformed, second_order},
       {"vmap against a loop", is_untransformed, vmap_against_loop},

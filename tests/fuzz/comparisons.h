@@ -14,7 +14,8 @@ struct Comparison {
 // Each relies on those before it.
 const std::vector<Comparison>& eager_comparisons();
 
-inline constexpr const char *plain_comparison = "as written against plain C++",
-                            *float32_comparison = "float32 gradients against float64";
+inline constexpr const char* plain_comparison = "as written against plain C++";
+inline constexpr const char* differences_comparison = "forward against finite differences";
+inline constexpr const char* float32_comparison = "float32 gradients against float64";
 
 }  // namespace lamina::test::fuzz

@@ -36,10 +36,16 @@ Function formed(const Compilation& compilation, Manner manner = {}) {
   }
 }
 
-// Which results differ when all are compiled as one function.
-std::vector<bool> differences_together(const std::vector<Compilation>& batch) {
+Computation eagerly(const Compilation& compilation) {
+  return [&compilation](Manner manner) {
+    return seeded(formed(compilation, manner))(arguments_of(compilation));
+  };
+}
+
+std::vector<Finding> compiled_together(const std::vector<Compilation>& batch) {
+  const std::string kind = "jit against eager, only with the rest of its batch";
   using Lists = std::vector<Tensors>;
-  Lists x;
+  Lists x, expected, actual;
   for (const Compilation& each : batch) x.push_back(arguments_of(each));
   const std::function together = [&](const Lists& arguments) {
     Lists results;
@@ -47,14 +53,19 @@ std::vector<bool> differences_together(const std::vector<Compilation>& batch) {
       results.push_back(formed(batch[i])(arguments[i]));
     return results;
   };
-  manual_seed(1);
-  const Lists expected = together(x);
-  manual_seed(1);
-  const Lists actual = jit(together, batch[0].options)(x);
-  std::vector<bool> differs(batch.size());
+  try {
+    manual_seed(1);
+    expected = together(x);
+    manual_seed(1);
+    actual = jit(together, batch[0].options)(x);
+  } catch (const std::exception& error) {
+    return {batch.size(), Finding{Finding::disagrees, kind, error.what()}};
+  }
+  std::vector<Finding> findings;
   for (std::size_t i = 0; i < batch.size(); ++i)
-    differs[i] = distance(actual[i], expected[i]) > accuracy_of(batch[i]).tolerance;
-  return differs;
+    findings.push_back(judged(batch[i].program, kind, actual[i], expected[i], eagerly(batch[i]),
+                              accuracy_of(batch[i])));
+  return findings;
 }
 
 }  // namespace
@@ -89,31 +100,21 @@ Finding compiled_against_eager(const Compilation& compilation) {
                            forms[static_cast<int>(compilation.form)] + " in " +
                            to_string(compilation.precision);
   return guarded(compilation.program, kind, [&] {
-    const Tensors x = arguments_of(compilation);
-    const Computation eager = [&](Manner manner) { return seeded(formed(compilation, manner))(x); };
-    const Tensors actual = seeded(jit(formed(compilation), compilation.options))(x);
+    const Computation eager = eagerly(compilation);
+    const Tensors actual =
+        seeded(jit(formed(compilation), compilation.options))(arguments_of(compilation));
     return judged(compilation.program, kind, actual, eager({}), eager, accuracy_of(compilation));
   });
 }
 
 std::vector<Finding> compiled_against_eager(const std::vector<Compilation>& batch) {
   if (batch.size() == 1) return {compiled_against_eager(batch[0])};
-  std::vector<bool> differs(batch.size(), true);
-  std::string thrown;
-  try {
-    differs = differences_together(batch);
-  } catch (const std::exception& error) {
-    thrown = error.what();
-  }
-  std::vector<Finding> findings(batch.size());
+  const std::vector<Finding> together = compiled_together(batch);
+  // A fault that shows in one program alone can be shrunk, and may explain those of the others.
+  std::vector<Finding> alone = together;
   for (std::size_t i = 0; i < batch.size(); ++i)
-    if (differs[i]) findings[i] = compiled_against_eager(batch[i]);
-  if (std::ranges::count(findings, Finding::disagrees, &Finding::outcome) > 0) return findings;
-  for (std::size_t i = 0; i < batch.size(); ++i)
-    if (differs[i] && findings[i].outcome == Finding::agrees)
-      findings[i] = {Finding::disagrees, "jit against eager, only with the rest of its batch",
-                     thrown};
-  return findings;
+    if (together[i].outcome == Finding::disagrees) alone[i] = compiled_against_eager(batch[i]);
+  return std::ranges::count(alone, Finding::disagrees, &Finding::outcome) > 0 ? alone : together;
 }
 
 }  // namespace lamina::test::fuzz

@@ -11,7 +11,7 @@ namespace lamina::test::fuzz {
 // main.cpp's usage says what each means.
 struct HuntOptions {
   std::uint64_t first = 0, programs = UINT64_MAX, seconds = UINT64_MAX, failures = 5;
-  std::uint64_t jit_every = 40, jit_huge_every = 8, largest_source = 50'000;
+  std::uint64_t jit_every = 16, jit_huge_every = 4, largest_source = 100'000;
   std::uint64_t require_kinds = 0;
   std::function<void(std::uint64_t seed)> before_seed = [](std::uint64_t) {};
 };

@@ -14,9 +14,9 @@ constexpr const char* usage = R"(usage: lamina-fuzz [OPTION NUMBER]...
   --programs COUNT        stop after this many programs
   --seconds LIMIT         stop after this time
   --failures LIMIT        stop after this many disagreements (5)
-  --jit-every N           compile one in N of the programs that are not huge, or none for 0 (40)
-  --jit-huge-every N      the same for those with tensors of 10^5 elements (8)
-  --largest-source BYTES  compile no program with more C than this; 0 is no limit (50000)
+  --jit-every N           compile one in N of the programs that are not huge, or none for 0 (16)
+  --jit-huge-every N      the same for those with tensors of 10^5 elements (4)
+  --largest-source BYTES  compile no program with more C than this; 0 is no limit (100000)
   --require-kinds 1       fail if the summary counts no program of some kind
 )";
 

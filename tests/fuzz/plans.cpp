@@ -99,6 +99,7 @@ Plan draw_plan(Theme theme, Dice& dice) {
       plan.most_elements = 3 * huge_size;
       plan.largest_value = 2000;  // so that long sums stay
       if (extents.size() > 2 && dice.one_in(2)) plan.favourite = "windows";
+      else if (dice.one_in(3)) plan.favourite = "reductions";
       break;
   }
   plan.inputs = inputs_with(extents, dice);

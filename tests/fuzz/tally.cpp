@@ -8,8 +8,12 @@
 namespace lamina::test::fuzz {
 namespace {
 
-// The slack is for short runs, in which one result is a large share.
-constexpr std::uint64_t most_undecided_percent = 10, undecided_slack = 3;
+// Finite differences decide nothing at a kink, and inputs with ties are there to meet kinks. The
+// slack is for short runs, in which one result is a large share.
+std::uint64_t most_undecided(const std::string& comparison, std::uint64_t total) {
+  constexpr std::uint64_t slack = 3;
+  return slack + total * (comparison == differences_comparison ? 10 : 2) / 100;
+}
 
 bool reads_huge_tensor(const Program& program) {
   for (const Step& step : program.steps)
@@ -61,7 +65,7 @@ std::vector<std::string> Tally::too_undecided() const {
   for (const auto& [name, counts] : outcomes_) {
     const std::uint64_t undecided = counts[Finding::undecided],
                         total = undecided + counts[Finding::agrees] + counts[Finding::disagrees];
-    if (undecided > undecided_slack + total * most_undecided_percent / 100)
+    if (undecided > most_undecided(name, total))
       found.push_back("too many results are undecided for " + name + ": " +
                       std::to_string(undecided) + " of " + std::to_string(total));
   }
