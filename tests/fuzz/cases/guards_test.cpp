@@ -57,11 +57,13 @@ TEST_CASE("a run fails if too many results are undecided") {
 }
 
 TEST_CASE("a run that requires every kind of program fails for each that it has not checked") {
-  CHECK(fails_with(
-      run_with(PLANTED(cos(x)), {.programs = 0, .require_kinds = 1}),
-      {"FAILED: no program with float32 gradients",
-       "FAILED: no program with tensors of 10^5 elements", "FAILED: no program with convolutions",
-       "FAILED: no program with Real", "FAILED: no program with default jit"}));
+  CHECK(fails_with(run_with(PLANTED(cos(x)), {.programs = 0, .require_kinds = 1}),
+                   {"FAILED: no program with float32 gradients"}));
+  const Run run = run_with(PLANTED(cos(x)), {.programs = 8, .require_kinds = 1});
+  CHECK(fails_with(run, {"FAILED: no program with tensors of 10^5 elements",
+                         "FAILED: no program with convolutions", "FAILED: no program with Real",
+                         "FAILED: no program with default jit"}));
+  CHECK_FALSE(mentions(run.output, {"no program with float32 gradients"}));
 }
 
 TEST_CASE("a slope that is wrong in float32 alone is found") {
