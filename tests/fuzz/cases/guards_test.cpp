@@ -73,7 +73,7 @@ TEST_CASE("a slope that is wrong in float32 alone is found") {
 
 TEST_CASE("a slope that is wrong in huge tensors alone is found") {
   const Operator planted = PLANTED(with_slope_error(x, x.numel() >= 100'000 ? 0.01 : 0));
-  CHECK(fails_with(run_with(planted, {.first = 49, .programs = 1}),
+  CHECK(fails_with(run_with(planted, {.programs = 400}),
                    {": forward against finite differences\n", "= with_slope_error("}));
 }
 
