@@ -12,6 +12,7 @@ option(LAMINA_BUILD_EXAMPLES "Build Lamina's examples" ${PROJECT_IS_TOP_LEVEL})
 option(LAMINA_INSTALL "Add Lamina's install rules" ${PROJECT_IS_TOP_LEVEL})
 option(LAMINA_OPENMP "Run kernels on OpenMP's threads, if the compiler has them" ON)
 option(LAMINA_BLAS "Send matrix products to the host's BLAS" OFF)
+option(LAMINA_UNITY_BUILD "Compile the files of each of the library's folders as one, which is quicker" ON)
 set(LAMINA_REFERENCE_DIR "" CACHE PATH "A folder of reference cases and data, for more tests")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

@@ -8,7 +8,7 @@ set(LAMINA_INCLUDE_FOLDERS "")
 # include. So the files of each folder are compiled as one, and their private names must differ.
 function(lamina_group_by_folder target)
   set_target_properties(${target} PROPERTIES
-    UNITY_BUILD ON UNITY_BUILD_MODE GROUP
+    UNITY_BUILD ${LAMINA_UNITY_BUILD} UNITY_BUILD_MODE GROUP
     UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
   get_target_property(sources ${target} SOURCES)
   list(FILTER sources EXCLUDE REGEX "/src/[^/]*$")       # a program links only those that it uses

@@ -1,4 +1,4 @@
-# Part of ./dev: the slow checks that CI does not run.
+# Part of ./dev: the checks that need a build of their own.
 
 failures=()
 report_failures() { ((${#failures[@]} == 0)) || fail "these failed: ${failures[*]}"; }
@@ -41,19 +41,28 @@ sanitizer_settings=(
   "ASAN_OPTIONS=allocator_may_return_null=1:detect_odr_violation=1:${ASAN_OPTIONS-}"
   "UBSAN_OPTIONS=print_stacktrace=1:${UBSAN_OPTIONS-}")
 
+# under_address "PROGRAM..." OPTION
+under_address() {
+  configure_sanitized address
+  check_programs address build-address "$1" env "${sanitizer_settings[@]}" {} "$2"
+}
+
+# under_thread "PROGRAM..."
+under_thread() {
+  configure_sanitized thread
+  check_programs thread build-thread "$1" {} '--test-case=*thread*'
+}
+
 # The allocation counts are left out: these builds change them.
 run_sanitize() {
   local kind=${1-both}
-  [[ $kind =~ ^(address|thread|both)$ ]] || fail "sanitize takes address or thread, not $kind."
-  if [[ $kind != thread ]]; then
-    configure_sanitized address
-    check_programs address build-address "${layers[*]} catalogue files faults" \
-      env "${sanitizer_settings[@]}" {} "$without_huge"
+  [[ $kind =~ ^(address|thread|both|short)$ ]] || fail "sanitize takes address, thread or short, not $kind."
+  if [[ $kind == short ]]; then
+    under_address "core autodiff compiler transforms files" "$without_huge,a long *"
+    under_thread "core autodiff"
   fi
-  if [[ $kind != address ]]; then
-    configure_sanitized thread
-    check_programs thread build-thread "${layers[*]} faults" {} '--test-case=*thread*'
-  fi
+  if [[ $kind =~ address|both ]]; then under_address "${layers[*]} catalogue files faults" "$without_huge"; fi
+  if [[ $kind =~ thread|both ]]; then under_thread "core kernels autodiff graph compiler transforms numerics faults"; fi
   report_failures
 }
 

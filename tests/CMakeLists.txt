@@ -119,8 +119,8 @@ set(checked_tests catalogue.checked)
 add_test(NAME catalogue.checked COMMAND lamina-test-catalogue --source-file=*jit_test*)
 set_tests_properties(catalogue.checked PROPERTIES ENVIRONMENT LAMINA_TEST_ALL=1)
 foreach(name compiler transforms scalar numerics nn)
-  # Those that are left out are about the C compiler itself.
-  add_test(NAME ${name}.checked COMMAND lamina-test-${name} "--test-suite-exclude=machine code")
+  # processes_test is about the C compiler and its cache.
+  add_test(NAME ${name}.checked COMMAND lamina-test-${name} --source-file-exclude=*processes_test*)
   list(APPEND checked_tests ${name}.checked)
 endforeach()
 

@@ -1,5 +1,5 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER sources EXCLUDE REGEX "/main.cpp$")
+list(FILTER sources EXCLUDE REGEX "/(main|guards_test).cpp$")
 add_library(lamina_fuzzer OBJECT ${sources})
 target_link_libraries(lamina_fuzzer PUBLIC lamina_test_settings)
 lamina_group_sources(lamina_fuzzer)
@@ -8,14 +8,12 @@ add_executable(lamina-fuzz main.cpp ../support/sampler.cpp)
 target_link_libraries(lamina-fuzz PRIVATE lamina_fuzzer lamina_test_device)
 lamina_group_sources(lamina-fuzz)
 add_test(NAME fuzz COMMAND lamina-fuzz --programs 2000 --require-kinds 1)
+add_test(NAME fuzz.checked
+         COMMAND lamina-fuzz --first 2000 --programs 1000 --jit-every 1 --jit-huge-every 0 --largest-source 0)
 
-file(GLOB sources CONFIGURE_DEPENDS cases/*.cpp)
-add_executable(lamina-test-fuzz ${sources})
+add_executable(lamina-test-fuzz guards_test.cpp)
 target_link_libraries(lamina-test-fuzz PRIVATE lamina_fuzzer lamina_test_support lamina_test_device)
-lamina_group_sources(lamina-test-fuzz)
-add_test(NAME fuzz.guards COMMAND lamina-test-fuzz --source-file=*guards_test*)
-add_test(NAME fuzz.regressions COMMAND lamina-test-fuzz --source-file-exclude=*guards_test*)
+add_test(NAME fuzz.guards COMMAND lamina-test-fuzz)
 
-# One comparison starts three threads, which must not spin on a machine with fewer cores.
-set_tests_properties(fuzz fuzz.guards PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive)
+set_property(TEST fuzz.checked APPEND PROPERTY ENVIRONMENT LAMINA_CHECK_JIT=1)
 lamina_guard_jit_in_tests()

@@ -5,6 +5,7 @@
 #include "cpu/runtime/threads.h"
 #include "matrices/small_determinant.h"
 #include "matrices/vectors.h"
+#include "strides/layout.h"
 #include "support/traps.h"
 #include "tensor/nodes.h"
 #include "tensor/shapes.h"

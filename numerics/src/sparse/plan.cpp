@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "primitives/calls.h"
 #include "programs/execution.h"
 #include "sparse/copies.h"
 #include "sparse/linear_map.h"
