@@ -31,6 +31,31 @@ if(Ceres_FOUND)
   target_link_libraries(lamina-ceres-race PRIVATE Ceres::ceres Eigen3::Eigen)
 endif()
 
+# The reference folder's races are not this project's code. They are built only on request, without
+# warnings, and are left out of compile_commands.json.
+function(lamina_add_reference_race target source)
+  add_executable(${target} EXCLUDE_FROM_ALL ${source})
+  set_target_properties(${target} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  target_compile_options(${target} PRIVATE -w)
+  target_link_libraries(${target} PRIVATE lamina::lamina)
+endfunction()
+
+set(plain ${LAMINA_REFERENCE_DIR}/plain)
+if(LAMINA_REFERENCE_DIR AND EXISTS ${plain})
+  lamina_add_reference_race(lamina-plain-race ${plain}/workloads.cpp)
+endif()
+
+# It is built as race.cpp asks: for this machine, and with the static Adept.
+set(scalar ${LAMINA_REFERENCE_DIR}/scalar)
+set(adept $ENV{LAMINA_ADEPT_PREFIX})
+if(LAMINA_REFERENCE_DIR AND EXISTS ${scalar} AND adept)
+  lamina_add_reference_race(lamina-adept-race ${scalar}/race.cpp)
+  target_include_directories(lamina-adept-race PRIVATE ${scalar} ${adept}/include)
+  target_compile_options(lamina-adept-race PRIVATE -O3 -march=native)
+  target_link_libraries(lamina-adept-race PRIVATE
+    ${adept}/lib/libadept.a $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
+endif()
+
 # What compare.py needs to compile a program as this build does.
 string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
 file(GENERATE OUTPUT toolchain-$<CONFIG>.txt CONTENT

@@ -1,19 +1,25 @@
 #!/usr/bin/env python3
-"""Compares Lamina with its peers, on Linux, and prints one table.
+"""Compares Lamina with its peers, on Linux, and prints one table and then the baselines.
 
 Against LibTorch, a workload is one source, compiled with the same compiler and flags. The
 answers must agree. The two programs then take turns, and each gets the median run of its best
 round. Everything is float64, on one thread unless the row says otherwise, and the elementwise,
 reduce and index rows have 10^7 elements. The ratio is the peer's figure over Lamina's.
 
-The exit status is 1 if a row could not be measured, or with --check if a target is missed.
+The baselines are the reference folder's races: `plain` against JAX, and scalar code against
+`Adept`. Each checks its own answers and prints its own table, and none has a target.
+
+The exit status is 1 if a row or a baseline could not be measured, or with --check if a target is
+missed.
 """
 
 import argparse
 import re
 import sys
+from functools import partial
 from pathlib import Path
 
+from comparison.baselines import Baseline, all_baselines
 from comparison.ceres import ceres_rows
 from comparison.chart import bar_chart
 from comparison.gradbench import gradbench_rows
@@ -81,6 +87,22 @@ def print_table(rows: list[Row]) -> tuple[int, int]:
     return verdicts.count(False), len(rows) - len(verdicts)
 
 
+def print_baselines(baselines: list[Baseline], reference: Path | None) -> int:
+    """Returns how many failed."""
+    failed = 0
+    for baseline in baselines:
+        if not reference:
+            print(f"{baseline.name}: skipped, as LAMINA_REFERENCE_DIR names no reference folder")
+            continue
+        print(f"\n{baseline.name} (a baseline, with no target)", flush=True)
+        try:
+            baseline.run(reference)
+        except BenchmarkError as error:
+            print(f"{baseline.name}: failed: {error}", flush=True)
+            failed += 1
+    return failed
+
+
 def draw_chart(rows: list[Row], path: Path) -> None:
     ratios = {}
     for row in rows:
@@ -90,39 +112,80 @@ def draw_chart(rows: list[Row], path: Path) -> None:
     path.write_text(bar_chart("GradBench derivatives on one core: speed over jitted JAX", ratios))
 
 
-def main() -> int:
+def matching(names: list[str], pattern: str) -> list[str]:
+    """The group of that name if there is one, and else the names that match the regex."""
+    group = [name for name in names if name.partition(": ")[0] == pattern]
+    return group or [name for name in names if re.search(pattern, name)]
+
+
+def table_rows(race: Race, build: Path, reference: Path | None) -> list[Row]:
+    rows = [*all_rows(race), *sparse_rows(build, race.rounds)]
+    if reference:
+        rows += gradbench_rows(build, reference, race.rounds)
+        rows += readiness_rows(build, reference)
+        rows += ceres_rows(build, reference)
+    return rows
+
+
+def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("filter", nargs="*", help="only rows that match one of these regexes")
+    parser.add_argument(
+        "filter",
+        nargs="*",
+        help="only these rows: a group's name, which is what stands before a colon, or a regex",
+    )
     parser.add_argument("--build", type=Path, required=True, help="Lamina's Release build folder")
     parser.add_argument("--torch", type=Path, required=True, help="a prefix that has LibTorch")
-    parser.add_argument("--reference", help="the folder with GradBench's cases, for more rows")
+    parser.add_argument("--reference", help="the reference folder, for more rows and the baselines")
     parser.add_argument("--rounds", type=int, default=3, help="turns for each program (default 3)")
     parser.add_argument("--check", action="store_true", help="fail if a target is missed")
     parser.add_argument("--chart", type=Path, help="an SVG file to draw the GradBench rows in")
+    parser.add_argument(
+        "--needs",
+        action="store_true",
+        help="only print which of table, plain and adept must be set up for the chosen rows",
+    )
+    return parser
+
+
+def main() -> int:
+    parser = make_parser()
     args = parser.parse_args()
     if args.rounds < 1:
         parser.error("--rounds must be at least 1")
+    build, reference = args.build.resolve(), Path(args.reference) if args.reference else None
+    race = Race(partial(find_libraries, build, args.torch.resolve()), args.rounds)
+    rows, baselines = table_rows(race, build, reference), all_baselines(build, args.rounds)
+
+    names = [row.name for row in rows] + [baseline.name for baseline in baselines]
     try:
-        patterns = [re.compile(pattern) for pattern in args.filter or [""]]
-        race = Race(*find_libraries(args.build.resolve(), args.torch.resolve()), args.rounds)
+        chosen = {name for pattern in args.filter or [""] for name in matching(names, pattern)}
     except re.error as error:
         parser.error(f"the filter {error.pattern!r} is not a regular expression: {error}")
-    except BenchmarkError as error:
-        parser.error(str(error))
-
-    rows = [*all_rows(race), *sparse_rows(args.build.resolve(), args.rounds)]
-    if args.reference:
-        rows += gradbench_rows(args.build.resolve(), Path(args.reference), args.rounds)
-        rows += readiness_rows(args.build.resolve(), Path(args.reference))
-        rows += ceres_rows(args.build.resolve(), Path(args.reference))
-    chosen = [row for row in rows if any(pattern.search(row.name) for pattern in patterns)]
     if not chosen:
-        parser.error("no row matches. The rows are:\n" + "\n".join(row.name for row in rows))
-    missed, failed = print_table(chosen)
+        parser.error("no row matches. The rows are:\n" + "\n".join(names))
+    chosen_rows = [row for row in rows if row.name in chosen]
+    chosen_baselines = [baseline for baseline in baselines if baseline.name in chosen]
+
+    if args.needs:
+        needs = {baseline.needs for baseline in chosen_baselines if reference}
+        if chosen_rows or args.chart:
+            needs.add("table")
+        print(*sorted(needs))
+        return 0
+
+    missed = failed = 0
+    if chosen_rows:
+        try:
+            race.find_libraries()  # or each row would fail in the same way
+        except BenchmarkError as error:
+            parser.error(str(error))
+        missed, failed = print_table(chosen_rows)
     if args.chart and not failed:
         draw_chart([row for row in rows if row.name.startswith("GradBench: ")], args.chart)
+    failed += print_baselines(chosen_baselines, reference)
     return 1 if failed or (args.check and missed) else 0
 
 

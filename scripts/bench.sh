@@ -1,21 +1,58 @@
 # Part of ./dev: the comparison with other libraries.
 
+# need_conda_prefix VARIABLE PREFIX FILE PACKAGE...
+# Makes a prefix that has the file, unless the variable says that it is the user's own.
+need_conda_prefix() {
+  local variable=$1 prefix=$2 file=$3
+  [[ ! -e $prefix/$file ]] || return 0
+  [[ -z ${!variable-} ]] || fail "$variable is $prefix, which has no $file."
+  has micromamba || fail "install micromamba, or set $variable to a prefix that has $file."
+  micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "${@:4}"
+}
+
+need_python_venv() { python3 -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv); }
+
+# Installs and builds only what the chosen rows need.
 run_bench() {
-  local torch=${LAMINA_TORCH_PREFIX:-$cache/torch}
-  if [[ -z ${LAMINA_TORCH_PREFIX-} && ! -e $torch/lib/libtorch_cpu.so ]]; then
-    has micromamba || fail "install micromamba, or set LAMINA_TORCH_PREFIX to a prefix that has LibTorch."
-    micromamba create --yes --quiet --prefix "$torch" --channel conda-forge pytorch-cpu numpy
-  fi
-  need_for_library
+  local torch=${LAMINA_TORCH_PREFIX:-$cache/torch} adept=${LAMINA_ADEPT_PREFIX:-$cache/adept}
+  local compare needs need targets=()
+  compare=(python3 bench/compare.py --build build --torch "$torch" --reference "$(reference_folder)")
   need_program python3 python3
-  need_library nlohmann-json3-dev nlohmann/json
-  need_library libceres-dev "Ceres 2"
-  need_library libadolc-dev ADOL-C
-  need_library libcolpack-dev ColPack
-  python3 -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv)
   install_missing
-  configure OFF ON
-  build --target lamina-{worker,gradbench,limits,sparse-worker}
-  build --target lamina-ceres-race || echo "dev: going on without the race against Ceres" >&2
-  python3 bench/compare.py --build build --torch "$torch" --reference "$(reference_folder)" "$@"
+  needs=$("${compare[@]}" --needs "$@")
+  [[ $needs != usage:* ]] || needs= # the answer to --help
+
+  for need in $needs; do
+    case $need in
+      table)
+        need_conda_prefix LAMINA_TORCH_PREFIX "$torch" lib/libtorch_cpu.so pytorch-cpu numpy
+        need_library libceres-dev "Ceres 2"
+        need_library libadolc-dev ADOL-C
+        need_library libcolpack-dev ColPack
+        need_python_venv
+        targets+=(lamina-{worker,gradbench,limits,sparse-worker})
+        ;;
+      plain)
+        need_python_venv
+        targets+=(lamina-plain-race)
+        ;;
+      adept)
+        need_conda_prefix LAMINA_ADEPT_PREFIX "$adept" lib/libadept.a adept
+        LAMINA_ADEPT_PREFIX=$(realpath "$adept")
+        export LAMINA_ADEPT_PREFIX # for bench/CMakeLists.txt
+        targets+=(lamina-adept-race)
+        ;;
+    esac
+  done
+  if [[ -n $needs ]]; then
+    need_for_library
+    need_library nlohmann-json3-dev nlohmann/json
+    install_missing
+    configure OFF ON
+    build --target "${targets[@]}"
+  fi
+  if [[ $needs == *table* ]]; then
+    build --target lamina-ceres-race || echo "dev: going on without the race against Ceres" >&2
+  fi
+  "${compare[@]}" "$@"
 }

@@ -4,9 +4,10 @@ import math
 import os
 import signal
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from comparison.programs import WORKER, BenchmarkError, Library
@@ -78,15 +79,30 @@ def agree(ours: Sequence[float], theirs: Sequence[float]) -> bool:
 
 @dataclass(frozen=True)
 class Race:
-    lamina: Library
-    libtorch: Library
+    find_libraries: Callable[[], tuple[Library, Library]]
     rounds: int
+
+    @cached_property
+    def libraries(self) -> tuple[Library, Library]:
+        """Found on first use, so that rows can be listed before anything is installed."""
+        return self.find_libraries()
+
+    @property
+    def lamina(self) -> Library:
+        return self.libraries[0]
+
+    @property
+    def libtorch(self) -> Library:
+        return self.libraries[1]
+
+    def against(self, peer: Library) -> "Race":
+        return Race(lambda: (self.lamina, peer), self.rounds)
 
     def run(self, workload: Sequence[str | int], threads: int = 1) -> Outcome:
         """Noise only ever adds time, so each library is given its best round."""
         with ExitStack() as cleanup:
             workers = []
-            for library in (self.lamina, self.libtorch):
+            for library in self.libraries:
                 workers.append(Worker(library, threads, workload))
                 cleanup.callback(workers[-1].close)
             (our_peak, *ours), (their_peak, *theirs) = (worker.reply() for worker in workers)

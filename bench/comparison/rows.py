@@ -136,11 +136,11 @@ def factorisation_rows(race: Race) -> Iterator[Row]:
 
 def python_rows(race: Race) -> Iterator[Row]:
     def gradients(threads: int) -> Pair:
-        against = Race(race.lamina, torch_func(race.libtorch), race.rounds)
+        against = race.against(torch_func(race.libtorch))
         return against.run(("per_sample_gradients", 64, 28), threads).seconds
 
     def hessians(threads: int) -> Pair:
-        against = Race(race.lamina, jax(race.lamina), race.rounds)
+        against = race.against(jax(race.lamina))
         return against.run(("element_hessians", 100_000), threads).seconds
 
     for threads, words in (1, "1 thread"), (2, "2 threads"):
@@ -156,17 +156,15 @@ def python_rows(race: Race) -> Iterator[Row]:
 
 
 def program_rows(race: Race) -> Iterator[Row]:
-    libraries = (race.lamina, race.libtorch)
-
     def compile_time() -> Pair:
         # One build each: LibTorch's is too slow to repeat, and so neither gets a best of several.
-        return Pair(*(library.build(ONE_GRAD) for library in libraries))
+        return Pair(*(library.build(ONE_GRAD) for library in race.libraries))
 
     def size() -> Pair:
-        return Pair(*(shipped_bytes(library.program(ONE_GRAD)) for library in libraries))
+        return Pair(*(shipped_bytes(library.program(ONE_GRAD)) for library in race.libraries))
 
     def start_up_time() -> Pair:
-        programs = [library.program(ONE_GRAD) for library in libraries]
+        programs = [library.program(ONE_GRAD) for library in race.libraries]
         ours, theirs = map(run, programs)
         if ours != theirs:
             raise BenchmarkError(f"Lamina printed {ours.split()}, and LibTorch {theirs.split()}")
