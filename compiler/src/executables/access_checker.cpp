@@ -61,6 +61,13 @@ void AccessChecker::touch(Reg reg, Reg pointer, DType dtype, std::int64_t offset
   else if (loops_.empty() || element.read < loops_.back().start) element.read = clock_;
 }
 
+// Lowering cannot always tell that two symbolic offsets are equal, and so that a value is in place.
+bool AccessChecker::copies_onto_itself(const Statement& store) const {
+  const Statement& source = code_.module[store.c];
+  return source.op == Op::load && registers_[source.a] == registers_[store.a] &&
+         registers_[source.b] == registers_[store.b];
+}
+
 // Lanes write one after another, so only threads conflict in writing the same element.
 void AccessChecker::check_order(Reg reg, const Element& element, Touch how) const {
   const Statement& s = code_.module[reg];
@@ -72,7 +79,7 @@ void AccessChecker::check_order(Reg reg, const Element& element, Touch how) cons
       fault(reg, concat("shares an element with another iteration of a loop that runs on ",
                         loop.freedom.on_threads ? "threads" : "lanes"));
     if (how == Touch::write && loop.freedom.on_lanes && s.number != 1 &&
-        element.read >= loop.iteration)
+        element.read >= loop.iteration && !copies_onto_itself(s))
       fault(reg, "overwrites what its iteration read, but may be repeated");
   }
 }

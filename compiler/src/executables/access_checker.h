@@ -63,6 +63,7 @@ class AccessChecker {
   [[noreturn]] void fault(Reg reg, const std::string& problem) const;
   Buffer& buffer_of(Reg reg, Reg pointer) const;
   void touch(Reg reg, Reg pointer, DType dtype, std::int64_t offset, Touch how);
+  bool copies_onto_itself(const codegen::Statement& store) const;
   void check_order(Reg reg, const Element& element, Touch how) const;
   void touch_views(Reg reg);
   void begin_in_arena(Reg reg);
