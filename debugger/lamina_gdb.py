@@ -201,8 +201,12 @@ def tensor_text(address: int, depth: int = 0) -> str:
 
 
 def real_text(real: gdb.Value) -> str:
-    node = int(real["parts_"]["node"])
-    return tensor_text(node) if node else f"{float(real['parts_']['constant']):.15g}"
+    parts = real["parts_"]
+    identifier = int(parts["id"])
+    if identifier > 0:
+        return tensor_text(identifier)
+    value, weight = float(parts["value"]), float(parts["weight"])
+    return f"{value:.15g}" + (f" (differentiated, weight {weight:.15g})" if identifier else "")
 
 
 # ---- gdb's side

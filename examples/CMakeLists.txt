@@ -46,7 +46,7 @@ if(LAMINA_BUILD_TESTS)
   endif()
 endif()
 
-foreach(example conv_net poisson hamiltonian_monte_carlo)
+foreach(example conv_net poisson hamiltonian_monte_carlo time_loop)
   add_executable(${example} ${example}/main.cpp)
   target_link_libraries(${example} PRIVATE lamina::lamina example_plot)
   if(LAMINA_BUILD_TESTS)

@@ -1,8 +1,6 @@
 // Tape and DualLevel.
 #include <lamina/scopes.h>
 
-#include <algorithm>
-
 #include "modes/forward_level.h"
 #include "modes/reverse_level.h"
 #include "support/messages.h"
@@ -36,13 +34,19 @@ std::vector<Position> watched_positions(const char* caller, const ReverseLevel& 
   return positions;
 }
 
-Position earliest(Positions positions) {
-  return positions.empty() ? not_recorded : std::ranges::min(positions);
+// For the calls that take no tensor.
+ReverseLevel& idle(const char* caller, ReverseLevel& level) {
+  level.admit(Tensor(0.0), caller);  // it checks the thread
+  if (level.is_sweeping())
+    fail_in<TransformError>(
+        caller,
+        "the tape is computing a gradient. Call this before or after that, not from a rule.");
+  return level;
 }
 
 }  // namespace
 
-Tape::Tape() : level_(std::make_unique<ReverseLevel>()) {}
+Tape::Tape() : level_(std::make_unique<ReverseLevel>(ReverseLevel::Asks::any_value)) {}
 
 Tape::~Tape() {
   level_->finish();
@@ -63,7 +67,8 @@ Tensors Tape::gradient_leaves(const Tensor& scalar, const FlatTree& watched) {
   const char* caller = "Tape::gradient";
   const std::vector<Position> wanted = watched_positions(caller, *level_, watched);
   const Tensor output =
-      admitted_output(caller, *level_, {{scalar}, {}}, earliest(wanted)).leaves[0];
+      admitted_output(caller, *level_, {{scalar}, {}}, level_->recording().earliest(wanted))
+          .leaves[0];
   return level_->gradients({{level_->position_of(output), {unit_cotangent(caller, output)}}},
                            wanted);
 }
@@ -72,11 +77,33 @@ Tensors Tape::vjp_leaves(const FlatTree& output, const FlatTree& watched,
                          const FlatTree& cotangent) {
   const char* caller = "Tape::vjp";
   const std::vector<Position> wanted = watched_positions(caller, *level_, watched);
-  const FlatTree admitted = admitted_output(caller, *level_, output, earliest(wanted));
+  const FlatTree admitted =
+      admitted_output(caller, *level_, output, level_->recording().earliest(wanted));
   const Tensors cotangents =
       matched(caller, "cotangent", cotangent, admitted, names_in("the output", output));
   return level_->gradients(
       level_->recording().seeds(level_->positions_of(admitted.leaves), cotangents), wanted);
+}
+
+void Tape::pause() { idle("Tape::pause", *level_).set_paused(true); }
+void Tape::resume() { idle("Tape::resume", *level_).set_paused(false); }
+
+Tape::Mark Tape::mark() { return Mark(idle("Tape::mark", *level_).mark()); }
+
+void Tape::rewind(Mark mark) {
+  const char* caller = "Tape::rewind";
+  if (!idle(caller, *level_).rewind(mark.number_))
+    fail_in<ValueError>(caller,
+                        "the mark is another tape's, or an earlier rewind went back past it.");
+}
+
+void Tape::rewind() { rewind(Mark(0)); }
+
+TapeStats Tape::stats() const {
+  Recording& recording = idle("Tape::stats", *level_).recording();
+  const std::size_t side_entries = recording.side ? recording.side->cut().entries : 0;
+  return {static_cast<std::int64_t>(recording.next_position() - 1 + side_entries),
+          static_cast<std::int64_t>(recording.bytes())};
 }
 
 DualLevel::DualLevel() : level_(std::make_unique<ForwardLevel>()) {}

@@ -32,6 +32,15 @@ void use_derivatives() {
   lm::DualLevel level;
   are<Tensor>(tape.watch(x), tape.gradient(x, x), tape.vjp(x, x, x), level.make_dual(x, x));
   are<Two>(level.unpack_dual(x));
+  Tensor variable = x;
+  tape.watch_in_place(variable);
+  tape.pause();
+  tape.resume();
+  const lm::Tape::Mark mark = tape.mark();
+  tape.rewind(mark);
+  tape.rewind();
+  const lm::TapeStats held = tape.stats();
+  are<std::int64_t>(held.entries, held.bytes);
 }
 
 void use_own_rules() {

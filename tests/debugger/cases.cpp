@@ -54,7 +54,7 @@ void levels() {
 
   const auto dual = [&](const Tensor& x) {
     prints(x, "float64[] on cpu, jvp (tangent float64[] on cpu = 1) over float64[] = 2");
-    prints(lm::Real(x), "float64[] on cpu, jvp (tangent float64[] on cpu = 1) over float64[] = 2");
+    prints(3 * lm::Real(x), "6 (differentiated, weight 3)");
     return leaked = x;
   };
   lm::jvp(dual, lm::tensor(2.0), lm::tensor(1.0));
@@ -73,6 +73,7 @@ void other_types() {
   prints(lm::Shape{}, "[]");
   prints(lm::Dim(-1), "-1");
   prints(lm::Real(0.25), "0.25");
+  prints(lm::Real(lm::tensor(2.0, lm::float32)), "float32[] on cpu = 2");
   struct Pair {
     Tensor set, unset;
   };

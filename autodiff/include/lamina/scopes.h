@@ -13,9 +13,23 @@ class ReverseLevel;
 class ForwardLevel;
 }  // namespace detail
 
+/// How much a Tape holds.
+struct TapeStats {
+  std::int64_t entries = 0;  ///< Recorded operations and inputs, on tensors and on Reals.
+  std::int64_t bytes = 0;    ///< Of those entries, and of the tensors that they keep.
+};
+
 /// Reverse mode: records what is computed from watched tensors.
 class Tape {
  public:
+  /// A position on one tape, to rewind to.
+  class Mark {
+    friend class Tape;
+    explicit Mark(std::uint64_t number) : number_(number) {}
+
+    std::uint64_t number_;
+  };
+
   /// Starts recording.
   Tape();
   Tape(const Tape&) = delete;
@@ -27,6 +41,11 @@ class Tape {
   detail::Lift<Tree> watch(const Tree& tree) {
     const FlatTree flat = tree_flatten(detail::lift(tree));
     return tree_unflatten<detail::Lift<Tree>>(flat.spec, watch_leaves(flat));
+  }
+  /// Makes these variables the watched ones: a Real, a vector of Reals, or any other tree.
+  template <class Tree>
+  void watch_in_place(Tree& tree) {
+    tree = watch(tree);
   }
   /// The gradient of a 0-d tensor in watched tensors, or in any computed from them. It can be asked
   /// many times. This tape cannot differentiate the result: nest two tapes, or detach it.
@@ -42,6 +61,20 @@ class Tape {
     return tree_unflatten<Tree>(flat.spec,
                                 vjp_leaves(tree_flatten(output), flat, tree_flatten(cotangent)));
   }
+
+  /// Until `resume`, it records nothing, and what is computed from watched values is a constant.
+  void pause();
+  /// Records again.
+  void resume();
+  /// Where it stands now.
+  Mark mark();
+  /// Forgets what came after the mark, later marks too, and keeps the memory for what comes next.
+  /// Tensors and Reals that were made since then act as their values.
+  void rewind(Mark mark);
+  /// The same, back to the start.
+  void rewind();
+  /// How much it holds.
+  TapeStats stats() const;
 
  private:
   std::vector<Tensor> watch_leaves(const FlatTree& tree);

@@ -100,6 +100,39 @@ Position Recording::add_operation(const Operation::Traits& traits, Operation::Re
   return position;
 }
 
+Position Recording::add_side_step(const Tensor& value) {
+  add_step(StepKind::side, value, {}, Risk::direct).name = "Real";
+  return static_cast<Position>(steps_.size() - 1);
+}
+
+void Recording::rewind(Position position) {
+  if (position >= steps_.size()) return;
+  const Step first = steps_[position];
+  steps_.resize(position);
+  parents_.resize(first.first_parent);
+  numbers_.resize(first.first_number);
+  saved_.resize(first.first_saved);
+  while (!operations_.empty() && operations_.back().position >= position) operations_.pop_back();
+  while (!scopes_.empty() && scopes_.back().first >= position) scopes_.pop_back();
+}
+
+std::size_t Recording::bytes() const {
+  std::size_t total = std::span(steps_).size_bytes() + std::span(parents_).size_bytes() +
+                      std::span(numbers_).size_bytes() + std::span(saved_).size_bytes() +
+                      std::span(operations_).size_bytes();
+  for (const Tensor& tensor : saved_)
+    total += tensor.defined() ? tensor.numel() * size_of(tensor.dtype()) : 0;
+  return total + (side ? side->bytes() : 0);
+}
+
+Position Recording::earliest(Positions wanted) const {
+  Position first = wanted.empty() ? not_recorded : wanted[0];
+  for (const Position position : wanted)
+    first = std::min(
+        first, steps_[position].kind == StepKind::side ? side->start_of(position) - 1 : position);
+  return first;
+}
+
 Accumulator Recording::accumulator(Position position, Cotangent* sum) const {
   if (position == not_recorded) return {};
   const Step& step = steps_[position];
@@ -127,6 +160,11 @@ class Recording::Sweep {
         sums_(tape.steps_.size()),
         is_wanted_(sums_.size()) {
     for (const Position position : wanted) is_wanted_[position] = true;
+    if (!tape.side) return;
+    std::vector<Position> side_steps;
+    for (const Position position : wanted)
+      if (is_side(position)) side_steps.push_back(position);
+    side_ = tape.side->start_pass(side_steps);
   }
 
   // `disposable` is the tape's saved tensors, if they may be freed.
@@ -137,7 +175,7 @@ class Recording::Sweep {
       accumulator(seed.position).add(std::move(seed.cotangent));
       last = std::max(last, seed.position);
     }
-    Position first = wanted_.empty() ? last : std::ranges::min(wanted_);
+    Position first = wanted_.empty() ? last : tape_.earliest(wanted_);
     for (const OperationStep& operation : tape_.operations_) {
       if (!operation.is_collective) continue;  // see Note [collectives]
       first = std::min(first, operation.position - 1);
@@ -148,6 +186,7 @@ class Recording::Sweep {
       if (step.kind == StepKind::call && sums_[position].value.defined())
         pull_call(step, position, take(position));
       else if (step.kind == StepKind::operation) pull_operation(step, position);
+      else if (step.kind == StepKind::side) pull_side(step, position);
       else if (step.kind == StepKind::derivative && sums_[position].value.defined() &&
                tape_.origin_of(position) > first)
         fail_in<TransformError>(
@@ -159,7 +198,9 @@ class Recording::Sweep {
     }
     Cotangents results;
     results.reserve(wanted_.size());
-    for (const Position position : wanted_) results.push_back(sums_[position]);
+    for (const Position position : wanted_)
+      results.push_back(is_side(position) ? side_->total_at(position).value_or(sums_[position])
+                                          : sums_[position]);
     return results;
   }
 
@@ -167,6 +208,7 @@ class Recording::Sweep {
   Accumulator accumulator(Position position) {
     return tape_.accumulator(position, &sums_[position]);
   }
+  bool is_side(Position position) const { return tape_.steps_[position].kind == StepKind::side; }
   Positions parents_of(const Step& step) const {
     return Positions(tape_.parents_).subspan(step.first_parent, step.parent_count);
   }
@@ -259,11 +301,17 @@ class Recording::Sweep {
     });
   }
 
+  void pull_side(const Step& step, Position position) {
+    restore_provenance(step.name, step.site, position);
+    side_->pull(position, take(position), [&](Position source) { return accumulator(source); });
+  }
+
   const Recording& tape_;
   const Tensor* saved_;
   Positions wanted_;
   Cotangents sums_;
   std::vector<bool> is_wanted_;
+  std::unique_ptr<SideTape::Pass> side_;
   std::size_t scope_count_ = tape_.scopes_.size();
   const ProvenanceScope provenance_{};
   const Tensor nothing_{};

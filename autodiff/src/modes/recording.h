@@ -1,15 +1,11 @@
 // The tape: a flat record of calls, and the backward sweep over it.
 #pragma once
 
+#include "modes/side_tape.h"
 #include "rules/rule.h"
 #include "support/provenance.h"
 
 namespace lamina::detail {
-
-// A value's place on a tape, which is that of the step that made it.
-using Position = std::uint32_t;
-inline constexpr Position not_recorded = 0;
-using Positions = std::span<const Position>;
 
 struct Seed {
   Position position;
@@ -41,6 +37,16 @@ class Recording {
   // The outputs take consecutive positions, from the one returned.
   Position add_operation(const Operation::Traits& traits, Operation::Recorded& recorded,
                          Positions parents);
+  Position add_side_step(const Tensor& value);
+
+  Position next_position() const { return static_cast<Position>(steps_.size()); }
+  // Forgets the steps from that position on.
+  void rewind(Position position);
+  // Of its own arrays and of the elements of each tensor that a step saved.
+  std::size_t bytes() const;
+
+  // A sweep for the cotangents at these positions covers only the steps after this one.
+  Position earliest(Positions wanted) const;
 
   // The user's cotangents, which may be undefined, at their positions and with their zeros masked.
   std::vector<Seed> seeds(Positions positions, Leaves cotangents) const;
@@ -55,8 +61,10 @@ class Recording {
   // The same, keeping the tape. Many threads may call it at once.
   Tensors gradients(std::vector<Seed> seeds, Positions wanted) const&;
 
+  std::shared_ptr<SideTape> side;  // null until it has one
+
  private:
-  enum class StepKind : std::uint8_t { input, derivative, call, operation };
+  enum class StepKind : std::uint8_t { input, derivative, call, operation, side };
 
   // Its numbers are the value's extents, then the call's attributes.
   struct Step {

@@ -55,6 +55,36 @@ Tensors ReverseLevel::gradients(std::vector<Seed> seeds, Positions wanted) {
   return results;
 }
 
+void ReverseLevel::set_paused(bool paused) {
+  if (recording_.side) recording_.side->cut();  // so that no thread goes on writing to it
+  paused_ = paused;
+}
+
+std::uint64_t ReverseLevel::mark() {
+  static constinit std::atomic<std::uint64_t> marks_made = 0;
+  marks_.push_back({++marks_made, recording_.next_position(),
+                    recording_.side ? recording_.side->cut() : SideTape::Length()});
+  try {
+    begin_era();
+  } catch (...) {
+    marks_.pop_back();
+    throw;
+  }
+  return marks_.back().number;
+}
+
+bool ReverseLevel::rewind(std::uint64_t mark) {
+  const std::size_t era =
+      std::ranges::upper_bound(marks_, mark, {}, &Mark::number) - marks_.begin();
+  const Mark target = era > 0 ? marks_[era - 1] : Mark{0, not_recorded + 1, {}};
+  if (target.number != mark) return false;
+  if (recording_.side) recording_.side->rewind(target.side, target.position);
+  restart_era(era, target.position - 1);
+  recording_.rewind(target.position);
+  marks_.resize(era);
+  return true;
+}
+
 Recording ReverseLevel::finish() {
   close();
   return std::move(recording_);
@@ -82,7 +112,7 @@ Tensor ReverseLevel::process(const Call& call) {
   const Call below{call.primitive, values, call.attributes};
   risk = risk_after(call, risk);
   Tensor output = bind(below);
-  if (!rule || sweeping_) return as_constant(call, std::move(output));
+  if (!rule || !is_recording()) return as_constant(call, std::move(output));
   if (is_derivative) return wrap_derivative(std::move(output), parents);
   const Position position = recording_.add_call(below, reads, parents, output, risk);
   return wrap_at(position, std::move(output), risk);
@@ -92,7 +122,7 @@ Tensors ReverseLevel::process(const OperationPtr& operation, Tensors inputs) {
   const Operation::Traits traits = operation->traits();
   if (!traits.has_derivatives) return look_through(*operation, std::move(inputs));
   const WatchedValues given = leave(inputs);
-  if (sweeping_) return call(operation, values_of(given));
+  if (!is_recording()) return call(operation, values_of(given));
   if (has_only_derivatives(inputs) && !traits.is_collective()) {
     Tensors outputs = call(operation, values_of(given));
     for (Tensor& output : outputs)

@@ -7,10 +7,26 @@ namespace lamina::detail {
 
 class ReverseLevel final : public Level {
  public:
-  ReverseLevel() : Level(LevelKind::reverse) {}
+  // What may be asked for its cotangent.
+  enum class Asks : std::uint8_t { inputs, any_value };
+
+  explicit ReverseLevel(Asks asked = Asks::inputs) : Level(LevelKind::reverse), asks(asked) {}
+
+  const Asks asks;
+
+  // While it sweeps or is paused, whatever is computed from its tensors is a constant.
+  bool is_sweeping() const { return sweeping_; }
+  bool is_recording() const { return !sweeping_ && !paused_; }
+  void set_paused(bool paused);
+
+  // Marks are numbered from 1, and no two of any tapes alike. Mark 0 is the start.
+  std::uint64_t mark();
+  // Forgets what was recorded after the mark, and later marks. False if there is no such mark.
+  bool rewind(std::uint64_t mark);
 
   // The value must be admitted, and not weak.
   Tensor watch(Tensor value, Risk risk = Risk::none);
+  Tensor wrap_at(Position position, Tensor value, Risk risk) const;
   Position position_of(const Tensor& tensor) const;
   std::vector<Position> positions_of(Leaves tensors) const;
 
@@ -18,7 +34,7 @@ class ReverseLevel final : public Level {
   Tensors enter(const WatchedValues& inputs);
   WatchedValues leave(Leaves tensors) const;
 
-  const Recording& recording() const { return recording_; }
+  Recording& recording() { return recording_; }
   // Recording::gradients, while the level is open. See Note [a scope's own derivatives].
   Tensors gradients(std::vector<Seed> seeds, Positions wanted);
   // Closes the level, and gives up its tape.
@@ -28,11 +44,17 @@ class ReverseLevel final : public Level {
   Tensors process(const OperationPtr& operation, Tensors inputs) override;
 
  private:
-  Tensor wrap_at(Position position, Tensor value, Risk risk) const;
+  struct Mark {
+    std::uint64_t number;
+    Position position;
+    SideTape::Length side;
+  };
+
   Tensor wrap_derivative(Tensor value, Positions sources);
 
   Recording recording_;
-  bool sweeping_ = false;
+  std::vector<Mark> marks_;  // one for each era but the first
+  bool sweeping_ = false, paused_ = false;
 };
 
 // One run of a function, ready to be pulled back.

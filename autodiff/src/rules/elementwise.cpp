@@ -1,84 +1,33 @@
-// The partial derivatives of the elementwise primitives, which serve both modes.
+// The rules of the elementwise primitives, from their table of partials.
 #include <lamina/operators/elementwise.h>
 
 #include <cmath>
-#include <numbers>
 #include <string_view>
 
 #include "operators/extremes.h"
+#include "rules/partials.h"
 #include "rules/rule.h"
-
-// ROW(name, t times the partial in x, the same in y). The operands are x and y, and the result is
-// `out`; the tape saves those that a formula names. A formula uses t once, and `zero` is no term.
-// They are arranged so that no step overflows or cancels where the derivative itself does not.
-// clang-format off
-#define LAMINA_PARTIALS(ROW)                                                                       \
-  ROW(neg,           -t,                                    zero)                                  \
-  ROW(structural,    t,                                     zero)                                  \
-  ROW(abs,           t * sign(x),                           zero)                                  \
-  ROW(square,        t * x * 2,                             zero)                                  \
-  ROW(reciprocal,    -(t * out * out),                      zero)                                  \
-  ROW(sqrt,          t / out * 0.5,                         zero)                                  \
-  ROW(rsqrt,         t * (out / x) * -0.5,                  zero)                                  \
-  ROW(exp,           t * out,                               zero)                                  \
-  ROW(exp2,          t * out * ln2,                         zero)                                  \
-  ROW(expm1,         t * exp(x),                            zero)                                  \
-  ROW(log,           t / x,                                 zero)                                  \
-  ROW(log2,          t / x * log2e,                         zero)                                  \
-  ROW(log10,         t / x * log10e,                        zero)                                  \
-  ROW(log1p,         t / (x + 1.0),                         zero)                                  \
-  ROW(sin,           t * cos(x),                            zero)                                  \
-  ROW(cos,           t * -sin(x),                           zero)                                  \
-  ROW(tan,           t * (square(out) + 1.0),               zero)                                  \
-  ROW(asin,          t / cosine_for_sine(x),                zero)                                  \
-  ROW(acos,          t / -cosine_for_sine(x),               zero)                                  \
-  ROW(atan,          t / (square(x) + 1.0),                 zero)                                  \
-  ROW(sinh,          t * cosh(x),                           zero)                                  \
-  ROW(cosh,          t * sinh(x),                           zero)                                  \
-  ROW(tanh,          t * tanh_slope(x),                     zero)                                  \
-  ROW(asinh,         t / hypot_with_one(x),                 zero)                                  \
-  ROW(acosh,         t / (root_of(x, -1) * root_of(x, 1)),  zero)                                  \
-  ROW(atanh,         t / ((1.0 - x) * (1.0 + x)),           zero)                                  \
-  ROW(sigmoid,       t * sigmoid_slope(x),                  zero)                                  \
-  ROW(tanh_slope,    t * (tanh(x) * out * -2.0),            zero)                                  \
-  ROW(sigmoid_slope, t * (tanh(x * -0.5) * out),            zero)                                  \
-  ROW(erf,           t * (gaussian(x) * erf_scale),         zero)                                  \
-  ROW(erfc,          t * (gaussian(x) * -erf_scale),        zero)                                  \
-  ROW(add,           t,                                     t)                                     \
-  ROW(sub,           t,                                     -t)                                    \
-  ROW(mul,           t * y,                                 t * x)                                 \
-  ROW(div,           t / y,                                 t * -(out / y))                        \
-  ROW(remainder,     t,                                     t * -floor_divide(x, y))               \
-  ROW(fmod,          t,                                     t * -round((x - out) / y))             \
-  ROW(pow,           times_power_slope(t, x, y),            t * (out * log_of_base(x, y)))         \
-  ROW(maximum,       halved_if(x == y, t),                  halved_if(x == y, t))                  \
-  ROW(minimum,       halved_if(x == y, t),                  halved_if(x == y, t))                  \
-  ROW(atan2,         t * over_squared_radius(y, x),         t * -over_squared_radius(x, y))        \
-  ROW(hypot,         t * (x / nonzero_radius(out)),         t * (y / nonzero_radius(out)))         \
-  ROW(copysign,      t * (sign(x) * sign(out)),             zero)                                  \
-  ROW(logaddexp,     t * sigmoid(lead(x, y)),               t * sigmoid(lead(y, x)))               \
-  ROW(xlogy,         t * log(one_if(x == 0 && y <= 0, y)),  t * (x / one_if(x == 0 && y == 0, y)))
-// clang-format on
 
 namespace lamina::detail {
 namespace {
 
-using std::numbers::ln2, std::numbers::log10e, std::numbers::log2e;
-constexpr double erf_scale = 2 * std::numbers::inv_sqrtpi;
+using partials::erf_scale, partials::ln2, partials::log10e, partials::log2e;
+using partials::gaussian, partials::nonzero_radius, partials::one_if, partials::over_squared_radius;
 
-Tensor one_if(Tensor condition, const Tensor& x) { return where(std::move(condition), 1, x); }
-Tensor gaussian(const Tensor& x) { return exp(-square(x)); }
+// What follows adds complex operands and known numbers to the functions of partials.h.
 
 // The root of x + shift. A complex sum would lose the sign of a zero imaginary part, which says
 // which side of a branch cut x is on.
 Tensor root_of(const Tensor& x, double shift) {
-  return sqrt(is_complex(x.dtype()) ? complex(real(x) + shift, imag(x)) : x + shift);
+  return is_complex(x.dtype()) ? sqrt(complex(real(x) + shift, imag(x)))
+                               : partials::root_of(x, shift);
 }
 Tensor cosine_for_sine(const Tensor& x) {
-  return is_complex(x.dtype()) ? root_of(-x, 1) * root_of(x, 1) : sqrt((1.0 - x) * (1.0 + x));
+  return is_complex(x.dtype()) ? root_of(-x, 1) * root_of(x, 1) : partials::cosine_for_sine(x);
 }
 Tensor hypot_with_one(const Tensor& x) {
-  return is_complex(x.dtype()) ? cosine_for_sine(complex(-imag(x), real(x))) : hypot(x, 1.0);
+  return is_complex(x.dtype()) ? cosine_for_sine(complex(-imag(x), real(x)))
+                               : partials::hypot_with_one(x);
 }
 
 // 1 - tanh² and s(1 - s) would cancel to 0 in the tails.
@@ -89,21 +38,18 @@ Tensor sigmoid_slope(const Tensor& x) {
   return is_complex(x.dtype()) ? sigmoid(x) * sigmoid(-x) : bind(Primitive::sigmoid_slope, {x});
 }
 
-// x^0 is constant even at 0, where y x^(y - 1) would be 0 times infinity.
 Tensor times_power_slope(Tensor t, const Tensor& x, const Tensor& y) {
   const std::optional<double> number = known_number(y);
-  if (!number) return std::move(t) * (y * pow(x, one_if(x == 0 && y == 0, y - 1)));
+  if (!number) return partials::times_power_slope(std::move(t), x, y);
   return *number == 0 ? Tensor() : std::move(t) * (pow(x, *number - 1) * y);
 }
 
-// 0^y is flat wherever it is finite.
 Tensor log_of_base(const Tensor& x, const Tensor& y) {
   const std::optional<double> number = known_number(x);
-  return log(number && *number != 0 ? x : one_if(x == 0 && real(y) >= 0, x));
+  return number && *number != 0 ? log(x) : partials::log_of_base(x, real(y));
 }
 
-// Tied operands get half each.
-Tensor halved_if(Tensor tied, const Tensor& t) { return where(std::move(tied), t * 0.5, t); }
+Tensor halved_if(Tensor tied, const Tensor& t) { return partials::halved_if(std::move(tied), t); }
 
 bool selects(const PrimalCall& primal) {
   return primal.primitive == Primitive::maximum || primal.primitive == Primitive::minimum;
@@ -112,16 +58,6 @@ bool selects(const PrimalCall& primal) {
 Tensor is_beaten(const PrimalCall& primal, std::size_t input) {
   return (primal.primitive == Primitive::maximum) == (input == 0) ? primal.x() < primal.y()
                                                                   : primal.y() < primal.x();
-}
-
-// At the origin the slope is taken as 0, which dividing by infinity gives. That infinity is 1 / 0
-// and not a constant, so that the next derivative is NaN: a curvature of 0 would be wrong for r².
-Tensor nonzero_radius(const Tensor& radius) {
-  return where(radius == 0, reciprocal(radius), radius);
-}
-Tensor over_squared_radius(const Tensor& a, const Tensor& b) {
-  const Tensor radius = hypot(a, b), divisor = where(radius == 0, HUGE_VAL, radius);
-  return a / divisor / divisor;
 }
 
 // a - b, where equal infinities are level.
@@ -173,14 +109,14 @@ struct Partial {
 #define LAMINA_ROW(name, in_x, in_y) \
   table[static_cast<std::size_t>(Primitive::name)] = {LAMINA_PARTIAL(in_x), LAMINA_PARTIAL(in_y)};
 
-constexpr auto partials = [] {
+constexpr auto partial_table = [] {
   std::array<std::array<Partial, 2>, formula_count> table;
   LAMINA_PARTIALS(LAMINA_ROW)
   return table;
 }();
 
 const std::array<Partial, 2>& partials_of(Primitive primitive) {
-  return partials[static_cast<std::size_t>(primitive)];
+  return partial_table[static_cast<std::size_t>(primitive)];
 }
 
 Tangent push_selection(const PrimalCall& primal, Duals inputs) {

@@ -24,7 +24,18 @@ namespace lamina::detail {
 struct LevelSlot {
   std::atomic<std::uint64_t> generation{0};  // advances when the level closes
   std::atomic<const void*> thread{nullptr};
+  std::atomic<const void*> earlier_era_of{nullptr};  // see Level::begin_era
   LevelSlot* next_free = nullptr;
+};
+
+// Follows a level's values in another form than tensors, as Real does.
+class LevelCompanion {
+ public:
+  virtual ~LevelCompanion() = default;
+  // The level's `read_count` has grown.
+  virtual void note_read() = 0;
+  // Any thread may call it.
+  virtual void note_close() noexcept = 0;
 };
 
 class Level {
@@ -40,7 +51,10 @@ class Level {
   // Null unless the tensor's outermost wrapper is this level's.
   const Wrapper* own_wrapper(const Tensor& tensor) const {
     const Wrapper* wrapper = wrapper_of(tensor);
-    return wrapper && wrapper->level == id_ ? wrapper : nullptr;
+    return wrapper && (wrapper->level == id_ ||
+                       (!earlier_eras_.empty() && is_of_earlier_era(*wrapper)))
+               ? wrapper
+               : nullptr;
   }
   // The tensor as the levels below see it.
   const Tensor& unwrapped(const Tensor& tensor) const {
@@ -67,7 +81,10 @@ class Level {
   // Throws if the tensor was made after a read of one at or after that position on the tape.
   void require_no_read_before(const Tensor& result, const char* caller,
                               std::uint32_t first_position = 0) const;
+  std::uint32_t read_count() const { return static_cast<std::uint32_t>(reads_.size()); }
 
+  // The level lets go of it when it closes.
+  std::shared_ptr<LevelCompanion> companion;
   // If set, reading one of this level's tensors is a TransformError with this message.
   const char* read_refusal = nullptr;
 
@@ -88,13 +105,20 @@ class Level {
   explicit Level(LevelKind kind);
   virtual ~Level() { close(); }
 
+  // The wrappers that are made from now on get an identity of their own, so that they can end while
+  // the level goes on.
+  void begin_era();
+  // The wrappers of that era and of all later ones act as their values, and it begins again. Era 0
+  // is the first. Reads of them count as reads of the tensor at `last_position`.
+  void restart_era(std::size_t era, std::uint32_t last_position);
+
   // A 0-d float64 wrapper of nothing, to be filled in.
   Tensor new_wrapper() const {
     auto* wrapper = new (allocate_block(BlockSize::small)) Wrapper;
     wrapper->wrapped = true;
     wrapper->level = id_;
     wrapper->kind = kind_;
-    wrapper->reads_before = static_cast<std::uint32_t>(reads_.size());
+    wrapper->reads_before = read_count();
     return TensorAccess::adopt(wrapper);
   }
   // A wrapper of `value`, with the value's type but for its first `hidden_axes`.
@@ -128,6 +152,9 @@ class Level {
     std::uint32_t position;
   };
 
+  bool is_of_earlier_era(const Wrapper& wrapper) const;
+
+  std::vector<LevelId> earlier_eras_;
   std::vector<Read> reads_;  // by rising position: a read of an earlier tensor adds nothing
   LevelId id_;
   LevelKind kind_;

@@ -6,8 +6,9 @@ namespace lamina::detail {
 
 void Level::note_read(const char* reader, const Tensor& tensor) {
   const std::uint32_t position = wrapper_of(tensor)->position;
-  if (kind_ <= LevelKind::forward && (reads_.empty() || reads_.back().position < position))
-    reads_.push_back({reader, position});
+  if (kind_ > LevelKind::forward || (!reads_.empty() && reads_.back().position >= position)) return;
+  reads_.push_back({reader, position});
+  if (companion) companion->note_read();
 }
 
 void Level::require_no_read_before(const Tensor& result, const char* caller,

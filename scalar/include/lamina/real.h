@@ -2,6 +2,7 @@
 /// Real: a scalar type for code that was written as a template over `double`.
 #pragma once
 
+#include <lamina/detail/real_parts.h>
 #include <lamina/operators/elementwise.h>
 #include <lamina/operators/special.h>
 #include <lamina/tree.h>
@@ -9,55 +10,63 @@
 #include <cmath>
 #include <limits>
 
-// The functions of <cmath> that are Lamina's operators of the same name and meaning, and then those
-// that are made of several.
+// The functions of <cmath>: those whose slopes are computed inline, and the rest.
 // clang-format off
-#define LAMINA_REAL_OPERATORS(ROW)                                                                 \
-  ROW(abs) ROW(sqrt) ROW(exp) ROW(exp2) ROW(expm1) ROW(log) ROW(log2) ROW(log10) ROW(log1p)        \
-  ROW(sin) ROW(cos) ROW(tan) ROW(asin) ROW(acos) ROW(atan) ROW(sinh) ROW(cosh) ROW(tanh)           \
-  ROW(asinh) ROW(acosh) ROW(atanh) ROW(erf) ROW(erfc) ROW(lgamma) ROW(floor) ROW(ceil) ROW(trunc)
-#define LAMINA_REAL_BINARY_OPERATORS(ROW) ROW(pow) ROW(atan2) ROW(hypot) ROW(fmod) ROW(copysign)
-#define LAMINA_REAL_COMPOSITES(ROW) ROW(cbrt) ROW(round) ROW(nearbyint) ROW(logb) ROW(tgamma)
-#define LAMINA_REAL_BINARY_COMPOSITES(ROW)                                                         \
-  ROW(fmin) ROW(fmax) ROW(fdim) ROW(remainder) ROW(nextafter)
+#define LAMINA_REAL_INLINE(ROW) ROW(abs) ROW(sqrt) ROW(exp) ROW(log) ROW(sin) ROW(cos)
+#define LAMINA_REAL_UNARY(ROW)                                                                     \
+  ROW(exp2) ROW(expm1) ROW(log2) ROW(log10) ROW(log1p) ROW(tan) ROW(asin) ROW(acos) ROW(atan)      \
+  ROW(sinh) ROW(cosh) ROW(tanh) ROW(asinh) ROW(acosh) ROW(atanh) ROW(erf) ROW(erfc) ROW(lgamma)    \
+  ROW(tgamma) ROW(cbrt) ROW(floor) ROW(ceil) ROW(trunc) ROW(round) ROW(nearbyint) ROW(logb)
+#define LAMINA_REAL_BINARY(ROW)                                                                    \
+  ROW(pow) ROW(atan2) ROW(hypot) ROW(fmod) ROW(copysign) ROW(fmin) ROW(fmax) ROW(fdim)             \
+  ROW(remainder) ROW(nextafter)
+#define LAMINA_REAL_TESTS(ROW) ROW(isnan) ROW(isinf) ROW(isfinite) ROW(isnormal) ROW(signbit)
 // clang-format on
 
 namespace lamina {
 
-// C's functions on tensors. None reads a value.
-namespace detail::cmath {
-#define LAMINA_DECLARE_1(name) Tensor name(Tensor x);
-#define LAMINA_DECLARE_2(name) Tensor name(Tensor x, Tensor y);
-LAMINA_REAL_COMPOSITES(LAMINA_DECLARE_1)
-LAMINA_REAL_BINARY_COMPOSITES(LAMINA_DECLARE_2)
+// Each takes Reals of any kind. The tests are for those that hold a tensor.
+namespace detail::reals {
+#define LAMINA_DECLARE_1(name) RealParts name(RealParts x);
+#define LAMINA_DECLARE_2(name) RealParts name(RealParts x, RealParts y);
+#define LAMINA_DECLARE_TEST(name) [[gnu::cold]] bool name(RealParts x);
+LAMINA_REAL_INLINE(LAMINA_DECLARE_1)
+LAMINA_REAL_UNARY(LAMINA_DECLARE_1)
+LAMINA_REAL_BINARY(LAMINA_DECLARE_2)
+LAMINA_REAL_TESTS(LAMINA_DECLARE_TEST)
 #undef LAMINA_DECLARE_1
 #undef LAMINA_DECLARE_2
-Tensor min(Tensor x, Tensor y);
-Tensor max(Tensor x, Tensor y);
-Tensor fraction(Tensor x);
-Tensor signbit(Tensor x);
-Tensor isnormal(Tensor x);
-Tensor islessgreater(Tensor x, Tensor y);
-Tensor isunordered(Tensor x, Tensor y);
-Tensor hypot(Tensor x, Tensor y, Tensor z);
-Tensor fma(Tensor x, Tensor y, Tensor z);
-Tensor ldexp(Tensor x, long exponent);
-Tensor is_in_class(Tensor x, int category);
-}  // namespace detail::cmath
+#undef LAMINA_DECLARE_TEST
+RealParts neg(RealParts x), fraction(RealParts x);
+RealParts add(RealParts x, RealParts y), sub(RealParts x, RealParts y);
+RealParts mul(RealParts x, RealParts y), div(RealParts x, RealParts y);
+RealParts min(RealParts x, RealParts y), max(RealParts x, RealParts y);
+RealParts hypot(RealParts x, RealParts y, RealParts z), fma(RealParts x, RealParts y, RealParts z);
+RealParts lerp(RealParts x, RealParts y, RealParts t), ldexp(RealParts x, long exponent);
+[[gnu::cold]] bool holds(const char* caller, Tensor (*test)(Tensor, Tensor), RealParts x,
+                         RealParts y);
+[[gnu::cold]] bool islessgreater(RealParts x, RealParts y);
+[[gnu::cold]] bool isunordered(RealParts x, RealParts y);
+[[gnu::cold]] bool is_in_class(RealParts x, int category);
+[[gnu::cold]] double read(const char* caller, RealParts x, bool needs_derivative);
+[[gnu::cold]] void share_node(std::int64_t id) noexcept;
+[[gnu::cold]] void release_node(std::int64_t id) noexcept;
+Tensor tensor_of(RealParts x);
+}  // namespace detail::reals
 
 namespace detail {
 class FloatClass;
 }
 
 /// Stands in for `double` in templated code, which then runs under every transform. It holds a
-/// constant, at about the cost of a double, or a 0-d tensor. It has std::numeric_limits.
+/// constant, a number with its derivative, or a 0-d tensor. It has std::numeric_limits.
 ///
 /// Call its functions unqualified: `using std::sin; sin(x)`. Whatever gives a `bool` or an integer
 /// reads the value, which under vmap or jit needs `lift_branches`. Nothing that gives a Real does.
 class Real {
  public:
   /// A constant. Like a C++ number, it takes the width and the device of what it meets.
-  Real(double number = 0) noexcept : parts_{number, nullptr} {}
+  LAMINA_DETAIL_INLINE Real(double number = 0) noexcept : parts_{number} {}
   /// The value of a 0-d real tensor. An integer or a boolean becomes float64.
   explicit Real(const Tensor& zero_dim);
 
@@ -65,17 +74,22 @@ class Real {
   /// @{
 
   /// Copies are O(1) and independent.
-  Real(const Real& other) noexcept : parts_(other.parts_) {
-    if (parts_.node) parts_.node->owners.fetch_add(1, std::memory_order_relaxed);
+  LAMINA_DETAIL_INLINE Real(const Real& other) noexcept : Real(other.parts_) {
+    if (holds_tensor()) detail::reals::share_node(parts_.id);
   }
-  Real(Real&& other) noexcept : parts_(other.parts_) { other.parts_.node = nullptr; }
-  Real& operator=(Real other) noexcept {
-    parts_.constant = other.parts_.constant;
-    std::swap(parts_.node, other.parts_.node);
+  LAMINA_DETAIL_INLINE Real(Real&& other) noexcept : Real(other.parts_) {
+    if (holds_tensor()) other.parts_.id = 0;
+  }
+  LAMINA_DETAIL_INLINE Real& operator=(Real other) noexcept {
+    parts_.value = other.parts_.value;
+    parts_.weight = other.parts_.weight;
+    const std::int64_t old = parts_.id;
+    parts_.id = other.parts_.id;
+    other.parts_.id = old;
     return *this;
   }
   [[gnu::always_inline]] ~Real() {
-    if (parts_.node) release(parts_.node);
+    if (holds_tensor()) detail::reals::release_node(parts_.id);
   }
   /// @}
 
@@ -94,16 +108,12 @@ class Real {
 
   /// @name Arithmetic and comparisons
   /// @{
-#define LAMINA_REAL_ARITHMETIC(symbol, name)                                    \
-  friend Real operator symbol(const Real& x, const Real& y) {                   \
-    if (are_constant(x, y)) return x.parts_.constant symbol y.parts_.constant;  \
-    return Real(apply(#name, lamina::operator symbol, x.parts_, y.parts_));     \
-  }                                                                             \
-  Real& operator symbol##=(const Real& y) {                                     \
-    if (are_constant(*this, y)) parts_.constant symbol## = y.parts_.constant;   \
-    else *this = Real(apply(#name, lamina::operator symbol, parts_, y.parts_)); \
-    return *this;                                                               \
-  }
+#define LAMINA_REAL_ARITHMETIC(symbol, name)                                       \
+  LAMINA_DETAIL_INLINE friend Real operator symbol(const Real& x, const Real& y) { \
+    return computed<detail::slopes::name##_slopes, detail::reals::name>(           \
+        x.parts_.value symbol y.parts_.value, x, y);                               \
+  }                                                                                \
+  LAMINA_DETAIL_INLINE Real& operator symbol##=(const Real& y) { return *this = *this symbol y; }
   /// As for a double.
   LAMINA_REAL_ARITHMETIC(+, add)
   LAMINA_REAL_ARITHMETIC(-, sub)
@@ -111,18 +121,19 @@ class Real {
   LAMINA_REAL_ARITHMETIC(/, div)
 #undef LAMINA_REAL_ARITHMETIC
   friend Real operator+(const Real& x) { return x; }
-  friend Real operator-(const Real& x) {
-    return x.is_constant() ? Real(-x.parts_.constant) : Real(apply("neg", neg, x.parts_));
+  LAMINA_DETAIL_INLINE friend Real operator-(const Real& x) {
+    return computed<detail::slopes::neg_slopes, detail::reals::neg>(-x.parts_.value, x);
   }
   Real& operator++() { return *this += 1; }
   Real& operator--() { return *this -= 1; }
   Real operator++(int) { return std::exchange(*this, *this + 1); }
   Real operator--(int) { return std::exchange(*this, *this - 1); }
 
-#define LAMINA_REAL_COMPARISON(symbol, name)                                         \
-  friend bool operator symbol(const Real& x, const Real& y) {                        \
-    return are_constant(x, y) ? x.parts_.constant symbol y.parts_.constant           \
-                              : holds("operator" #symbol, name, x.parts_, y.parts_); \
+#define LAMINA_REAL_COMPARISON(symbol, name)                                           \
+  LAMINA_DETAIL_INLINE friend bool operator symbol(const Real& x, const Real& y) {     \
+    return are_numbers(x, y)                                                           \
+               ? x.parts_.value symbol y.parts_.value                                  \
+               : detail::reals::holds("operator" #symbol, name, x.parts(), y.parts()); \
   }
   LAMINA_REAL_COMPARISON(<, lt)
   LAMINA_REAL_COMPARISON(>, gt)
@@ -134,62 +145,60 @@ class Real {
 
   /// @name The functions of `<cmath>`, and `min` and `max`
   /// @{
-#define LAMINA_REAL_1(name, on_tensors)                       \
-  friend Real name(const Real& x) {                           \
-    if (x.is_constant()) return std::name(x.parts_.constant); \
-    return Real(apply(#name, on_tensors::name, x.parts_));    \
+#define LAMINA_REAL_INLINE_1(name)                                                                 \
+  LAMINA_DETAIL_INLINE friend Real name(const Real& x) {                                           \
+    return computed<detail::slopes::name##_slopes, detail::reals::name>(std::name(x.parts_.value), \
+                                                                        x);                        \
   }
-#define LAMINA_REAL_2(name, on_tensors)                                             \
-  friend Real name(const Real& x, const Real& y) {                                  \
-    if (are_constant(x, y)) return std::name(x.parts_.constant, y.parts_.constant); \
-    return Real(apply(#name, on_tensors::name, x.parts_, y.parts_));                \
+#define LAMINA_REAL_1(name)                                        \
+  friend Real name(const Real& x) {                                \
+    return x.is_constant() ? Real(std::name(x.parts_.value))       \
+                           : Real(detail::reals::name(x.parts())); \
   }
-#define LAMINA_REAL_OPERATOR_1(name) LAMINA_REAL_1(name, lamina)
-#define LAMINA_REAL_OPERATOR_2(name) LAMINA_REAL_2(name, lamina)
-#define LAMINA_REAL_COMPOSITE_1(name) LAMINA_REAL_1(name, detail::cmath)
-#define LAMINA_REAL_COMPOSITE_2(name) LAMINA_REAL_2(name, detail::cmath)
+#define LAMINA_REAL_2(name)                                                      \
+  friend Real name(const Real& x, const Real& y) {                               \
+    return are_constant(x, y) ? Real(std::name(x.parts_.value, y.parts_.value))  \
+                              : Real(detail::reals::name(x.parts(), y.parts())); \
+  }
   /// Means what the standard says.
-  LAMINA_REAL_OPERATORS(LAMINA_REAL_OPERATOR_1)
-  LAMINA_REAL_BINARY_OPERATORS(LAMINA_REAL_OPERATOR_2)
-  LAMINA_REAL_COMPOSITES(LAMINA_REAL_COMPOSITE_1)
-  LAMINA_REAL_BINARY_COMPOSITES(LAMINA_REAL_COMPOSITE_2)
-  LAMINA_REAL_COMPOSITE_2(min)
-  LAMINA_REAL_COMPOSITE_2(max)
+  LAMINA_REAL_INLINE(LAMINA_REAL_INLINE_1)
+  LAMINA_REAL_UNARY(LAMINA_REAL_1)
+  LAMINA_REAL_BINARY(LAMINA_REAL_2)
+#undef LAMINA_REAL_INLINE_1
 #undef LAMINA_REAL_1
 #undef LAMINA_REAL_2
-#undef LAMINA_REAL_OPERATOR_1
-#undef LAMINA_REAL_OPERATOR_2
-#undef LAMINA_REAL_COMPOSITE_1
-#undef LAMINA_REAL_COMPOSITE_2
 
+  LAMINA_DETAIL_INLINE friend Real min(const Real& x, const Real& y) {
+    if (x.folds() && y.folds())
+      return Real(y.parts_.value < x.parts_.value ? y.parts() : x.parts());
+    return Real(detail::reals::min(x.parts(), y.parts()));
+  }
+  LAMINA_DETAIL_INLINE friend Real max(const Real& x, const Real& y) {
+    if (x.folds() && y.folds())
+      return Real(x.parts_.value < y.parts_.value ? y.parts() : x.parts());
+    return Real(detail::reals::max(x.parts(), y.parts()));
+  }
   friend Real fabs(const Real& x) { return abs(x); }
   friend Real rint(const Real& x) { return nearbyint(x); }
   friend Real nexttoward(const Real& x, const Real& y) { return nextafter(x, y); }
   friend Real hypot(const Real& x, const Real& y, const Real& z) {
-    if (are_constant(x, y, z))
-      return std::hypot(std::hypot(x.parts_.constant, y.parts_.constant), z.parts_.constant);
-    return wrapping(detail::cmath::hypot(x.operand(), y.operand(), z.operand()));
+    return Real(detail::reals::hypot(x.parts(), y.parts(), z.parts()));
   }
   friend Real fma(const Real& x, const Real& y, const Real& z) {
-    if (are_constant(x, y, z))
-      return std::fma(x.parts_.constant, y.parts_.constant, z.parts_.constant);
-    return wrapping(detail::cmath::fma(x.operand(), y.operand(), z.operand()));
+    if (are_constant(x, y, z)) return std::fma(x.parts_.value, y.parts_.value, z.parts_.value);
+    return Real(detail::reals::fma(x.parts(), y.parts(), z.parts()));
   }
   friend Real lerp(const Real& x, const Real& y, const Real& t) {
-    if (are_constant(x, y, t))
-      return std::lerp(x.parts_.constant, y.parts_.constant, t.parts_.constant);
-    return wrapping(lamina::lerp(x.operand(), y.operand(), t.operand()));
+    return Real(detail::reals::lerp(x.parts(), y.parts(), t.parts()));
   }
   friend Real scalbln(const Real& x, long exponent) {
-    if (x.is_constant()) return std::scalbln(x.parts_.constant, exponent);
-    return wrapping(detail::cmath::ldexp(x.operand(), exponent));
+    return Real(detail::reals::ldexp(x.parts(), exponent));
   }
   friend Real scalbn(const Real& x, int exponent) { return scalbln(x, exponent); }
   friend Real ldexp(const Real& x, int exponent) { return scalbln(x, exponent); }
   friend Real modf(Real x, Real* whole) {
     *whole = trunc(x);
-    if (x.is_constant()) return std::modf(x.parts_.constant, &x.parts_.constant);
-    return Real(apply("modf", detail::cmath::fraction, x.parts_));
+    return Real(detail::reals::fraction(x.parts()));
   }
 
   friend Real frexp(const Real& x, int* exponent) {
@@ -206,28 +215,23 @@ class Real {
   friend long lrint(const Real& x) { return std::lrint(x.value("lrint")); }
   friend long long llrint(const Real& x) { return std::llrint(x.value("llrint")); }
 
-#define LAMINA_REAL_TEST(name, on_tensors)                             \
-  friend bool name(const Real& x) {                                    \
-    return x.is_constant() ? std::name(x.parts_.constant)              \
-                           : holds(#name, on_tensors::name, x.parts_); \
+#define LAMINA_REAL_TEST(name)                                                            \
+  friend bool name(const Real& x) {                                                       \
+    return x.holds_tensor() ? detail::reals::name(x.parts()) : std::name(x.parts_.value); \
   }
-  LAMINA_REAL_TEST(isnan, lamina)
-  LAMINA_REAL_TEST(isinf, lamina)
-  LAMINA_REAL_TEST(isfinite, lamina)
-  LAMINA_REAL_TEST(isnormal, detail::cmath)
-  LAMINA_REAL_TEST(signbit, detail::cmath)
+  LAMINA_REAL_TESTS(LAMINA_REAL_TEST)
 #undef LAMINA_REAL_TEST
   friend bool isless(const Real& x, const Real& y) { return x < y; }
   friend bool islessequal(const Real& x, const Real& y) { return x <= y; }
   friend bool isgreater(const Real& x, const Real& y) { return x > y; }
   friend bool isgreaterequal(const Real& x, const Real& y) { return x >= y; }
   friend bool islessgreater(const Real& x, const Real& y) {
-    if (are_constant(x, y)) return std::islessgreater(x.parts_.constant, y.parts_.constant);
-    return holds("islessgreater", detail::cmath::islessgreater, x.parts_, y.parts_);
+    return are_numbers(x, y) ? std::islessgreater(x.parts_.value, y.parts_.value)
+                             : detail::reals::islessgreater(x.parts(), y.parts());
   }
   friend bool isunordered(const Real& x, const Real& y) {
-    if (are_constant(x, y)) return std::isunordered(x.parts_.constant, y.parts_.constant);
-    return holds("isunordered", detail::cmath::isunordered, x.parts_, y.parts_);
+    return are_numbers(x, y) ? std::isunordered(x.parts_.value, y.parts_.value)
+                             : detail::reals::isunordered(x.parts(), y.parts());
   }
   friend inline detail::FloatClass fpclassify(const Real& x);
   /// @}
@@ -238,41 +242,44 @@ class Real {
  private:
   friend struct detail::TreeTraits<Real>;
   friend class detail::FloatClass;
+  friend std::vector<Real> to_reals(const Tensor& tensor);
   friend Tensor from_reals(std::span<const Real> reals);
 
-  using Unary = Tensor (*)(Tensor);
-  using Binary = Tensor (*)(Tensor, Tensor);
-  // Compiled code takes these by value. So a Real's address never escapes, and the compiler keeps
-  // constants in registers.
-  struct Parts {
-    double constant;
-    detail::TensorNode* node;  // null for a constant
-  };
-
-  // Takes over one count of the node's owners.
-  explicit Real(Parts computed) noexcept : parts_(computed) {}
-  // The tensor may have any shape. `holding` also checks it, and makes it a constant if it can.
-  static Real wrapping(const Tensor& tensor) { return Real(share(tensor)); }
+  // Takes over one count of a node's owners.
+  // The parts are copied one by one, since one wide load must wait for two narrow stores to finish.
+  LAMINA_DETAIL_INLINE explicit Real(const detail::RealParts& parts) noexcept
+      : parts_{parts.value, parts.weight, parts.id} {}
+  template <class Slopes, auto general, class... Operands>
+  LAMINA_DETAIL_INLINE static Real computed(double out, const Operands&... operands) {
+    const detail::RealSlope slope =
+        detail::reals::slope_of<Slopes, general>(out, operands.parts_...);
+    return Real(detail::RealParts{out, slope.weight, slope.id});
+  }
+  // The tensor may have any shape. It is checked, and taken apart if that can be done.
   static Real holding(const Tensor& tensor);
 
-  bool is_constant() const { return !parts_.node; }
-  static bool are_constant(const auto&... each) { return (each.is_constant() && ...); }
-  Tensor operand() const { return operand(parts_); }
-  double value(const char* caller, bool needs_derivative = false) const {
-    return is_constant() ? parts_.constant : read(caller, parts_, needs_derivative);
+  LAMINA_DETAIL_INLINE bool is_constant() const { return parts_.id == 0; }
+  LAMINA_DETAIL_INLINE bool holds_tensor() const { return parts_.id > 0; }
+  LAMINA_DETAIL_INLINE bool folds() const {
+    return is_constant() || parts_.id < detail::InlineGate::limit();
   }
-
-  static Parts share(const Tensor& tensor);
-  [[gnu::cold]] static void release(detail::TensorNode* node) noexcept;
-  static Tensor operand(Parts x);
-  [[gnu::cold]] static Parts apply(const char* caller, Unary function, Parts x);
-  [[gnu::cold]] static Parts apply(const char* caller, Binary function, Parts x, Parts y);
-  [[gnu::cold]] static bool holds(const char* caller, Unary test, Parts x);
-  [[gnu::cold]] static bool holds(const char* caller, Binary test, Parts x, Parts y);
-  [[gnu::cold]] static double read(const char* caller, Parts x, bool needs_derivative);
+  LAMINA_DETAIL_INLINE static bool are_constant(const auto&... each) {
+    return (each.parts_.id | ...) == 0;
+  }
+  LAMINA_DETAIL_INLINE static bool are_numbers(const Real& x, const Real& y) {
+    return !x.holds_tensor() && !y.holds_tensor();
+  }
+  double value(const char* caller, bool needs_derivative = false) const {
+    return is_constant() || (!holds_tensor() && !needs_derivative)
+               ? parts_.value
+               : detail::reals::read(caller, parts_, needs_derivative);
+  }
+  LAMINA_DETAIL_INLINE detail::RealParts parts() const {
+    return {parts_.value, parts_.weight, parts_.id};
+  }
   std::ostream& print(std::ostream& stream) const;
 
-  Parts parts_;
+  detail::RealParts parts_;  // see Note [Real's parts]
 };
 
 /// The elements of a real tensor, in row-major order.
@@ -298,13 +305,12 @@ class FloatClass {
     return FP_NAN;
   }
   bool operator==(int category) const {
-    return x_.is_constant() ? std::fpclassify(x_.parts_.constant) == category : is_in(category);
+    return x_.holds_tensor() ? reals::is_in_class(x_.parts(), category)
+                             : std::fpclassify(x_.parts_.value) == category;
   }
   bool operator==(const FloatClass& other) const { return *this == static_cast<int>(other); }
 
  private:
-  bool is_in(int category) const;
-
   Real x_;
 };
 
@@ -313,7 +319,7 @@ struct TreeTraits<Real> {
   static constexpr bool is_tree = true;
 
   static TreeSpec flatten(const Real& leaf, std::vector<Tensor>& leaves) {
-    leaves.push_back(leaf.operand());
+    leaves.push_back(reals::tensor_of(leaf.parts()));
     return {};
   }
   template <class Leaf>
@@ -333,10 +339,10 @@ inline detail::FloatClass fpclassify(const Real& x) { return detail::FloatClass(
 
 }  // namespace lamina
 
-#undef LAMINA_REAL_OPERATORS
-#undef LAMINA_REAL_BINARY_OPERATORS
-#undef LAMINA_REAL_COMPOSITES
-#undef LAMINA_REAL_BINARY_COMPOSITES
+#undef LAMINA_REAL_INLINE
+#undef LAMINA_REAL_UNARY
+#undef LAMINA_REAL_BINARY
+#undef LAMINA_REAL_TESTS
 
 /// @cond
 // Those of double. The values are Reals, so that `std::max(x, epsilon())` compiles.

@@ -1,7 +1,10 @@
-// The functions of <cmath> that Lamina has no operator for, or one with another meaning.
-#include <lamina/real.h>
+#include "real/cmath.h"
+
+#include <lamina/operators/elementwise.h>
+#include <lamina/operators/special.h>
 
 #include <algorithm>
+#include <cmath>
 #include <numbers>
 
 #include "operators/promotion.h"

@@ -1,12 +1,13 @@
-// What a Real does when it holds a tensor.
+// Between Reals and tensors.
 #include <lamina/factories.h>
 #include <lamina/operators/shape.h>
 #include <lamina/real.h>
 
-#include <algorithm>
 #include <ostream>
 
+#include "differentiation/real_level.h"
 #include "operators/promotion.h"
+#include "real/nodes.h"
 
 namespace lamina {
 
@@ -45,63 +46,45 @@ Real Real::holding(const Tensor& tensor) {
   const OperatorScope scope("Real");
   Tensor value = as_floating(tensor);
   if (value.dim() == 0 && is_plain_data(value)) return value.item();
-  return wrapping(value);
+  if (RealLevel* level = value.dim() == 0 ? RealLevel::taking(value) : nullptr)
+    return Real(level->take_apart(value)[0]);
+  return Real(reals::parts_holding(value));
 }
 
-Real::Parts Real::share(const Tensor& tensor) {
-  auto& node = const_cast<TensorNode&>(node_of(tensor));
-  node.owners.fetch_add(1, std::memory_order_relaxed);
-  return {0, &node};
+void reals::share_node(std::int64_t id) noexcept {
+  node_at(id)->owners.fetch_add(1, std::memory_order_relaxed);
 }
 
-void Real::release(TensorNode* node) noexcept { detail::release(node); }
+void reals::release_node(std::int64_t id) noexcept { release(node_at(id)); }
 
-Tensor Real::operand(Parts x) {
-  if (!x.node) return x.constant;
-  x.node->owners.fetch_add(1, std::memory_order_relaxed);
-  return TensorAccess::adopt(x.node);
+Tensor reals::tensor_of(RealParts x) {
+  if (x.id > 0) {
+    share_node(x.id);
+    return TensorAccess::adopt(node_at(x.id));
+  }
+  RealLevel* level = RealLevel::of(x.id);
+  return level ? level->tensor_of({&x, 1}, {}) : Tensor(x.value);
 }
 
-Tensor Real::tensor() const { return is_constant() ? lamina::tensor(parts_.constant) : operand(); }
+Tensor Real::tensor() const {
+  const OperatorScope scope("Real");
+  return holds_tensor() || RealLevel::of(parts_.id) ? reals::tensor_of(parts_)
+                                                    : lamina::tensor(parts_.value);
+}
 
-Real::Parts Real::apply(const char* caller, Unary function, Parts x) {
+double reals::read(const char* caller, RealParts x, bool needs_derivative) {
   const OperatorScope scope(caller);
-  return share(function(operand(x)));
-}
-
-Real::Parts Real::apply(const char* caller, Binary function, Parts x, Parts y) {
-  const OperatorScope scope(caller);
-  return share(function(operand(x), operand(y)));
-}
-
-bool Real::holds(const char* caller, Unary test, Parts x) {
-  const OperatorScope scope(caller);
-  return test(operand(x)).item<bool>();
-}
-
-bool Real::holds(const char* caller, Binary test, Parts x, Parts y) {
-  const OperatorScope scope(caller);
-  return test(operand(x), operand(y)).item<bool>();
-}
-
-bool FloatClass::is_in(int category) const {
-  const OperatorScope scope("fpclassify");
-  return cmath::is_in_class(x_.operand(), category).item<bool>();
-}
-
-double Real::read(const char* caller, Parts x, bool needs_derivative) {
-  const OperatorScope scope(caller);
-  const Tensor held = operand(x);
-  if (needs_derivative && !known_number(held) && is_differentiated(held))
+  const Tensor held = x.id > 0 ? tensor_of(x) : Tensor(x.value);
+  if (needs_derivative && (RealLevel::of(x.id) || (!known_number(held) && is_differentiated(held))))
     fail<TransformError>(
         "a cast to a floating-point type would lose the derivative. Keep the value a Real, or "
         "write detach(x.tensor()).item() if that is meant.");
-  const Tensor number = readable(held);
-  return number.item();
+  return x.id > 0 ? readable(held).item() : x.value;
 }
 
 std::ostream& Real::print(std::ostream& stream) const {
-  const Tensor held = operand();
+  if (!holds_tensor()) return stream << parts_.value;
+  const Tensor held = reals::tensor_of(parts_);
   const Tensor& shown = innermost_value(held);
   if (shown.defined() && shown.dim() == 0) return stream << shown.item();
   return stream << held;
@@ -115,6 +98,11 @@ std::vector<Real> to_reals(const Tensor& tensor) {
     return {constants.begin(), constants.end()};
   }
   std::vector<Real> reals;
+  if (RealLevel* level = RealLevel::taking(values)) {
+    reals.reserve(values.numel());
+    for (const RealParts& parts : level->take_apart(values)) reals.push_back(Real(parts));
+    return reals;
+  }
   for (const Tensor& element : unbind(reshape(values, {values.numel()})))
     reals.emplace_back(element);
   return reals;
@@ -122,16 +110,18 @@ std::vector<Real> to_reals(const Tensor& tensor) {
 
 Tensor from_reals(std::span<const Real> reals) {
   const OperatorScope scope("from_reals");
-  if (std::ranges::all_of(reals, &Real::is_constant)) {
-    std::vector<double> constants;
-    constants.reserve(reals.size());
-    for (const Real& each : reals) constants.push_back(each.parts_.constant);
-    return tensor(constants);
+  std::vector<RealParts> parts;
+  parts.reserve(reals.size());
+  for (const Real& each : reals) parts.push_back(each.parts_);
+  if (const std::optional<RealLevel*> level = RealLevel::shared_by(parts)) {
+    const Shape shape{std::ssize(parts)};
+    return *level ? (*level)->tensor_of(parts, shape)
+                  : tensor_of_numbers(parts, &RealParts::value, shape);
   }
   Tensors elements;
   elements.reserve(reals.size());
-  for (const Real& each : reals) {
-    if (elements.emplace_back(each.operand()).dim() != 0)
+  for (const RealParts& each : parts) {
+    if (elements.emplace_back(reals::tensor_of(each)).dim() != 0)
       fail<ShapeError>("element ", elements.size() - 1, " holds a batch or a block of shape ",
                        elements.back().shape(),
                        ". Stack each one's tensor() along the dimension that you mean.");

@@ -1,0 +1,102 @@
+#include "differentiation/real_level.h"
+
+#include "checks/anomaly.h"
+#include "differentiation/forward_reals.h"
+#include "differentiation/reverse_reals.h"
+#include "support/messages.h"
+#include "support/traps.h"
+
+namespace lamina::detail {
+namespace {
+
+bool is_plain(const Tensor& tensor) {
+  return tensor.defined() && !wrapper_of(tensor) && tensor.device().is_cpu();
+}
+
+bool can_be_numbers(const Wrapper& wrapper) {
+  if (wrapper.kind > LevelKind::forward || wrapper.dtype != float64 || wrapper.is_derivative ||
+      !is_plain(wrapper.value))
+    return false;
+  return wrapper.kind == LevelKind::reverse ||
+         (is_plain(wrapper.tangent) && (!wrapper.mask.defined() || is_plain(wrapper.mask)));
+}
+
+}  // namespace
+
+RealLevel::RealLevel(Level& level, Channel& channel, bool folds)
+    : level_(level),
+      folds_(folds),
+      first_id_(channel.first_id() | (folds ? 0 : unfolding_bit)),
+      channel_(channel) {}
+
+RealLevel* RealLevel::taking(const Tensor& tensor) {
+  const Wrapper* wrapper = wrapper_of(tensor);
+  if (!wrapper || !can_be_numbers(*wrapper) || detects_anomalies() || is_tracing()) return nullptr;
+  Level* level = VisibleLevels::innermost;
+  while (level && !level->own_wrapper(tensor)) level = level->below();
+  if (!level) return nullptr;
+  auto* reverse = wrapper->kind == LevelKind::reverse ? static_cast<ReverseLevel*>(level) : nullptr;
+  if (reverse && reverse->is_sweeping()) return nullptr;
+  if (level->companion) return static_cast<RealLevel*>(level->companion.get());
+
+  Channel* channel = Channel::take();
+  if (!channel) return nullptr;
+  std::shared_ptr<RealLevel> made;
+  try {
+    if (reverse) {
+      const auto reals = std::make_shared<ReverseReals>(*reverse, *channel);
+      reverse->recording().side = reals;
+      made = reals;
+    } else {
+      made = std::make_shared<ForwardReals>(static_cast<ForwardLevel&>(*level), *channel);
+    }
+  } catch (...) {
+    channel->give_back(0);
+    throw;
+  }
+  channel->open(made.get());
+  level->companion = made;
+  if (level->read_count() > 0) made->note_read();
+  // A slope may be infinite where the value is not. See Note [traps].
+  if (may_trap()) made->close_gate();
+  return made.get();
+}
+
+Tensor RealLevel::tensor_of(std::span<const RealParts> reals, const Shape& shape) {
+  if (!is_own_thread())
+    fail<TransformError>(
+        "a Real belongs to a derivative that is running on another thread. A worker may compute "
+        "with it, but only that thread can make a tensor of it, or mix it with another "
+        "derivative's.");
+  const VisibleLevels hidden(nullptr);
+  Tensor tensor = put_together(reals, tensor_of_numbers(reals, &RealParts::value, shape));
+  if (const Wrapper* wrapper = wrapper_of(tensor);
+      wrapper && shape.size() == 0 && is_sole_owner(tensor))
+    const_cast<Wrapper*>(wrapper)->reads_before = reads_before(reals[0].id);
+  return tensor;
+}
+
+void RealLevel::close_gate() {
+  if (!std::exchange(has_closed_gate_, true)) InlineGate::close();
+}
+
+void RealLevel::note_read() {
+  if (folds_) close_gate();
+}
+
+// A scope that ends on another thread cannot reach its own thread's gate, which is only slower
+// closed.
+void RealLevel::note_close() noexcept {
+  if (has_closed_gate_ && is_own_thread()) InlineGate::reopen();
+  channel_.give_back(finish());
+}
+
+Tensor tensor_of_numbers(std::span<const RealParts> reals, double RealParts::*part,
+                         const Shape& shape) {
+  Tensor tensor = allocate({shape, float64, Device::cpu()});
+  for (std::size_t i = 0; i < reals.size(); ++i)
+    plain(tensor).elements<double>()[i] = reals[i].*part;
+  return tensor;
+}
+
+}  // namespace lamina::detail

@@ -1,0 +1,53 @@
+// The entries of a scalar tape, which any number of threads may write.
+//
+// A sweep goes down the slots, so an entry must lie above its operands. Each thread leases a run of
+// slots from the top. If it meets an operand above its place, it drops the rest of its lease, and
+// takes a new one. A dropped slot, like an input, has no operands: both are slot 0, which stands
+// for nothing.
+#pragma once
+
+#include <lamina/detail/real_parts.h>
+
+#include <memory>
+#include <vector>
+
+namespace lamina::detail {
+
+using Slot = std::uint32_t;
+
+class ScalarTape {
+ public:
+  using Chunk = std::shared_ptr<TapeEntry>;
+
+  explicit ScalarTape(std::int64_t first_id) : base_(static_cast<std::uint64_t>(first_id)) {}
+  ScalarTape(const ScalarTape&) = delete;
+  ScalarTape& operator=(const ScalarTape&) = delete;
+  ~ScalarTape() { end_leases(); }
+
+  RealParts add(double value, const TapeEntry& entry);
+  // The first of that many slots with no operands, above every entry so far.
+  Slot add_inputs(std::int64_t count);
+  // Makes each thread's next entry go above every slot so far, and returns their number.
+  Slot end_leases() noexcept;
+  // Forgets the slots from `top` on. From now on, slot 0 has that identifier.
+  void rewind(Slot top, std::int64_t first_id);
+
+  // Those that hold the slots from `first` to below `end`, all written. It ends the leases.
+  std::vector<Chunk> chunks(Slot first, Slot end);
+
+ private:
+  struct Writer;
+
+  // These need the lock.
+  Slot take_slots(std::int64_t count);
+  void clear(Slot first, Slot end) const;
+
+  void lease();
+
+  std::uint64_t base_;
+  Slot top_ = 1;
+  std::vector<Chunk> chunks_;
+  std::vector<Writer*> writers_;  // whose cursors are on this tape
+};
+
+}  // namespace lamina::detail

@@ -1,0 +1,30 @@
+// The backward sweep over a segment of a scalar tape. It is an operation, so its cotangents may be
+// batched, traced or differentiated.
+#pragma once
+
+#include "differentiation/scalar_tape.h"
+#include "levels/operation.h"
+
+namespace lamina::detail {
+
+// A value that varies as `weight` times a slot.
+struct Term {
+  Slot slot = 0;
+  double weight = 0;
+};
+
+// Those of the wanted slots, and then those of `earlier`.
+struct SweptCotangents {
+  // From that position on. It is undefined if it is known that nothing reaches any of it.
+  Cotangent part(std::int64_t first, const Shape& shape) const;
+
+  Tensor values, mask;
+  std::vector<Slot> earlier;  // what the segment reads from below its first slot, in rising order
+};
+
+// The elements of `seeds`, in turn, are the cotangents of the terms. No wanted slot is below
+// `first`.
+SweptCotangents sweep_backward(ScalarTape& tape, Slot first, std::vector<Term> terms,
+                               const Cotangents& seeds, std::vector<Slot> wanted);
+
+}  // namespace lamina::detail

@@ -1,0 +1,238 @@
+// Real's functions, for operands of any kind. Each is computed on the numbers if one level at most
+// differentiates them, and otherwise on tensors.
+#include <lamina/factories.h>
+#include <lamina/real.h>
+
+#include "differentiation/real_level.h"
+#include "math/formulas.h"
+#include "math/special/gamma.h"
+#include "real/cmath.h"
+#include "real/nodes.h"
+#include "rules/partials.h"
+#include "support/provenance.h"
+#include "support/traps.h"
+
+namespace lamina::detail::partials {
+namespace {
+
+using slopes::sign, slopes::zero, std::cos, std::cosh, std::round, std::sin, std::sinh;
+
+double tanh_slope(double x) { return math::Formula<Primitive::tanh_slope>::apply(x, 0.0, 0.0); }
+
+LAMINA_PARTIALS(LAMINA_DETAIL_SLOPES)
+
+}  // namespace
+}  // namespace lamina::detail::partials
+
+namespace lamina::detail::reals {
+namespace {
+
+// Computes on numbers whose identifiers are all 0 or of one level, which is null if there is none.
+class Numbers {
+ public:
+  explicit Numbers(RealLevel* level) : level_(level) {}
+
+  // The weights are those of the result.
+  RealParts sum(double value, RealParts x, RealParts y = {}) const {
+    return x.id == 0 && y.id == 0 ? RealParts{value} : level_->sum(value, x, y);
+  }
+  RealParts scaled(double value, RealParts x, double slope) const {
+    return sum(value, times(x, slope));
+  }
+  static RealParts times(RealParts x, double slope) { return {x.value, x.weight * slope, x.id}; }
+
+  template <class Slopes>
+  RealParts by_row(double out, RealParts x, RealParts y = {}) const {
+    if (x.id != 0) x.weight = Slopes::of_x(x.weight, x.value, y.value, out);
+    if (y.id != 0) y.weight = Slopes::of_y(y.weight, x.value, y.value, out);
+    return sum(out, x, y);
+  }
+
+ private:
+  RealLevel* level_;
+};
+
+template <class OnNumbers, class OnTensors, class... Parts>
+RealParts compute(const char* caller, const OnNumbers& on_numbers, const OnTensors& on_tensors,
+                  Parts... operands) {
+  const auto resolved = [](RealParts x) {
+    return x.id >= 0 || RealLevel::of(x.id) ? x : RealParts{x.value};
+  };
+  const std::optional<RealLevel*> level = RealLevel::shared_by(std::array{operands...});
+  // A trace must see the work, or a body that writes to a Real that it captured would go unnoticed.
+  if (level && (!*level || InlineGate::is_open() || !is_tracing())) {
+    const WithoutTraps quiet;
+    return on_numbers(Numbers(*level), resolved(operands)...);
+  }
+  const OperatorScope scope(caller);
+  return parts_holding(on_tensors(tensor_of(operands)...));
+}
+
+template <class Test, class... Parts>
+bool test_tensors(const char* caller, const Test& test, Parts... operands) {
+  const OperatorScope scope(caller);
+  // A condition has no derivative, so a number need not go on the tape.
+  return test((operands.id > 0   ? tensor_of(operands)
+               : operands.id < 0 ? tensor(operands.value)
+                                 : Tensor(operands.value))...)
+      .template item<bool>();
+}
+
+// Where NaN is not one of the two, C's fmin and fmax are the operators minimum and maximum.
+template <class Slopes>
+RealParts extreme(const Numbers& numbers, double out, RealParts x, RealParts y) {
+  if (std::isnan(x.value) || std::isnan(y.value))
+    return numbers.sum(out, std::isnan(x.value) ? y : x);
+  return numbers.by_row<Slopes>(out, x.value == out ? x : RealParts{x.value},
+                                y.value == out ? y : RealParts{y.value});
+}
+
+double fraction_of(double x) { return std::modf(x, &x); }
+double digamma(double x) { return math::lgamma_derivative(x, 1); }
+
+}  // namespace
+
+// `on_numbers` may use x, y, z and `numbers`.
+#define LAMINA_ON_TENSORS(function) [](auto... each) { return function(std::move(each)...); }
+#define LAMINA_UNARY(name, on_tensors, ...)                                     \
+  RealParts name(RealParts first) {                                             \
+    return compute(                                                             \
+        #name,                                                                  \
+        []([[maybe_unused]] const Numbers& numbers, RealParts x) -> RealParts { \
+          return __VA_ARGS__;                                                   \
+        },                                                                      \
+        LAMINA_ON_TENSORS(on_tensors), first);                                  \
+  }
+#define LAMINA_BINARY(name, on_tensors, ...)                                                       \
+  RealParts name(RealParts first, RealParts second) {                                              \
+    return compute(                                                                                \
+        #name,                                                                                     \
+        [](const Numbers& numbers, RealParts x, RealParts y) -> RealParts { return __VA_ARGS__; }, \
+        LAMINA_ON_TENSORS(on_tensors), first, second);                                             \
+  }
+
+// Those that have a row in the table of partials. These are frequent, so they try to fold first.
+#define LAMINA_UNARY_ROW(name)                                                   \
+  RealParts name(RealParts first) {                                              \
+    using Slopes = partials::name##_slopes;                                      \
+    if (first.id < InlineGate::limit()) {                                        \
+      const double out = std::name(first.value);                                 \
+      return {out, Slopes::of_x(first.weight, first.value, 0.0, out), first.id}; \
+    }                                                                            \
+    return compute(                                                              \
+        #name,                                                                   \
+        [](const Numbers& numbers, RealParts x) {                                \
+          return numbers.by_row<Slopes>(std::name(x.value), x);                  \
+        },                                                                       \
+        LAMINA_ON_TENSORS(lamina::name), first);                                 \
+  }
+#define LAMINA_BINARY_ROW(name, on_tensors, value) \
+  LAMINA_BINARY(name, on_tensors, numbers.by_row<partials::name##_slopes>(value, x, y))
+
+// clang-format off
+LAMINA_UNARY_ROW(abs) LAMINA_UNARY_ROW(sqrt) LAMINA_UNARY_LIBM(LAMINA_UNARY_ROW)
+
+LAMINA_UNARY(neg,        lamina::neg,       numbers.by_row<partials::neg_slopes>(-x.value, x))
+LAMINA_BINARY_ROW(add,   lamina::operator+, x.value + y.value)
+LAMINA_BINARY_ROW(sub,   lamina::operator-, x.value - y.value)
+LAMINA_BINARY_ROW(mul,   lamina::operator*, x.value * y.value)
+LAMINA_BINARY_ROW(div,   lamina::operator/, x.value / y.value)
+LAMINA_BINARY_ROW(atan2, lamina::atan2,     std::atan2(x.value, y.value))
+LAMINA_BINARY_ROW(hypot, lamina::hypot,     std::hypot(x.value, y.value))
+LAMINA_BINARY_ROW(fmod,  lamina::fmod,      std::fmod(x.value, y.value))
+
+// A partial that is no term at all must not meet an infinite weight.
+LAMINA_BINARY(pow,      lamina::pow,      y.id == 0 && y.value == 0 ? RealParts{1}
+    : numbers.by_row<partials::pow_slopes>(partials::pow(x.value, y.value), x, y))
+LAMINA_BINARY(copysign, lamina::copysign,
+    numbers.by_row<partials::copysign_slopes>(std::copysign(x.value, y.value), x, {y.value}))
+
+// The rest are constant between their jumps, choose an operand, or are composites.
+LAMINA_UNARY(floor,      lamina::floor,    {std::floor(x.value)})
+LAMINA_UNARY(ceil,       lamina::ceil,     {std::ceil(x.value)})
+LAMINA_UNARY(trunc,      lamina::trunc,    {std::trunc(x.value)})
+LAMINA_UNARY(round,      cmath::round,     {std::round(x.value)})
+LAMINA_UNARY(nearbyint,  cmath::nearbyint, {std::nearbyint(x.value)})
+LAMINA_UNARY(logb,       cmath::logb,      {std::logb(x.value)})
+
+LAMINA_BINARY(min,       cmath::min,       y.value < x.value ? numbers.sum(y.value, y) : numbers.sum(x.value, x))
+LAMINA_BINARY(max,       cmath::max,       x.value < y.value ? numbers.sum(y.value, y) : numbers.sum(x.value, x))
+LAMINA_BINARY(fmin,      cmath::fmin,      extreme<partials::minimum_slopes>(numbers, std::fmin(x.value, y.value), x, y))
+LAMINA_BINARY(fmax,      cmath::fmax,      extreme<partials::maximum_slopes>(numbers, std::fmax(x.value, y.value), x, y))
+LAMINA_BINARY(fdim,      cmath::fdim,      x.value <= y.value ? RealParts{0}
+    : numbers.by_row<partials::sub_slopes>(x.value - y.value, x, y))
+LAMINA_BINARY(nextafter, cmath::nextafter, numbers.sum(std::nextafter(x.value, y.value),
+    x.value == y.value || std::isnan(y.value) ? y : std::isinf(x.value) ? RealParts{} : x))
+LAMINA_BINARY(remainder, cmath::remainder,
+    numbers.by_row<partials::fmod_slopes>(std::remainder(x.value, y.value), x, y))
+
+LAMINA_UNARY(fraction,   cmath::fraction,  numbers.sum(fraction_of(x.value), std::isinf(x.value) ? RealParts{} : x))
+LAMINA_UNARY(lgamma,     lamina::lgamma,   numbers.scaled(std::lgamma(x.value), x, digamma(x.value)))
+LAMINA_UNARY(tgamma,     cmath::tgamma,    numbers.scaled(std::tgamma(x.value), x, std::tgamma(x.value) * digamma(x.value)))
+LAMINA_UNARY(cbrt,       cmath::cbrt,      numbers.scaled(std::cbrt(x.value), x, 1 / (3 * partials::square(std::cbrt(x.value)))))
+    // clang-format on
+
+    RealParts hypot(RealParts a, RealParts b, RealParts c) {
+  const auto on_numbers = [](const Numbers& numbers, RealParts x, RealParts y, RealParts z) {
+    const RealParts flat =
+        numbers.by_row<partials::hypot_slopes>(std::hypot(x.value, y.value), x, y);
+    return numbers.by_row<partials::hypot_slopes>(std::hypot(flat.value, z.value), flat, z);
+  };
+  return compute("hypot", on_numbers, LAMINA_ON_TENSORS(cmath::hypot), a, b, c);
+}
+
+RealParts fma(RealParts a, RealParts b, RealParts c) {
+  const auto on_numbers = [](const Numbers& numbers, RealParts x, RealParts y, RealParts z) {
+    return numbers.sum(std::fma(x.value, y.value, z.value),
+                       numbers.by_row<partials::mul_slopes>(x.value * y.value, x, y), z);
+  };
+  return compute("fma", on_numbers, LAMINA_ON_TENSORS(cmath::fma), a, b, c);
+}
+
+RealParts lerp(RealParts a, RealParts b, RealParts c) {
+  const auto on_numbers = [](const Numbers& numbers, RealParts x, RealParts y, RealParts t) {
+    const RealParts ends =
+        numbers.sum(0, Numbers::times(x, 1 - t.value), Numbers::times(y, t.value));
+    return numbers.sum(std::lerp(x.value, y.value, t.value), ends,
+                       Numbers::times(t, y.value - x.value));
+  };
+  return compute("lerp", on_numbers, LAMINA_ON_TENSORS(lamina::lerp), a, b, c);
+}
+
+RealParts ldexp(RealParts a, long exponent) {
+  const auto on_numbers = [&](const Numbers& numbers, RealParts x) {
+    return numbers.sum(std::scalbln(x.value, exponent),
+                       {x.value, std::scalbln(x.weight, exponent), x.id});
+  };
+  return compute(
+      "ldexp", on_numbers, [&](Tensor x) { return cmath::ldexp(std::move(x), exponent); }, a);
+}
+
+bool holds(const char* caller, Tensor (*test)(Tensor, Tensor), RealParts x, RealParts y) {
+  return test_tensors(caller, test, x, y);
+}
+bool isnan(RealParts x) { return test_tensors("isnan", LAMINA_ON_TENSORS(lamina::isnan), x); }
+bool isinf(RealParts x) { return test_tensors("isinf", LAMINA_ON_TENSORS(lamina::isinf), x); }
+bool isfinite(RealParts x) {
+  return test_tensors("isfinite", LAMINA_ON_TENSORS(lamina::isfinite), x);
+}
+bool isnormal(RealParts x) { return test_tensors("isnormal", cmath::isnormal, x); }
+bool signbit(RealParts x) { return test_tensors("signbit", cmath::signbit, x); }
+bool islessgreater(RealParts x, RealParts y) {
+  return test_tensors("islessgreater", cmath::islessgreater, x, y);
+}
+bool isunordered(RealParts x, RealParts y) {
+  return test_tensors("isunordered", cmath::isunordered, x, y);
+}
+bool is_in_class(RealParts x, int category) {
+  return test_tensors(
+      "fpclassify", [&](Tensor held) { return cmath::is_in_class(std::move(held), category); }, x);
+}
+
+#undef LAMINA_ON_TENSORS
+#undef LAMINA_UNARY
+#undef LAMINA_BINARY
+#undef LAMINA_UNARY_ROW
+#undef LAMINA_BINARY_ROW
+
+}  // namespace lamina::detail::reals
