@@ -17,12 +17,17 @@ struct Footprint {
 };
 
 template <class F, class... Args>
-Verdict takes_at_most(Footprint most, const F& f, const Args&... args) {
+std::string plan_of(const F& f, const Args&... args) {
   using namespace detail::compiler;
   const Graph graph = make_graph(f)(args...).graph();
-  const std::string plan = to_string(
+  return to_string(
       lower(simplify(detail::GraphView::of(graph).program(), Expansion::thin_products), false)
           .module);
+}
+
+template <class F, class... Args>
+Verdict takes_at_most(Footprint most, const F& f, const Args&... args) {
+  const std::string plan = plan_of(f, args...);
   Footprint found;
   std::istringstream words(plan);
   for (std::string word; words >> word;) {
@@ -88,6 +93,19 @@ TEST_CASE("a stencil in a loop is one kernel a step, between two buffers") {
         start);
   };
   CHECK(takes_at_most({.kernels = 3, .stored_bytes = 2 * row_bytes}, diffuse, ones({long_side})));
+}
+
+TEST_CASE("costly work that a stencil reads on either side is done once for each element") {
+  for (const int shift : {-1, 1}) {
+    const auto differences = [&](const Tensor& x) {
+      const Tensor y = exp(x);
+      return roll(y, shift, 0) - y;
+    };
+    const std::string plan = plan_of(differences, ones({long_side}));
+    INFO(plan);
+    REQUIRE(mentions(plan, {"exp("}));
+    CHECK(plan.find("exp(") == plan.rfind("exp("));
+  }
 }
 
 TEST_CASE("gathers and scatters fuse with the work between them") {

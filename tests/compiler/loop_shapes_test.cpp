@@ -61,6 +61,30 @@ TEST_CASE("stencils and their adjoints equal eager's, at the edges too") {
   for (const int n : {50, 5, 9, 12, 13, 100'001}) compare(dynamic, {n});
 }
 
+TEST_CASE("a wide stencil stays inside its padded operand, at each offset") {
+  const auto windows = [](const Tensor& u) {
+    const Tensor padded = nn::pad(u, {3, 3}, "constant", 7);
+    Tensors each;
+    for (int start = 0; start <= 6; ++start) each.push_back(2 * narrow(padded, 0, start, 100));
+    return each;
+  };
+  const Tensor u = counting({100});
+  CHECK(all_near(jit(windows)(u), windows(u), 0));
+}
+
+TEST_CASE("a loop that writes to its carry in place leaves alone a view of it that it reads") {
+  const auto mirrored = [](const Tensor& x) {
+    const Tensor start = sin(x), reversed = flip(start, 0);
+    const auto step = [&](const Tensor& i, Tensor carry) {
+      carry.at(i) = reversed[i] + 1;
+      return carry;
+    };
+    return fori_loop(100, step, start);
+  };
+  const Tensor x = counting({100});
+  CHECK(near(jit(mirrored)(x), flip(sin(x), 0) + 1));
+}
+
 TEST_CASE("a chain of stencils is one loop") {
   const auto chain = jit([](const Tensor& u) {
     Tensor x = u;
