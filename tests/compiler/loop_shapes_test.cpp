@@ -61,15 +61,15 @@ TEST_CASE("stencils and their adjoints equal eager's, at the edges too") {
   for (const int n : {50, 5, 9, 12, 13, 100'001}) compare(dynamic, {n});
 }
 
-TEST_CASE("a wide stencil stays inside its padded operand, at each offset") {
-  const auto windows = [](const Tensor& u) {
-    const Tensor padded = nn::pad(u, {3, 3}, "constant", 7);
-    Tensors each;
-    for (int start = 0; start <= 6; ++start) each.push_back(2 * narrow(padded, 0, start, 100));
-    return each;
-  };
+TEST_CASE("a stencil of a stencil stays inside its operand, however far each one reaches") {
+  const auto shifted = [](const Tensor& x, int by) { return nn::pad(x, {by, -by}, "constant", 7); };
   const Tensor u = counting({100});
-  CHECK(all_near(jit(windows)(u), windows(u), 0));
+  for (const auto& [first, second] : {std::pair{-1, -3}, {3, -2}, {2, 3}, {-3, 1}}) {
+    const auto twice = [&, a = first, b = second](const Tensor& x) {
+      return 2 * shifted(shifted(x, a) + 1, b);
+    };
+    CHECK(same(jit(twice)(u), twice(u)));
+  }
 }
 
 TEST_CASE("a loop that writes to its carry in place leaves alone a view of it that it reads") {
