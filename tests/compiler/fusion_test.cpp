@@ -99,7 +99,7 @@ TEST_CASE("costly work that a stencil reads on either side is done once for each
   for (const int shift : {-1, 1}) {
     const auto differences = [&](const Tensor& x) {
       const Tensor y = exp(x);
-      return nn::pad(y, {shift, -shift}) - y;
+      return sum(square(nn::pad(y, {shift, -shift}) - y));
     };
     const std::string plan = plan_of(differences, ones({long_side}));
     INFO(plan);
