@@ -61,6 +61,30 @@ TEST_CASE("stencils and their adjoints equal eager's, at the edges too") {
   for (const int n : {50, 5, 9, 12, 13, 100'001}) compare(dynamic, {n});
 }
 
+TEST_CASE("a stencil of a stencil stays inside its operand, however far each one reaches") {
+  const auto shifted = [](const Tensor& x, int by) { return nn::pad(x, {by, -by}, "constant", 7); };
+  const Tensor u = counting({100});
+  for (const auto& [first, second] : {std::pair{-1, -3}, {3, -2}, {2, 3}, {-3, 1}}) {
+    const auto twice = [&, a = first, b = second](const Tensor& x) {
+      return 2 * shifted(shifted(x, a) + 1, b);
+    };
+    CHECK(same(jit(twice)(u), twice(u)));
+  }
+}
+
+TEST_CASE("a loop that writes to its carry in place leaves alone a view of it that it reads") {
+  const auto mirrored = [](const Tensor& x) {
+    const Tensor start = sin(x), reversed = flip(start, 0);
+    const auto step = [&](const Tensor& i, Tensor carry) {
+      carry.at(i) = reversed[i] + 1;
+      return carry;
+    };
+    return fori_loop(100, step, start);
+  };
+  const Tensor x = counting({100});
+  CHECK(near(jit(mirrored)(x), flip(sin(x), 0) + 1));
+}
+
 TEST_CASE("a chain of stencils is one loop") {
   const auto chain = jit([](const Tensor& u) {
     Tensor x = u;
