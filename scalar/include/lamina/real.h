@@ -7,6 +7,7 @@
 #include <lamina/tree.h>
 
 #include <cmath>
+#include <compare>
 #include <limits>
 
 // The functions of <cmath> that are Lamina's operators of the same name and meaning, and then those
@@ -45,9 +46,13 @@ Tensor ldexp(Tensor x, long exponent);
 Tensor is_in_class(Tensor x, int category);
 }  // namespace detail::cmath
 
+class Real;
+
 namespace detail {
 class FloatClass;
-}
+// Whether it is a mere constant, which carries no derivative, batch or trace.
+inline bool is_plain_number(const Real& x);
+}  // namespace detail
 
 /// Stands in for `double` in templated code, which then runs under every transform. It holds a
 /// constant, at about the cost of a double, or a 0-d tensor. It has std::numeric_limits.
@@ -130,6 +135,11 @@ class Real {
   LAMINA_REAL_COMPARISON(>=, ge)
   LAMINA_REAL_COMPARISON(==, eq)
 #undef LAMINA_REAL_COMPARISON
+  friend std::partial_ordering operator<=>(const Real& x, const Real& y) {
+    if (x < y) return std::partial_ordering::less;
+    if (x > y) return std::partial_ordering::greater;
+    return x == y ? std::partial_ordering::equivalent : std::partial_ordering::unordered;
+  }
   /// @}
 
   /// @name The functions of `<cmath>`, and `min` and `max`
@@ -234,10 +244,19 @@ class Real {
 
   /// Prints as a double does. Under vmap it prints every lane, and in a trace the type.
   friend std::ostream& operator<<(std::ostream& stream, const Real& x) { return x.print(stream); }
+  /// Reads a constant, as for a double.
+  template <class Char, class Traits>
+  friend std::basic_istream<Char, Traits>& operator>>(std::basic_istream<Char, Traits>& stream,
+                                                      Real& x) {
+    const bool has_text = static_cast<bool>(typename std::basic_istream<Char, Traits>::sentry(stream));
+    if (double number = 0; has_text) stream >> number, x = number;
+    return stream;
+  }
 
  private:
   friend struct detail::TreeTraits<Real>;
   friend class detail::FloatClass;
+  friend bool detail::is_plain_number(const Real& x);
   friend Tensor from_reals(std::span<const Real> reals);
 
   using Unary = Tensor (*)(Tensor);
@@ -285,6 +304,8 @@ inline Tensor from_reals(std::initializer_list<Real> reals) {
 }
 
 namespace detail {
+
+inline bool is_plain_number(const Real& x) { return x.is_constant(); }
 
 // What fpclassify returns. It acts as the int, but comparing it with one class asks one question,
 // so that lift_branches follows two paths and not five.
@@ -357,3 +378,8 @@ struct std::numeric_limits<lamina::Real> : std::numeric_limits<double> {
   static constexpr bool is_iec559 = false;  // its bytes are not a double's
 };
 /// @endcond
+
+// These need Real to be complete.
+#include <lamina/detail/real_complex.h>
+#include <lamina/detail/real_eigen_guard.h>
+#include <lamina/detail/real_reductions.h>
