@@ -1,9 +1,16 @@
 /// @file
 /// The bridge to Eigen 3.4 and 5: its memory as tensors, and Real as its scalar. Include it before
-/// any matrix of Reals is used. Such a matrix is a tree, and mixes with matrices of doubles.
+/// any matrix of Reals is used. Such a matrix is a tree, and mixes with matrices of doubles. Where
+/// Eigen would skip work and lose a derivative, this makes it do the work, or throw.
 #pragma once
 
+#include <lamina/detail/eigen_iterative.h>
+#include <lamina/detail/eigen_products.h>
+#include <lamina/detail/eigen_rotations.h>
+#include <lamina/detail/eigen_sparse_qr.h>
+#include <lamina/detail/eigen_spectral.h>
 #include <lamina/detail/eigen_traits.h>
+#include <lamina/detail/eigen_zeros.h>
 #include <lamina/detail/matrix_bridge.h>
 #include <lamina/lamina.h>
 

@@ -17,6 +17,24 @@ template <class T>
 concept TemporaryEigen = EigenOwner<std::remove_const_t<T>>;
 template <class T>
 concept OfReals = std::same_as<typename Eigen::internal::traits<T>::Scalar, Real>;
+template <class Scalar>
+concept RealOrComplex = std::same_as<Scalar, Real> || std::same_as<Scalar, ComplexReal>;
+template <class T>
+concept OfRealsOrComplex = RealOrComplex<typename Eigen::internal::traits<T>::Scalar>;
+
+template <class Dense>
+bool are_plain_numbers(const Dense& dense) {
+  for (Eigen::Index j = 0; j < dense.cols(); ++j)
+    for (Eigen::Index i = 0; i < dense.rows(); ++i)
+      if (!is_plain_number(dense.coeff(i, j))) return false;
+  return true;
+}
+
+// The only zero whose work can be skipped.
+template <RealOrComplex Scalar>
+bool is_plain_zero(const Scalar& x) {
+  return is_plain_number(x) && x == 0;
+}
 
 }  // namespace lamina::detail
 
@@ -38,17 +56,6 @@ struct Eigen::ScalarBinaryOpTraits<lamina::Real, double, Operation> {
 template <class Operation>
 struct Eigen::ScalarBinaryOpTraits<double, lamina::Real, Operation> {
   using ReturnType = lamina::Real;
-};
-
-// Products of Reals are plain sums of products at every size. Eigen's blocked kernels gain nothing
-// here, do not compile for two scalar types, and branch on their factors' values.
-template <class Left, class Right>
-  requires lamina::detail::OfReals<Left> || lamina::detail::OfReals<Right>
-struct Eigen::internal::product_type<Left, Right> {
-  static constexpr bool is_inner =
-      traits<Left>::RowsAtCompileTime == 1 && traits<Right>::ColsAtCompileTime == 1;
-  static constexpr int value = is_inner ? InnerProduct : CoeffBasedProductMode;
-  static constexpr int ret = value;
 };
 
 namespace lamina::detail {
