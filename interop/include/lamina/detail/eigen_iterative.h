@@ -5,17 +5,21 @@
 #include <lamina/detail/eigen_checks.h>
 #include <lamina/detail/eigen_traits.h>
 
+namespace Eigen {
+template <class Solver>
+class IterativeSolverBase;
+template <class Solver, class Right, class Guess>
+class SolveWithGuess;
+}  // namespace Eigen
+
 namespace lamina::detail {
 
 template <class Solver>
-concept IterativeOnReals = requires(const Solver& solver) {
-  solver.preconditioner();
-  solver.tolerance();
-} && RealOrComplex<typename Solver::Scalar>;
+concept IterativeOnReals = std::is_base_of_v<Eigen::IterativeSolverBase<Solver>, Solver> && RealOrComplex<typename Solver::Scalar>;
 
 // Names the solver's protected matrix.
 template <class Solver>
-struct SolverMatrix : Solver {
+struct SolverMatrix : Eigen::IterativeSolverBase<Solver> {
   static const auto& of(const Solver& solver) { return (solver.*&SolverMatrix::matrix)(); }
 };
 
@@ -62,9 +66,6 @@ class Solve<Solver, Right>
   using StorageIndex = typename internal::traits<Solve>::StorageIndex;
   using Solve::IterativeSolve::IterativeSolve;
 };
-
-template <class Solver, class Right, class Guess>
-class SolveWithGuess;
 
 template <lamina::detail::IterativeOnReals Solver, class Right, class Guess>
 class SolveWithGuess<Solver, Right, Guess>

@@ -22,8 +22,16 @@ struct ProductOfView
     : Eigen::internal::generic_product_impl_base<Left, Right, ProductOfView<Left, Right>> {
   template <class Factor>
   static auto written_out(const Factor& factor) {
-    if constexpr (EigenDense<Factor>) return typename Factor::PlainObject(factor);
-    else return factor.toDenseMatrix();
+    if constexpr (EigenDense<Factor>) {
+      return typename Factor::PlainObject(factor);
+    } else {
+      using Shape = typename Eigen::internal::evaluator_traits<Factor>::Shape;
+      auto dense = factor.toDenseMatrix();
+      if constexpr (std::same_as<Shape, Eigen::SelfAdjointShape>)
+        for (Eigen::Index i = 0; i < dense.rows(); ++i)
+          dense(i, i) = Eigen::numext::real(dense(i, i));
+      return dense;
+    }
   }
   template <class Result, class Scalar>
   static void scaleAndAddTo(Result& result, const Left& left, const Right& right,

@@ -31,6 +31,19 @@ struct Unchecked : Dense {
   using Dense::operator=;
   Unchecked() = default;
   Unchecked(const Dense& dense) : Dense(dense) {}
+
+  // Householder's reflections expect these to keep the name.
+  using Nested = const Unchecked&;
+  using Dense::block;
+  using Dense::bottomRightCorner;
+  Eigen::Block<Unchecked> bottomRightCorner(Eigen::Index height, Eigen::Index width) {
+    return block(this->rows() - height, this->cols() - width, height, width);
+  }
+  Unchecked& const_cast_derived() const { return const_cast<Unchecked&>(*this); }
+  Eigen::Block<Unchecked> block(Eigen::Index i, Eigen::Index j, Eigen::Index height, Eigen::Index width) { return {*this, i, j, height, width}; }
+  Eigen::Block<const Unchecked> block(Eigen::Index i, Eigen::Index j, Eigen::Index height, Eigen::Index width) const {
+    return {*this, i, j, height, width};
+  }
 };
 
 }  // namespace lamina::detail

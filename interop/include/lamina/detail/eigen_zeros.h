@@ -7,6 +7,7 @@
 
 #include <Eigen/LU>
 #include <Eigen/SparseCore>
+#include <memory>
 
 // Dense triangular solves ask this in Eigen 3.4.
 namespace Eigen::numext {
@@ -83,7 +84,8 @@ struct unary_evaluator<SparseView<Product<Left, Right, options>>, IteratorBased>
 
   explicit unary_evaluator(const XprType& view) : pruned_(view.nestedExpression()) {
     pruned_.prune(view.reference(), view.epsilon());
-    static_cast<Base&>(*this) = Base(pruned_);
+    std::destroy_at(static_cast<Base*>(this));
+    std::construct_at(static_cast<Base*>(this), pruned_);
   }
 
  private:
