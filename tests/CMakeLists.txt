@@ -61,6 +61,7 @@ lamina_add_test_program(numerics FOLDERS numerics numerics/linalg)
 lamina_add_test_program(catalogue FOLDERS catalogue catalogue/entries)
 lamina_add_test_program(allocations FOLDERS allocations SEES kernels)
 target_link_libraries(lamina-test-interop PRIVATE Eigen3::Eigen)
+set_source_files_properties(scalar/std_math_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_source_files_properties(graph/sources_test.cpp PROPERTIES
                             COMPILE_OPTIONS -g1 SKIP_UNITY_BUILD_INCLUSION ON)
 foreach(name IN LISTS LAMINA_LAYERS ITEMS catalogue allocations)
@@ -71,6 +72,7 @@ endforeach()
 
 if(LAMINA_USES_OPENMP)
   target_link_libraries(lamina-test-kernels PRIVATE OpenMP::OpenMP_CXX)
+  target_link_libraries(lamina-test-scalar PRIVATE OpenMP::OpenMP_CXX)
 endif()
 add_test(NAME kernels.unknown_set COMMAND lamina-test-kernels)
 set_tests_properties(kernels.unknown_set PROPERTIES

@@ -63,9 +63,8 @@ bool stays_zero(const std::vector<Real>& entries,
   };
   const Tensor slopes =
       jvp(on_tensors, tensor(values), tensor(generic_direction(values.size()))).second;
-  return std::ranges::all_of(slopes.to_vector(), [](double slope) {
-    return std::abs(slope) <= residual_slope_tolerance;
-  });
+  return std::ranges::all_of(
+      slopes.to_vector(), [](double slope) { return std::abs(slope) <= residual_slope_tolerance; });
 }
 
 bool has_repeats(std::span<const Real> sorted) {

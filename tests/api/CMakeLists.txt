@@ -11,7 +11,7 @@ endif()
 target_compile_options(lamina_api_uses PRIVATE
                        -Wconversion -Wsign-conversion -Wcast-qual -Wnon-virtual-dtor -Wundef -Wno-shadow)
 lamina_group_sources(lamina_api_uses)
-set_source_files_properties(eigen.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(eigen.cpp std_math.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_executable(lamina-test-api)
 target_link_libraries(lamina-test-api PRIVATE lamina_api_uses)
 

@@ -30,3 +30,11 @@ void use_real(lm::Real r, const lm::Real& s, lm::Real* whole) {
   are<Real>(Limits::round_error(), Limits::quiet_NaN(), Limits::signaling_NaN(),
             Limits::denorm_min());
 }
+
+void use_complex_real(lm::Real r, std::complex<lm::Real> z) {
+  const std::complex<double> plain(0, 1);
+  are<std::complex<lm::Real>>(z * 2.0, 1 / z, plain * r, z - plain, z += 1, z = 0.0, std::sqrt(z));
+  are<std::complex<lm::Real>>(std::pow(z, 0.5), std::pow(z, 2), std::pow(r, z), std::exp(z));
+  are<std::partial_ordering>(r <=> 0);
+  std::cin >> r;
+}

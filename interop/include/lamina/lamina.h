@@ -1,5 +1,5 @@
 /// @file
-/// All of Lamina, but for the bridges eigen.h and mpi.h.
+/// All of Lamina, but for std_math.h and the bridges eigen.h and mpi.h.
 ///
 /// @mainpage
 /// Include `<lamina/lamina.h>`. Start at lamina::Tensor, lamina::grad, lamina::vmap and

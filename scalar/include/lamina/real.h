@@ -248,7 +248,8 @@ class Real {
   template <class Char, class Traits>
   friend std::basic_istream<Char, Traits>& operator>>(std::basic_istream<Char, Traits>& stream,
                                                       Real& x) {
-    const bool has_text = static_cast<bool>(typename std::basic_istream<Char, Traits>::sentry(stream));
+    const bool has_text =
+        static_cast<bool>(typename std::basic_istream<Char, Traits>::sentry(stream));
     if (double number = 0; has_text) stream >> number, x = number;
     return stream;
   }

@@ -18,7 +18,7 @@ namespace lamina::detail {
 
 template <class... T>
 concept RealsOrPlain =
-    (std::same_as<T, Real> || ...) && ((std::same_as<T, Real> || PlainReal<T>) && ...);
+    (std::same_as<T, Real> || ...) && ((std::same_as<T, Real> || PlainReal<T>)&&...);
 // The standard's min, max and clamp already serve arguments of one type.
 template <class... T>
 concept RealsAndPlain = RealsOrPlain<T...> && (PlainReal<T> || ...);
@@ -41,12 +41,12 @@ namespace std {
     return name(lamina::detail::on_reals(a), lamina::detail::on_reals(b)); \
   }
 #define LAMINA_REAL_STD_BINARY(name) LAMINA_REAL_STD_2(name, RealsOrPlain)
-#define LAMINA_REAL_STD_3(name)                         \
-  template <class A, class B, class C>                  \
-    requires lamina::detail::RealsOrPlain<A, B, C>      \
+#define LAMINA_REAL_STD_3(name)                           \
+  template <class A, class B, class C>                    \
+    requires lamina::detail::RealsOrPlain<A, B, C>        \
   lamina::Real name(const A& a, const B& b, const C& c) { \
-    using lamina::detail::on_reals;                     \
-    return name(on_reals(a), on_reals(b), on_reals(c)); \
+    using lamina::detail::on_reals;                       \
+    return name(on_reals(a), on_reals(b), on_reals(c));   \
   }
 #define LAMINA_REAL_STD_WITH(name, Second) \
   template <same_as<lamina::Real> T>       \

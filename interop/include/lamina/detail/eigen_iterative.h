@@ -15,7 +15,8 @@ class SolveWithGuess;
 namespace lamina::detail {
 
 template <class Solver>
-concept IterativeOnReals = std::is_base_of_v<Eigen::IterativeSolverBase<Solver>, Solver> && RealOrComplex<typename Solver::Scalar>;
+concept IterativeOnReals = std::is_base_of_v<Eigen::IterativeSolverBase<Solver>, Solver> &&
+                           RealOrComplex<typename Solver::Scalar>;
 
 // Names the solver's protected matrix.
 template <class Solver>

@@ -42,11 +42,13 @@ struct ProductOfView
 
 }  // namespace lamina::detail
 
-#define LAMINA_DETAIL_VIEW_PRODUCT(LeftShape, RightShape) \
-  template <class Left, class Right, int tag> \
-    requires lamina::detail::RealOrComplex<typename Left::Scalar> || lamina::detail::RealOrComplex<typename Right::Scalar> \
-  struct Eigen::internal::generic_product_impl<Left, Right, Eigen::LeftShape, Eigen::RightShape, tag> \
-      : lamina::detail::ProductOfView<Left, Right> {};
+#define LAMINA_DETAIL_VIEW_PRODUCT(LeftShape, RightShape)                                          \
+  template <class Left, class Right, int tag>                                                      \
+    requires lamina::detail::RealOrComplex<typename Left::Scalar> ||                               \
+             lamina::detail::RealOrComplex<typename Right::Scalar>                                 \
+  struct Eigen::internal::generic_product_impl<Left, Right, Eigen::LeftShape, Eigen::RightShape,   \
+                                               tag> : lamina::detail::ProductOfView<Left, Right> { \
+  };
 LAMINA_DETAIL_VIEW_PRODUCT(TriangularShape, DenseShape)
 LAMINA_DETAIL_VIEW_PRODUCT(DenseShape, TriangularShape)
 LAMINA_DETAIL_VIEW_PRODUCT(SelfAdjointShape, DenseShape)

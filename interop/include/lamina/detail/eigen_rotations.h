@@ -10,7 +10,8 @@
 
 namespace lamina::detail {
 
-// The reflection I - tau (1, rest) (1, rest)* that takes x to (beta, 0, ...). `rest` may be x's tail.
+// The reflection I - tau (1, rest) (1, rest)* that takes x to (beta, 0, ...). `rest` may be x's
+// tail.
 template <class Vector, class Rest, class Scalar>
 void make_reflection(const Vector& x, Rest& rest, Scalar& tau, Real& beta) {
   const Scalar first = x.coeff(0);
@@ -90,12 +91,12 @@ class VectorBlock<Vector, length> : public lamina::detail::BlockOfVector<Vector,
 };
 
 // A member of MatrixBase can only be replaced one type at a time.
-#define LAMINA_DETAIL_REFLECT(Element, length)                                            \
-  template <>                                                                             \
-  template <class Rest>                                                                   \
-  void MatrixBase<Matrix<Element, length, 1>>::makeHouseholder(Rest& rest, Element& tau,  \
+#define LAMINA_DETAIL_REFLECT(Element, length)                                             \
+  template <>                                                                              \
+  template <class Rest>                                                                    \
+  void MatrixBase<Matrix<Element, length, 1>>::makeHouseholder(Rest& rest, Element& tau,   \
                                                                lamina::Real& beta) const { \
-    lamina::detail::make_reflection(*this, rest, tau, beta);                              \
+    lamina::detail::make_reflection(*this, rest, tau, beta);                               \
   }
 LAMINA_DETAIL_REFLECT(lamina::Real, 2)
 LAMINA_DETAIL_REFLECT(lamina::Real, 3)
@@ -103,15 +104,15 @@ LAMINA_DETAIL_REFLECT(lamina::Real, 4)
 LAMINA_DETAIL_REFLECT(lamina::Real, Dynamic)
 #undef LAMINA_DETAIL_REFLECT
 
-#define LAMINA_DETAIL_ROTATE(Scalar)                                                       \
-  template <>                                                                              \
-  inline Scalar JacobiRotation<Scalar>::c() const {                                        \
-    return lamina::detail::cosine_to_apply(m_c, m_s);                                      \
-  }                                                                                        \
-  template <>                                                                              \
-  inline bool JacobiRotation<Scalar>::makeJacobi(const lamina::Real& x, const Scalar& y,   \
-                                                 const lamina::Real& z) {                  \
-    return lamina::detail::make_jacobi(x, y, z, m_c, m_s);                                 \
+#define LAMINA_DETAIL_ROTATE(Scalar)                                                     \
+  template <>                                                                            \
+  inline Scalar JacobiRotation<Scalar>::c() const {                                      \
+    return lamina::detail::cosine_to_apply(m_c, m_s);                                    \
+  }                                                                                      \
+  template <>                                                                            \
+  inline bool JacobiRotation<Scalar>::makeJacobi(const lamina::Real& x, const Scalar& y, \
+                                                 const lamina::Real& z) {                \
+    return lamina::detail::make_jacobi(x, y, z, m_c, m_s);                               \
   }
 LAMINA_DETAIL_ROTATE(lamina::Real)
 LAMINA_DETAIL_ROTATE(lamina::detail::ComplexReal)

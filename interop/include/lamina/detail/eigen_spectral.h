@@ -40,8 +40,12 @@ struct Unchecked : Dense {
     return block(this->rows() - height, this->cols() - width, height, width);
   }
   Unchecked& const_cast_derived() const { return const_cast<Unchecked&>(*this); }
-  Eigen::Block<Unchecked> block(Eigen::Index i, Eigen::Index j, Eigen::Index height, Eigen::Index width) { return {*this, i, j, height, width}; }
-  Eigen::Block<const Unchecked> block(Eigen::Index i, Eigen::Index j, Eigen::Index height, Eigen::Index width) const {
+  Eigen::Block<Unchecked> block(Eigen::Index i, Eigen::Index j, Eigen::Index height,
+                                Eigen::Index width) {
+    return {*this, i, j, height, width};
+  }
+  Eigen::Block<const Unchecked> block(Eigen::Index i, Eigen::Index j, Eigen::Index height,
+                                      Eigen::Index width) const {
     return {*this, i, j, height, width};
   }
 };
@@ -101,7 +105,8 @@ Dense plain_values(Dense dense) {
   return dense;
 }
 
-// Replaces the columns by those of a tensor, which are the same but for their signs. It keeps Eigen's.
+// Replaces the columns by those of a tensor, which are the same but for their signs. It keeps
+// Eigen's.
 template <class Dense>
 void replace_columns(Dense& columns, const Tensor& replacement) {
   const Dense before = columns;
@@ -127,7 +132,16 @@ void replace_columns(Dense& columns, const Tensor& replacement) {
                   "may change. Ask for the values alone, or use a formula without the vectors.");
 }
 
-template <class Svd, class Dense, bool can_be_thin>
+// The trial run needs U and V, and only a dynamic matrix can have thin ones.
+template <class Dense>
+using TrialMatrix = Unchecked<std::conditional_t<(Dense::RowsAtCompileTime == Eigen::Dynamic) !=
+                                                     (Dense::ColsAtCompileTime == Eigen::Dynamic),
+                                                 Eigen::MatrixX<typename Dense::Scalar>, Dense>>;
+// Eigen 5 takes these as template arguments or at run time, but not as both.
+inline constexpr int svd_factor_options =
+    Eigen::ComputeThinU | Eigen::ComputeFullU | Eigen::ComputeThinV | Eigen::ComputeFullV;
+
+template <class Svd, class Trial, class Dense, bool can_be_thin>
 class CheckedSvd : public Svd {
  public:
   CheckedSvd() = default;
@@ -146,11 +160,12 @@ class CheckedSvd : public Svd {
   template <class Input>
   CheckedSvd& compute(const Eigen::EigenBase<Input>& input, auto... options) {
     const Dense matrix = input.derived();
-    run(*this, matrix, static_cast<unsigned>(options)...);
+    Svd& own = *this;
+    run(own, matrix, static_cast<unsigned>(options)...);
     if (keeps_derivative(matrix, [this](const Dense& moved) { return residual(moved); }))
       return *this;
     if constexpr (OfReals<Dense>) {
-      run(*this, plain_values(matrix), static_cast<unsigned>(options)...);
+      run(own, plain_values(matrix), static_cast<unsigned>(options)...);
       replace_factors(as_tensor(matrix));
       return *this;
     }
@@ -161,19 +176,18 @@ class CheckedSvd : public Svd {
 // Eigen 5 deprecates the options that Eigen 3.4 needs.
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
-  static void run(Svd& svd, const Dense& matrix, auto... options) {
+  static void run(auto& svd, const Dense& matrix, auto... options) {
     svd.compute(matrix, options...);
   }
 #pragma GCC diagnostic pop
 
   Dense residual(const Dense& matrix) const {
-    const bool is_thin = can_be_thin && Dense::ColsAtCompileTime == Eigen::Dynamic;
-    const bool thin_u = this->computeU() ? this->m_computeThinU : is_thin;
-    const bool thin_v = this->computeV() ? this->m_computeThinV : is_thin;
-    Svd svd = *this;
+    const bool is_thin = can_be_thin && Dense::SizeAtCompileTime == Eigen::Dynamic;
+    Trial svd;
+    if constexpr (std::same_as<Trial, Svd>) svd = *this;  // for its settings
     run(svd, matrix,
-        static_cast<unsigned>((thin_u ? Eigen::ComputeThinU : Eigen::ComputeFullU) |
-                              (thin_v ? Eigen::ComputeThinV : Eigen::ComputeFullV)));
+        static_cast<unsigned>(is_thin ? Eigen::ComputeThinU | Eigen::ComputeThinV
+                                      : Eigen::ComputeFullU | Eigen::ComputeFullV));
     Dense rest = matrix;
     for (Eigen::Index k = 0; k < svd.singularValues().size(); ++k)
       for (Eigen::Index j = 0; j < rest.cols(); ++j) {
@@ -252,16 +266,19 @@ namespace Eigen {
 
 // These match a Matrix and not a concept, so that none is mistaken for Eigen's own template.
 #define LAMINA_DETAIL_MATRIX Matrix<Element, height, width, layout, max_height, max_width>
-#define LAMINA_DETAIL_PARAMETERS \
-  lamina::detail::RealOrComplex Element, int height, int width, int layout, int max_height, int max_width
+#define LAMINA_DETAIL_PARAMETERS                                                            \
+  lamina::detail::RealOrComplex Element, int height, int width, int layout, int max_height, \
+      int max_width
 #define LAMINA_DETAIL_UNCHECKED lamina::detail::Unchecked<LAMINA_DETAIL_MATRIX>
+#define LAMINA_DETAIL_TRIAL lamina::detail::TrialMatrix<LAMINA_DETAIL_MATRIX>
 
 template <LAMINA_DETAIL_PARAMETERS, int options>
 class JacobiSVD<LAMINA_DETAIL_MATRIX, options>
-    : public lamina::detail::CheckedSvd<JacobiSVD<LAMINA_DETAIL_UNCHECKED, options>,
-                                        LAMINA_DETAIL_MATRIX,
-                                        (options & FullPivHouseholderQRPreconditioner) !=
-                                            FullPivHouseholderQRPreconditioner> {
+    : public lamina::detail::CheckedSvd<
+          JacobiSVD<LAMINA_DETAIL_UNCHECKED, options>,
+          JacobiSVD<LAMINA_DETAIL_TRIAL, options & ~lamina::detail::svd_factor_options>,
+          LAMINA_DETAIL_MATRIX,
+          (options & FullPivHouseholderQRPreconditioner) != FullPivHouseholderQRPreconditioner> {
  public:
   using JacobiSVD::CheckedSvd::CheckedSvd;
 };
@@ -269,13 +286,15 @@ class JacobiSVD<LAMINA_DETAIL_MATRIX, options>
 #if EIGEN_VERSION_AT_LEAST(3, 4, 90)
 template <LAMINA_DETAIL_PARAMETERS, int options>
 class BDCSVD<LAMINA_DETAIL_MATRIX, options>
-    : public lamina::detail::CheckedSvd<BDCSVD<LAMINA_DETAIL_UNCHECKED, options>,
-                                        LAMINA_DETAIL_MATRIX, true> {
+    : public lamina::detail::CheckedSvd<
+          BDCSVD<LAMINA_DETAIL_UNCHECKED, options>,
+          BDCSVD<LAMINA_DETAIL_TRIAL, options & ~lamina::detail::svd_factor_options>,
+          LAMINA_DETAIL_MATRIX, true> {
 #else
 template <LAMINA_DETAIL_PARAMETERS>
 class BDCSVD<LAMINA_DETAIL_MATRIX>
-    : public lamina::detail::CheckedSvd<BDCSVD<LAMINA_DETAIL_UNCHECKED>, LAMINA_DETAIL_MATRIX,
-                                        true> {
+    : public lamina::detail::CheckedSvd<BDCSVD<LAMINA_DETAIL_UNCHECKED>,
+                                        BDCSVD<LAMINA_DETAIL_TRIAL>, LAMINA_DETAIL_MATRIX, true> {
 #endif
  public:
   using BDCSVD::CheckedSvd::CheckedSvd;
@@ -283,7 +302,8 @@ class BDCSVD<LAMINA_DETAIL_MATRIX>
 
 template <LAMINA_DETAIL_PARAMETERS>
 class RealSchur<LAMINA_DETAIL_MATRIX>
-    : public lamina::detail::CheckedSchur<RealSchur<LAMINA_DETAIL_UNCHECKED>, LAMINA_DETAIL_MATRIX> {
+    : public lamina::detail::CheckedSchur<RealSchur<LAMINA_DETAIL_UNCHECKED>,
+                                          LAMINA_DETAIL_MATRIX> {
  public:
   using RealSchur::CheckedSchur::CheckedSchur;
 };
@@ -347,9 +367,11 @@ class SelfAdjointEigenSolver<LAMINA_DETAIL_MATRIX>
   }
 
   template <class Input>
-  SelfAdjointEigenSolver& compute(const EigenBase<Input>& input, int options = ComputeEigenvectors) {
-    return solve(input.derived(), options,
-                 [](Own& solver, const Dense& matrix, int wanted) { solver.compute(matrix, wanted); });
+  SelfAdjointEigenSolver& compute(const EigenBase<Input>& input,
+                                  int options = ComputeEigenvectors) {
+    return solve(input.derived(), options, [](Own& solver, const Dense& matrix, int wanted) {
+      solver.compute(matrix, wanted);
+    });
   }
   SelfAdjointEigenSolver& computeFromTridiagonal(const typename Own::RealVectorType& diagonal,
                                                  const typename Own::SubDiagonalType& below,
@@ -414,5 +436,6 @@ class SelfAdjointEigenSolver<LAMINA_DETAIL_MATRIX>
 #undef LAMINA_DETAIL_PARAMETERS
 #undef LAMINA_DETAIL_MATRIX
 #undef LAMINA_DETAIL_UNCHECKED
+#undef LAMINA_DETAIL_TRIAL
 
 }  // namespace Eigen

@@ -35,14 +35,14 @@ struct is_identically_zero_impl<Scalar> {
 };
 
 // Sparse triangular solves skip zeros when they go by columns, but not by rows.
-#define LAMINA_DETAIL_SOLVE_BY_ROWS(triangle)                                                \
-  template <class Left, lamina::detail::OfRealsOrComplex Right, int mode>                    \
-  struct sparse_solve_triangular_selector<Left, Right, mode, triangle, ColMajor> {           \
-    static void run(const Left& left, Right& right) {                                        \
+#define LAMINA_DETAIL_SOLVE_BY_ROWS(triangle)                                                  \
+  template <class Left, lamina::detail::OfRealsOrComplex Right, int mode>                      \
+  struct sparse_solve_triangular_selector<Left, Right, mode, triangle, ColMajor> {             \
+    static void run(const Left& left, Right& right) {                                          \
       using Rows = SparseMatrix<typename Left::Scalar, RowMajor, typename Left::StorageIndex>; \
-      const Rows rows = left.template triangularView<mode>();                                \
-      sparse_solve_triangular_selector<Rows, Right, mode>::run(rows, right);                 \
-    }                                                                                        \
+      const Rows rows = left.template triangularView<mode>();                                  \
+      sparse_solve_triangular_selector<Rows, Right, mode>::run(rows, right);                   \
+    }                                                                                          \
   };
 LAMINA_DETAIL_SOLVE_BY_ROWS(Lower)
 LAMINA_DETAIL_SOLVE_BY_ROWS(Upper)
@@ -66,8 +66,8 @@ struct scalar_fuzzy_impl<Scalar>
   template <class Reference>
   static bool isMuchSmallerThan(const Scalar& x, const Reference& reference,
                                 const lamina::Real& precision) {
-    if (!lamina::detail::is_plain_number(x) &&
-        (lamina::detail::is_plain_zero(Scalar(reference)) || lamina::detail::is_plain_zero(precision)))
+    if (!lamina::detail::is_plain_number(x) && (lamina::detail::is_plain_zero(Scalar(reference)) ||
+                                                lamina::detail::is_plain_zero(precision)))
       return false;
     return scalar_fuzzy_impl::scalar_fuzzy_default_impl::isMuchSmallerThan(x, reference, precision);
   }
@@ -99,8 +99,9 @@ template <lamina::detail::RealOrComplex Scalar, int order, class PivotIndex, int
 struct partial_lu_impl<Scalar, order, PivotIndex, size> {
   static Index blocked_lu(Index rows, Index columns, Scalar* data, Index stride,
                           PivotIndex* exchanges, PivotIndex& exchange_count) {
-    const Index first_zero = partial_lu_impl<Scalar, order | DontAlign, PivotIndex, size>::blocked_lu(
-        rows, columns, data, stride, exchanges, exchange_count);
+    const Index first_zero =
+        partial_lu_impl<Scalar, order | DontAlign, PivotIndex, size>::blocked_lu(
+            rows, columns, data, stride, exchanges, exchange_count);
     if (first_zero < 0) return first_zero;
     Map<Matrix<Scalar, Dynamic, Dynamic, order>, 0, OuterStride<>> lu(data, rows, columns,
                                                                       OuterStride<>(stride));

@@ -142,8 +142,8 @@ complex<lamina::Real> pow(const A& base, const B& exponent) {
 }
 
 #ifdef __GLIBCXX__
-// libstdc++ has an overload for an int, which would round an exponent of 0.5. A call reaches it only
-// from a template that says std::pow and was defined before this header.
+// libstdc++ has an overload for an int, which would round an exponent of 0.5. A call reaches it
+// only from a template that says std::pow and was defined before this header.
 template <>
 complex<lamina::Real> pow(const complex<lamina::Real>&, int) = delete;  // include Lamina first
 template <class T>
