@@ -124,4 +124,6 @@ void mistakes() {
       3, [](int, const Tensor& carry) { return carry; }, x);
   // says: fori_loop counts from 0
   fori_loop(0, 3, g, x);
+  // says: include <lamina/eigen.h>
+  Eigen::NumTraits<lamina::Real> traits;
 }

@@ -52,11 +52,11 @@ struct Unchecked : Dense {
 
 }  // namespace lamina::detail
 
-template <class Dense>
-struct Eigen::internal::traits<lamina::detail::Unchecked<Dense>> : traits<Dense> {};
-template <class Dense>
-struct Eigen::internal::evaluator<lamina::detail::Unchecked<Dense>> : evaluator<Dense> {
-  using evaluator<Dense>::evaluator;
+template <class Plain>
+struct Eigen::internal::traits<lamina::detail::Unchecked<Plain>> : traits<Plain> {};
+template <class Plain>
+struct Eigen::internal::evaluator<lamina::detail::Unchecked<Plain>> : evaluator<Plain> {
+  using evaluator<Plain>::evaluator;
 };
 
 namespace lamina::detail {
