@@ -14,6 +14,7 @@ namespace lamina::detail {
 // tail.
 template <class Vector, class Rest, class Scalar>
 void make_reflection(const Vector& x, Rest& rest, Scalar& tau, Real& beta) {
+  // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): beta may be this very entry.
   const Scalar first = x.coeff(0);
   const Real imaginary = Eigen::numext::imag(first);
   Real to_clear = imaginary * imaginary;
