@@ -57,6 +57,8 @@ void reals::share_node(std::int64_t id) noexcept {
 
 void reals::release_node(std::int64_t id) noexcept { release(node_at(id)); }
 
+bool reals::has_ended(std::int64_t id) { return id < 0 && !RealLevel::of(id); }
+
 Tensor reals::tensor_of(RealParts x) {
   if (x.id > 0) {
     share_node(x.id);
