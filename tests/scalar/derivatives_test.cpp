@@ -136,6 +136,13 @@ TEST_CASE("a pullback through Reals takes every transform") {
   CHECK(near(vmap(vmap(pull))(reshape(eye(6), {2, 3, 6})), reshape(jacobian, {2, 3, 5})));
 }
 
+TEST_CASE("a custom rule may be a pullback through Reals, and still gives the other mode") {
+  const Function f = on_tensors([](const Reals& x) { return x[0] * sin(x[1]); });
+  const auto custom = custom_function(f).with_vjp([f](const Tensor& x, const Tensor&, const Tensor& seed) { return vjp(f, x).second(seed); });
+  const Tensor x = tensor({2.0, 0.0});
+  CHECK(same(jacfwd(custom)(x), tensor({0.0, 2.0})));
+}
+
 TEST_CASE("Reals of different levels are told apart") {
   // d/dx of x * d/dy (x y^2) at y = 3 is 12 x.
   const auto outer = [](const Real& x) {

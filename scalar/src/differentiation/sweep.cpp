@@ -11,6 +11,7 @@
 #include "batching/batch_level.h"
 #include "batching/rules.h"
 #include "cpu/runtime/buffers.h"
+#include "levels/degrees.h"
 #include "rules/cotangent.h"
 #include "support/traps.h"
 
@@ -155,12 +156,17 @@ class Lanes {
 
 // A linear map from values and their mask to values and their mask, along their last axis.
 // Backward, it goes from the terms to the sources. Forward, it is the transpose of that.
-class SweepOperation final : public Operation {
+class SweepOperation final : public Operation, public HasDegrees {
  public:
   SweepOperation(std::shared_ptr<const Stretch> stretch, bool is_backward)
       : stretch_(std::move(stretch)), is_backward_(is_backward) {}
 
   Traits traits() const override { return {.name = "scalar_sweep", .is_opaque = true}; }
+
+  Degrees degrees(const Degrees& inputs) const override {
+    const Degree of_mask = is_dependent(inputs[1]) ? Degree::nonlinear : Degree::constant;
+    return {degree_of_product(inputs[0], of_mask), of_mask};
+  }
 
   Tensors like(Leaves inputs) const override {
     const Shape shape = made_shape(inputs[0]);
