@@ -134,24 +134,24 @@ LAMINA_DETAIL_INLINE RealSlope slope_of(double out, const RealParts& x) {
 
 template <class Slopes, RealParts (*general)(RealParts, RealParts)>
 LAMINA_DETAIL_INLINE RealSlope slope_of(double out, const RealParts& x, const RealParts& y) {
-  const bool has_constant = (__builtin_constant_p(x.id == 0) && x.id == 0) ||
-                            (__builtin_constant_p(y.id == 0) && y.id == 0);
-  if (x.id == y.id) {
+  if (y.id == 0) {
     if (x.id == 0) return {0, 0};
-    if (x.id < InlineGate::limit())
+    if (x.id < InlineGate::limit()) [[likely]]
+      return {Slopes::of_x(x.weight, x.value, y.value, out), negative(x.id)};
+  } else if (x.id == 0) {
+    if (y.id < InlineGate::limit()) [[likely]]
+      return {Slopes::of_y(y.weight, x.value, y.value, out), negative(y.id)};
+  } else if (x.id == y.id) {
+    if (x.id < InlineGate::limit()) [[likely]]
       return {Slopes::of_x(x.weight, x.value, y.value, out) +
                   Slopes::of_y(y.weight, x.value, y.value, out),
               negative(x.id)};
   } else {
     TapeCursor& cursor = TapeCursor::own;
     const std::uint64_t a = cursor.slot_of(x.id), b = cursor.slot_of(y.id);
-    if (!has_constant && cursor.can_take(a, b) && InlineGate::is_open()) [[likely]]
+    if (cursor.can_take(a, b) && InlineGate::is_open()) [[likely]]
       return cursor.add(a, Slopes::of_x(x.weight, x.value, y.value, out), b,
                         Slopes::of_y(y.weight, x.value, y.value, out));
-    if (y.id == 0 && x.id < InlineGate::limit())
-      return {Slopes::of_x(x.weight, x.value, y.value, out), negative(x.id)};
-    if (x.id == 0 && y.id < InlineGate::limit())
-      return {Slopes::of_y(y.weight, x.value, y.value, out), negative(y.id)};
   }
   return slope_out_of_line<Slopes, general>(out, x.value, x.weight, x.id, y.value, y.weight, y.id);
 }
