@@ -58,11 +58,11 @@ run_sanitize() {
   local kind=${1-both}
   [[ $kind =~ ^(address|thread|both|short)$ ]] || fail "sanitize takes address, thread or short, not $kind."
   if [[ $kind == short ]]; then
-    under_address "core autodiff compiler transforms files" "$without_huge,a long *"
-    under_thread "core autodiff"
+    under_address "core autodiff compiler scalar files" "$without_huge,a long *"
+    under_thread "autodiff scalar"
   fi
   if [[ $kind =~ address|both ]]; then under_address "${layers[*]} catalogue files faults" "$without_huge"; fi
-  if [[ $kind =~ thread|both ]]; then under_thread "core kernels autodiff graph compiler transforms numerics faults"; fi
+  if [[ $kind =~ thread|both ]]; then under_thread "core kernels autodiff graph compiler transforms scalar numerics faults"; fi
   report_failures
 }
 

@@ -52,7 +52,7 @@ lamina_add_host_test(FetchContent host RUN host
           -DLAMINA_INSTRUCTION_SETS=baseline -DCMAKE_BUILD_TYPE=None)
 set_tests_properties(packaging.repository PROPERTIES FIXTURES_SETUP repository COST 100)
 # The longest test starts first.
-set_tests_properties(packaging.FetchContent PROPERTIES FIXTURES_REQUIRED repository COST 100)
+set_tests_properties(packaging.FetchContent PROPERTIES FIXTURES_REQUIRED repository COST 100 LABELS slow)
 if(NOT Git_FOUND)
   set_tests_properties(packaging.repository packaging.FetchContent PROPERTIES DISABLED ON)
 endif()

@@ -1,7 +1,4 @@
-// Reals that are numbers with a weight, against Reals that hold tensors. Under a DetectAnomaly or a
-// trace, and in float32, they hold tensors; here a vmap below the derivative makes them do so.
-#include "support/derivatives.h"
-
+// Reals that are numbers with a weight, against Reals that hold tensors, as they do under a vmap.
 #include <cfenv>
 #include <thread>
 
