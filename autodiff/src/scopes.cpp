@@ -67,7 +67,7 @@ Tensors Tape::gradient_leaves(const Tensor& scalar, const FlatTree& watched) {
   const char* caller = "Tape::gradient";
   const std::vector<Position> wanted = watched_positions(caller, *level_, watched);
   const Tensor output =
-      admitted_output(caller, *level_, {{scalar}, {}}, level_->recording().earliest(wanted))
+      admitted_output(caller, *level_, {{scalar}, {}}, level_->recording().reach_of(wanted).birth)
           .leaves[0];
   return level_->gradients({{level_->position_of(output), {unit_cotangent(caller, output)}}},
                            wanted);
@@ -78,7 +78,7 @@ Tensors Tape::vjp_leaves(const FlatTree& output, const FlatTree& watched,
   const char* caller = "Tape::vjp";
   const std::vector<Position> wanted = watched_positions(caller, *level_, watched);
   const FlatTree admitted =
-      admitted_output(caller, *level_, output, level_->recording().earliest(wanted));
+      admitted_output(caller, *level_, output, level_->recording().reach_of(wanted).birth);
   const Tensors cotangents =
       matched(caller, "cotangent", cotangent, admitted, names_in("the output", output));
   return level_->gradients(

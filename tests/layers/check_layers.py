@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Checks the ways past a layer's include path: its public headers, `..`, and its own declarations."""
+"""Checks the ways past a layer's include path: public headers, `..` and bare declarations."""
 
 import argparse
 import re

@@ -1,8 +1,8 @@
 // Reals that are numbers with a weight, against Reals that hold tensors, as they do under a vmap.
+#include "support/derivatives.h"
+
 #include <cfenv>
 #include <thread>
-
-#include "support/checks.h"
 
 namespace differentiated_code {
 namespace {
@@ -135,7 +135,8 @@ TEST_CASE("a pullback through Reals takes every transform") {
 
 TEST_CASE("a custom rule may be a pullback through Reals, and still gives the other mode") {
   const Function f = on_tensors([](const Reals& x) { return x[0] * sin(x[1]); });
-  const auto custom = custom_function(f).with_vjp([f](const Tensor& x, const Tensor&, const Tensor& seed) { return vjp(f, x).second(seed); });
+  const auto custom = custom_function(f).with_vjp(
+      [f](const Tensor& x, const Tensor&, const Tensor& seed) { return vjp(f, x).second(seed); });
   const Tensor x = tensor({2.0, 0.0});
   CHECK(same(jacfwd(custom)(x), tensor({0.0, 2.0})));
 }
@@ -188,6 +189,27 @@ TEST_CASE("a traced body sees what it does to a Real that it captured") {
     return x;
   };
   CHECK_THROWS_AS(grad(writes)(Real(2)), TransformError);
+}
+
+TEST_CASE("lift_branches and a custom rule may capture a differentiated Real") {
+  const auto lifted = [](const Real& a) {
+    const auto each = [&](const Tensor& r) {
+      const Real y = a * Real(r);
+      return (y > 1 ? y : y * y).tensor();
+    };
+    return Real(sum(vmap(lift_branches(each))(tensor({0.25, 2.0}))));
+  };
+  CHECK(grad(lifted)(Real(2)) == 2.25);
+  CHECK(jvp(lifted, Real(2), Real(1)).second == 2.25);
+
+  const auto ruled = [](const Real& a) {
+    const auto rule = [a](const Tensor&, const Tensor&, const Tensor& change) {
+      return change * (a * a).tensor();
+    };
+    return Real(custom_function([](const Tensor& x) { return x * 2; }).with_jvp(rule)(a.tensor()));
+  };
+  CHECK(jvp(ruled, Real(3), Real(1)).second == 9);
+  CHECK(grad(ruled)(Real(3)) == 9);
 }
 
 TEST_CASE("a result is refused if it was made after a read, even by a constant factor") {

@@ -30,6 +30,27 @@ TEST_CASE("a Real of a watched tensor stands for that tensor") {
   CHECK(same(tape.gradient(y, row), tensor({0.0, 13.0})));
 }
 
+TEST_CASE("a read or a gradient matters only to the Reals that came before it") {
+  Tape tape;
+  const Real x = tape.watch(Real(2));
+  CHECK((x * x).tensor().item() == 4);
+  const Real u = x * 3;
+  CHECK(tape.gradient((u * u).tensor(), u) == 12);
+  CHECK_FAILS(TransformError, tape.gradient((u * u).tensor(), x), "was made after");
+  const Real slope = tape.gradient((u * u).tensor(), u), v = u + 1;
+  CHECK(tape.gradient((v * v).tensor() * slope.tensor(), v) == 14 * 12);
+  CHECK_FAILS(TransformError, tape.gradient(v.tensor() * slope.tensor(), u), "this tape gave");
+  CHECK(v.tensor().item() == 7);
+  CHECK_FAILS(TransformError, tape.gradient((v * 7).tensor(), v), "was made after");
+}
+
+TEST_CASE("DetectAnomaly finds a NaN in the sweep of Reals that were made before it") {
+  Tape tape;
+  const Real x = tape.watch(Real(0)), y = sqrt(x * x);
+  const DetectAnomaly detect;
+  CHECK_FAILS(ValueError, tape.gradient(y.tensor(), x), "Real");
+}
+
 TEST_CASE("a paused Tape records nothing, and still answers") {
   Tape tape;
   const Real x = tape.watch(Real(3)), y = x * x;

@@ -125,12 +125,16 @@ std::size_t Recording::bytes() const {
   return total + (side ? side->bytes() : 0);
 }
 
-Position Recording::earliest(Positions wanted) const {
-  Position first = wanted.empty() ? not_recorded : wanted[0];
-  for (const Position position : wanted)
-    first = std::min(
-        first, steps_[position].kind == StepKind::side ? side->start_of(position) - 1 : position);
-  return first;
+SideTape::Reach Recording::reach_of(Positions wanted) const {
+  SideTape::Reach least{};
+  if (!wanted.empty()) least = {wanted[0], wanted[0]};
+  for (const Position position : wanted) {
+    const SideTape::Reach own = steps_[position].kind == StepKind::side
+                                    ? side->reach_of(position)
+                                    : SideTape::Reach{position, position};
+    least = {std::min(least.birth, own.birth), std::min(least.floor, own.floor)};
+  }
+  return least;
 }
 
 Accumulator Recording::accumulator(Position position, Cotangent* sum) const {
@@ -175,14 +179,17 @@ class Recording::Sweep {
       accumulator(seed.position).add(std::move(seed.cotangent));
       last = std::max(last, seed.position);
     }
-    Position first = wanted_.empty() ? last : tape_.earliest(wanted_);
+    const SideTape::Reach reach =
+        wanted_.empty() ? SideTape::Reach{last, last} : tape_.reach_of(wanted_);
+    Position first = reach.birth;
     for (const OperationStep& operation : tape_.operations_) {
       if (!operation.is_collective) continue;  // see Note [collectives]
       first = std::min(first, operation.position - 1);
       last = std::max(last, operation.position);
     }
-    for (Position position = last; position > first; --position) {
+    for (Position position = last; position > std::min(first, reach.floor); --position) {
       const Step& step = tape_.steps_[position];
+      if (position <= first && step.kind != StepKind::side) continue;
       if (step.kind == StepKind::call && sums_[position].value.defined())
         pull_call(step, position, take(position));
       else if (step.kind == StepKind::operation) pull_operation(step, position);

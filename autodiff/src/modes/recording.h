@@ -45,8 +45,8 @@ class Recording {
   // Of its own arrays and of the elements of each tensor that a step saved.
   std::size_t bytes() const;
 
-  // A sweep for the cotangents at these positions covers only the steps after this one.
-  Position earliest(Positions wanted) const;
+  // The least over these positions. That of a step that is no side step is its position.
+  SideTape::Reach reach_of(Positions wanted) const;
 
   // The user's cotangents, which may be undefined, at their positions and with their zeros masked.
   std::vector<Seed> seeds(Positions positions, Leaves cotangents) const;

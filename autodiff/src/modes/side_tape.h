@@ -30,6 +30,12 @@ class SideTape {
     std::size_t entries = 0, imports = 0;
   };
 
+  // A side step may stand for a value that was made long before it.
+  struct Reach {
+    Position birth;  // no earlier step depends on that value
+    Position floor;  // a sweep for its total must pull the side steps after this one
+  };
+
   virtual ~SideTape() = default;
   // Whatever is recorded from now on lies past this.
   virtual Length cut() = 0;
@@ -39,8 +45,7 @@ class SideTape {
 
   // `wanted` are side steps.
   virtual std::unique_ptr<Pass> start_pass(Positions wanted) const = 0;
-  // The first step that a sweep must pull to have this one's total.
-  virtual Position start_of(Position step) const = 0;
+  virtual Reach reach_of(Position step) const = 0;
 };
 
 }  // namespace lamina::detail

@@ -163,7 +163,8 @@ void AccessChecker::after(Reg reg) {
   if (!s.is_pointer) return;
   switch (s.op) {
     case Op::pointer:
-      if ((targets_[reg] = arguments_[s.number])) targets_[reg]->start = registers_[reg];
+      targets_[reg] = arguments_[s.number];
+      if (targets_[reg]) targets_[reg]->start = registers_[reg];
       return;
     case Op::buffer: return begin_in_arena(reg);
     case Op::resize: return resize(reg);

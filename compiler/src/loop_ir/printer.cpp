@@ -47,7 +47,7 @@ std::string list_text(const Module& module, const std::vector<Reg>& regs) {
 std::string operands_text(const Module& module, const Statement& s) {
   const std::string a = operand_text(module, s.a), b = operand_text(module, s.b),
                     c = operand_text(module, s.c);
-  const std::string all = list_text(module, {s.a, s.b, s.c}), element = concat(a, "[", b, "]");
+  std::string all = list_text(module, {s.a, s.b, s.c}), element = concat(a, "[", b, "]");
   switch (s.op) {
     case Op::pointer:
     case Op::size: return concat(s.number);

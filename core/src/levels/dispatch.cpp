@@ -1,4 +1,6 @@
 // Sending calls and reads through the levels. See Note [levels].
+#include <lamina/detail/inline_gate.h>
+
 #include <algorithm>
 
 #include "levels/level.h"
@@ -69,7 +71,28 @@ Level* taker_of(const Inputs& inputs, Get get) {
   return nullptr;
 }
 
-[[gnu::noinline]] Tensor bind_settled(const Call& call) {
+// An operation hides levels, and its code may have captured their Reals. See Note [stand-ins].
+class RunningOperation {
+ public:
+  RunningOperation() {
+    ++VisibleLevels::operation_depth;
+    for (const Level* level = VisibleLevels::innermost; level && !closes_gate_;
+         level = level->below())
+      closes_gate_ = level->companion != nullptr;
+    if (closes_gate_) InlineGate::close();
+  }
+  RunningOperation(const RunningOperation&) = delete;
+  RunningOperation& operator=(const RunningOperation&) = delete;
+  ~RunningOperation() {
+    --VisibleLevels::operation_depth;
+    if (closes_gate_) InlineGate::reopen();
+  }
+
+ private:
+  bool closes_gate_ = false;
+};
+
+[[gnu::noinline]] Tensor bind_without_closed_levels(const Call& call) {
   Operands inputs;
   for (const Operand& input : call.inputs) inputs.push_back(unwrap_closed_levels(input));
   return bind(Call{call.primitive, inputs, call.attributes});
@@ -81,7 +104,8 @@ Tensor bind(const Call& call) {
   bool wrapped = false;
   for (const Operand& input : call.inputs) {
     const Wrapper* wrapper = wrapper_of(*input);
-    if (wrapper && (!is_open(*wrapper) || StandIns::find(*input))) return bind_settled(call);
+    if (wrapper && (!is_open(*wrapper) || StandIns::find(*input)))
+      return bind_without_closed_levels(call);
     wrapped = wrapped || wrapper;
   }
   Level* level =
@@ -95,10 +119,7 @@ Tensor bind(const Call& call) {
 
 Tensors call(const OperationPtr& operation, Tensors inputs) {
   require_room_to_nest(VisibleLevels::operation_depth);
-  struct Running {
-    Running() { ++VisibleLevels::operation_depth; }
-    ~Running() { --VisibleLevels::operation_depth; }
-  } const running;
+  const RunningOperation running;
   const TickRefund refund;
   const ProvenanceScope provenance;
   const Operation::Traits traits = operation->traits();

@@ -1,5 +1,7 @@
 #include "differentiation/real_level.h"
 
+#include <bit>
+
 #include "checks/anomaly.h"
 #include "differentiation/forward_reals.h"
 #include "differentiation/reverse_reals.h"
@@ -69,11 +71,28 @@ Tensor RealLevel::tensor_of(std::span<const RealParts> reals, const Shape& shape
         "with it, but only that thread can make a tensor of it, or mix it with another "
         "derivative's.");
   const VisibleLevels hidden(nullptr);
-  Tensor tensor = put_together(reals, tensor_of_numbers(reals, &RealParts::value, shape));
-  if (const Wrapper* wrapper = wrapper_of(tensor);
-      wrapper && shape.size() == 0 && is_sole_owner(tensor))
-    const_cast<Wrapper*>(wrapper)->reads_before = reads_before(reals[0].id);
+  const auto made = [&] {
+    return put_together(reals, tensor_of_numbers(reals, &RealParts::value, shape));
+  };
+  if (!shape.empty()) return made();
+  const RealParts& x = reals[0];
+  const std::array key{x.id, std::bit_cast<std::int64_t>(x.value),
+                       std::bit_cast<std::int64_t>(x.weight)};
+  const bool is_captured = VisibleLevels::trace_count > 0 || VisibleLevels::operation_depth > 0;
+  if (const auto found = captured_.find(key); found != captured_.end()) return found->second;
+  Tensor tensor = made();
+  const Wrapper* wrapper = wrapper_of(tensor);
+  if (wrapper && is_sole_owner(tensor))
+    const_cast<Wrapper*>(wrapper)->reads_before = reads_before(x.id);
+  if (wrapper && is_captured) captured_.emplace(key, tensor);
   return tensor;
+}
+
+bool RealLevel::needs_tensors() const {
+  if (is_tracing()) return true;
+  const Level* visible = VisibleLevels::innermost;
+  while (visible && visible != &level_) visible = visible->below();
+  return !visible && is_own_thread();
 }
 
 void RealLevel::close_gate() {
@@ -88,6 +107,7 @@ void RealLevel::note_read() {
 // closed.
 void RealLevel::note_close() noexcept {
   if (has_closed_gate_ && is_own_thread()) InlineGate::reopen();
+  captured_.clear();
   channel_.give_back(finish());
 }
 

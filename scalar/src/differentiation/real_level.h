@@ -3,6 +3,9 @@
 
 #include <lamina/detail/real_parts.h>
 
+#include <array>
+#include <map>
+
 #include "differentiation/identifiers.h"
 #include "levels/level.h"
 
@@ -38,6 +41,10 @@ class RealLevel : public LevelCompanion {
   // call it.
   virtual RealParts sum(double value, RealParts x, RealParts y) = 0;
 
+  // Whether work on its Reals must be done on tensors, so that a trace sees it, or so that an
+  // operation that hides the level learns of what it captured.
+  bool needs_tensors() const;
+
   void note_read() override;
   void note_close() noexcept override;
 
@@ -59,6 +66,9 @@ class RealLevel : public LevelCompanion {
     return folds_ && reads > 0 ? id | after_read_bit : id;
   }
 
+  // Traces and operations know a captured tensor by its identity. So under them, equal Reals give
+  // one tensor.
+  std::map<std::array<std::int64_t, 3>, Tensor> captured_;
   Level& level_;
   const bool folds_;
   std::int64_t first_id_;  // since the last rewind

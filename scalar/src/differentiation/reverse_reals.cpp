@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "checks/anomaly.h"
 #include "support/messages.h"
 
 namespace lamina::detail {
@@ -46,7 +47,7 @@ RealParts ReverseReals::sum(double value, RealParts x, RealParts y) {
 
 void ReverseReals::note_read() {
   RealLevel::note_read();
-  tops_at_reads_.resize(level_.read_count(), tape_.end_leases());
+  if (!folds_) tops_at_reads_.resize(level_.read_count(), tape_.end_leases());
 }
 
 std::uint32_t ReverseReals::reads_before(std::int64_t id) const {
@@ -68,9 +69,11 @@ Tensor ReverseReals::put_together(std::span<const RealParts> reals, Tensor value
   for (const RealParts& each : reals)
     terms_.push_back(of(each.id) == this ? Term{slot_of(each.id), each.weight} : Term{});
   reserve_one_more(exports_);
+  const Slot top =
+      folds_ ? 0 : std::max(tape_.add_inputs(0), exports_.empty() ? 0 : exports_.back().top);
   const Position step = level().recording().add_side_step(values);
-  exports_.push_back(
-      {step, static_cast<std::uint32_t>(segments_.size() - 1), first_term, reals.size(), is_slot});
+  exports_.push_back({step, static_cast<std::uint32_t>(segments_.size() - 1), top, first_term,
+                      reals.size(), is_slot});
   if (segments_.back().first_export == not_recorded) segments_.back().first_export = step;
   return level().wrap_at(step, std::move(values), Risk::direct);
 }
@@ -86,6 +89,7 @@ void ReverseReals::rewind(Length length, Position step) {
   while (numberings_.back().first >= top) numberings_.pop_back();
   numberings_.push_back({first_id_ = next_id, top});
 
+  captured_.clear();
   imports_.resize(length.imports);
   for (; !exports_.empty() && exports_.back().step >= step; exports_.pop_back())
     terms_.resize(exports_.back().first_term);
@@ -124,9 +128,12 @@ std::size_t ReverseReals::segment_of(Slot slot) const {
   return std::ranges::upper_bound(segments_, slot, {}, &Segment::first) - segments_.begin() - 1;
 }
 
-Position ReverseReals::start_of(Position step) const {
+SideTape::Reach ReverseReals::reach_of(Position step) const {
   const Export& made = export_at(step);
-  return made.is_slot ? segments_[segment_of(terms_[made.first_term].slot)].first_export : step + 1;
+  if (!made.is_slot) return {step, step};
+  const Slot slot = terms_[made.first_term].slot;
+  return {std::ranges::upper_bound(exports_, slot, {}, &Export::top)->step,
+          segments_[segment_of(slot)].first_export - 1};
 }
 
 class ReverseReals::Backward final : public Pass {
@@ -183,6 +190,12 @@ class ReverseReals::Backward final : public Pass {
 
     const SweptCotangents swept = sweep_backward(
         reals_.tape_, segment.first, std::move(seeds.terms), seeds.parts, std::move(wanted));
+    if (detects_anomalies()) {
+      AnomalyCheck check;
+      for (const Cotangent& seed : seeds.parts) check.before(seed);
+      check.after({swept.values});
+      check.finish("Real", "cotangent");
+    }
     std::int64_t next = 0;
     const auto take = [&](const Shape& shape) {
       return swept.part(std::exchange(next, next + shape.numel().value()), shape);

@@ -25,7 +25,7 @@ class ReverseReals final : public RealLevel, public SideTape {
   void rewind(Length length, Position step) override;
   std::size_t bytes() const override;
   std::unique_ptr<Pass> start_pass(Positions wanted) const override;
-  Position start_of(Position step) const override;
+  Reach reach_of(Position step) const override;
 
  private:
   struct Import {
@@ -36,6 +36,7 @@ class ReverseReals final : public RealLevel, public SideTape {
   struct Export {
     Position step;
     std::uint32_t segment;
+    Slot top;  // of the tape at that time, if it does not fold
     std::size_t first_term, term_count;
     bool is_slot;  // it stands for the slot of its one term, whose other uses count too
   };

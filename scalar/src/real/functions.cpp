@@ -59,8 +59,7 @@ RealParts compute(const char* caller, const OnNumbers& on_numbers, const OnTenso
     return x.id >= 0 || RealLevel::of(x.id) ? x : RealParts{x.value};
   };
   const std::optional<RealLevel*> level = RealLevel::shared_by(std::array{operands...});
-  // A trace must see the work, or a body that writes to a Real that it captured would go unnoticed.
-  if (level && (!*level || InlineGate::is_open() || !is_tracing())) {
+  if (level && (!*level || InlineGate::is_open() || !(*level)->needs_tensors())) {
     const WithoutTraps quiet;
     return on_numbers(Numbers(*level), resolved(operands)...);
   }
@@ -87,28 +86,42 @@ RealParts extreme(const Numbers& numbers, double out, RealParts x, RealParts y) 
                                 y.value == out ? y : RealParts{y.value});
 }
 
+RealParts hypot_of_three(const Numbers& numbers, RealParts x, RealParts y, RealParts z) {
+  const RealParts flat = numbers.by_row<partials::hypot_slopes>(std::hypot(x.value, y.value), x, y);
+  return numbers.by_row<partials::hypot_slopes>(std::hypot(flat.value, z.value), flat, z);
+}
+
+RealParts fma_of_numbers(const Numbers& numbers, RealParts x, RealParts y, RealParts z) {
+  return numbers.sum(std::fma(x.value, y.value, z.value),
+                     numbers.by_row<partials::mul_slopes>(x.value * y.value, x, y), z);
+}
+
+RealParts lerp_of_numbers(const Numbers& numbers, RealParts x, RealParts y, RealParts t) {
+  const RealParts ends = numbers.sum(0, Numbers::times(x, 1 - t.value), Numbers::times(y, t.value));
+  return numbers.sum(std::lerp(x.value, y.value, t.value), ends,
+                     Numbers::times(t, y.value - x.value));
+}
+
 double fraction_of(double x) { return std::modf(x, &x); }
 double digamma(double x) { return math::lgamma_derivative(x, 1); }
 
 }  // namespace
 
-// `on_numbers` may use x, y, z and `numbers`.
+// The last argument computes it on numbers, from x, y and `numbers`.
 #define LAMINA_ON_TENSORS(function) [](auto... each) { return function(std::move(each)...); }
-#define LAMINA_UNARY(name, on_tensors, ...)                                     \
-  RealParts name(RealParts first) {                                             \
-    return compute(                                                             \
-        #name,                                                                  \
-        []([[maybe_unused]] const Numbers& numbers, RealParts x) -> RealParts { \
-          return __VA_ARGS__;                                                   \
-        },                                                                      \
-        LAMINA_ON_TENSORS(on_tensors), first);                                  \
+#define LAMINA_UNARY(name, on_tensors, ...)                                                  \
+  static RealParts name##_of_numbers([[maybe_unused]] const Numbers& numbers, RealParts x) { \
+    return __VA_ARGS__;                                                                      \
+  }                                                                                          \
+  RealParts name(RealParts x) {                                                              \
+    return compute(#name, name##_of_numbers, LAMINA_ON_TENSORS(on_tensors), x);              \
   }
-#define LAMINA_BINARY(name, on_tensors, ...)                                                       \
-  RealParts name(RealParts first, RealParts second) {                                              \
-    return compute(                                                                                \
-        #name,                                                                                     \
-        [](const Numbers& numbers, RealParts x, RealParts y) -> RealParts { return __VA_ARGS__; }, \
-        LAMINA_ON_TENSORS(on_tensors), first, second);                                             \
+#define LAMINA_BINARY(name, on_tensors, ...)                                             \
+  static RealParts name##_of_numbers(const Numbers& numbers, RealParts x, RealParts y) { \
+    return __VA_ARGS__;                                                                  \
+  }                                                                                      \
+  RealParts name(RealParts x, RealParts y) {                                             \
+    return compute(#name, name##_of_numbers, LAMINA_ON_TENSORS(on_tensors), x, y);       \
   }
 
 // Those that have a row in the table of partials. These are frequent, so they try to fold first.
@@ -172,40 +185,23 @@ LAMINA_UNARY(tgamma,     cmath::tgamma,    numbers.scaled(std::tgamma(x.value), 
 LAMINA_UNARY(cbrt,       cmath::cbrt,      numbers.scaled(std::cbrt(x.value), x, 1 / (3 * partials::square(std::cbrt(x.value)))))
     // clang-format on
 
-    RealParts hypot(RealParts a, RealParts b, RealParts c) {
-  const auto on_numbers = [](const Numbers& numbers, RealParts x, RealParts y, RealParts z) {
-    const RealParts flat =
-        numbers.by_row<partials::hypot_slopes>(std::hypot(x.value, y.value), x, y);
-    return numbers.by_row<partials::hypot_slopes>(std::hypot(flat.value, z.value), flat, z);
-  };
-  return compute("hypot", on_numbers, LAMINA_ON_TENSORS(cmath::hypot), a, b, c);
+    RealParts hypot(RealParts x, RealParts y, RealParts z) {
+  return compute("hypot", hypot_of_three, LAMINA_ON_TENSORS(cmath::hypot), x, y, z);
+}
+RealParts fma(RealParts x, RealParts y, RealParts z) {
+  return compute("fma", fma_of_numbers, LAMINA_ON_TENSORS(cmath::fma), x, y, z);
+}
+RealParts lerp(RealParts x, RealParts y, RealParts t) {
+  return compute("lerp", lerp_of_numbers, LAMINA_ON_TENSORS(lamina::lerp), x, y, t);
 }
 
-RealParts fma(RealParts a, RealParts b, RealParts c) {
-  const auto on_numbers = [](const Numbers& numbers, RealParts x, RealParts y, RealParts z) {
-    return numbers.sum(std::fma(x.value, y.value, z.value),
-                       numbers.by_row<partials::mul_slopes>(x.value * y.value, x, y), z);
-  };
-  return compute("fma", on_numbers, LAMINA_ON_TENSORS(cmath::fma), a, b, c);
-}
-
-RealParts lerp(RealParts a, RealParts b, RealParts c) {
-  const auto on_numbers = [](const Numbers& numbers, RealParts x, RealParts y, RealParts t) {
-    const RealParts ends =
-        numbers.sum(0, Numbers::times(x, 1 - t.value), Numbers::times(y, t.value));
-    return numbers.sum(std::lerp(x.value, y.value, t.value), ends,
-                       Numbers::times(t, y.value - x.value));
-  };
-  return compute("lerp", on_numbers, LAMINA_ON_TENSORS(lamina::lerp), a, b, c);
-}
-
-RealParts ldexp(RealParts a, long exponent) {
-  const auto on_numbers = [&](const Numbers& numbers, RealParts x) {
-    return numbers.sum(std::scalbln(x.value, exponent),
-                       {x.value, std::scalbln(x.weight, exponent), x.id});
+RealParts ldexp(RealParts x, long exponent) {
+  const auto on_numbers = [&](const Numbers& numbers, RealParts own) {
+    return numbers.sum(std::scalbln(own.value, exponent),
+                       {own.value, std::scalbln(own.weight, exponent), own.id});
   };
   return compute(
-      "ldexp", on_numbers, [&](Tensor x) { return cmath::ldexp(std::move(x), exponent); }, a);
+      "ldexp", on_numbers, [&](Tensor held) { return cmath::ldexp(std::move(held), exponent); }, x);
 }
 
 bool holds(const char* caller, Tensor (*test)(Tensor, Tensor), RealParts x, RealParts y) {

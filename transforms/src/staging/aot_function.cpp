@@ -9,7 +9,7 @@
 namespace lamina::detail {
 namespace {
 
-constexpr const char* caller = "aot_function";
+constexpr const char* aot_name = "aot_function";
 
 class UsersExecutable final : public Executable {
  public:
@@ -21,21 +21,21 @@ class UsersExecutable final : public Executable {
     Tensors outputs = function_(inputs);
     const Types types = output_types(*program_, types_of(inputs));
     if (outputs.size() != types.size())
-      fail_in<TransformError>(caller, "the compiled function gives ", outputs.size(),
+      fail_in<TransformError>(aot_name, "the compiled function gives ", outputs.size(),
                               " outputs, but its graph has ", types.size(), ".");
     for (std::size_t i = 0; i < types.size(); ++i) {
       if (!outputs[i].defined())
-        throw_undefined_leaf(caller, concat("the compiled function's output ", i));
+        throw_undefined_leaf(aot_name, concat("the compiled function's output ", i));
       const TensorType given = type_of(outputs[i]), &wanted = types[i];
       if (given.shape != wanted.shape)
-        fail_in<ShapeError>(caller, "the compiled function's output ", i, " has shape ",
+        fail_in<ShapeError>(aot_name, "the compiled function's output ", i, " has shape ",
                             given.shape, ", but its graph's has ", wanted.shape, ".");
       if (given.dtype != wanted.dtype)
-        fail_in<DTypeError>(caller, "the compiled function's output ", i, " is ", given.dtype,
+        fail_in<DTypeError>(aot_name, "the compiled function's output ", i, " is ", given.dtype,
                             ", but its graph's is ", wanted.dtype, ".");
       if (given.device != wanted.device)
-        fail_in<DeviceError>(caller, "the compiled function's output ", i, " is on ", given.device,
-                             ", but its graph's is on ", wanted.device, ".");
+        fail_in<DeviceError>(aot_name, "the compiled function's output ", i, " is on ",
+                             given.device, ", but its graph's is on ", wanted.device, ".");
       if (!wanted.weak) outputs[i] = prim::strong(outputs[i]);
     }
     return owned(std::move(outputs));
@@ -49,8 +49,8 @@ class UsersExecutable final : public Executable {
 class UsersToolchain final : public Toolchain {
  public:
   explicit UsersToolchain(AotOptions options)
-      : Toolchain(caller, options.partition == Partition::save ? Saving::everything : Saving::heavy,
-                  false),
+      : Toolchain(aot_name,
+                  options.partition == Partition::save ? Saving::everything : Saving::heavy, false),
         options_(std::move(options)) {}
 
   std::unique_ptr<const Executable> compile(const ProgramPtr& program, Pass pass) const override {
@@ -59,7 +59,7 @@ class UsersToolchain final : public Toolchain {
                                    : options_.forward_compiler;
     const Graph graph = GraphView::graph_of(program);
     FlatFunction function = compiler ? compiler(graph) : graph;
-    if (!function) fail_in<TransformError>(caller, "the compiler returned an empty function.");
+    if (!function) fail_in<TransformError>(aot_name, "the compiler returned an empty function.");
     return std::make_unique<UsersExecutable>(program, std::move(function));
   }
 
