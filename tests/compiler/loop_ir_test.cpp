@@ -60,7 +60,8 @@ class Sketch : public codegen::Builder {
                            .calls = calls,
                            .checks = {}};
     verify(code.module);
-    const Tensor input = counting({10}), output = counting({10}), room = counting({32});
+    const Tensor input = counting({10}), room = counting({32});
+    Tensor output = counting({10});
     void* const pointers[] = {detail::plain(input).data, detail::plain(output).data,
                               detail::plain(room).data};
     std::vector<std::int64_t> registers(code.module.statements.size());
