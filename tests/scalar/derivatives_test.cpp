@@ -165,7 +165,7 @@ TEST_CASE("Reals of different levels are told apart") {
 TEST_CASE("a Real that outlives its derivative is its value") {
   Real kept = 1;
   const auto f = [&](const Real& x) {
-    const Real result = kept * x * x + kept * kept;
+    Real result = kept * x * x + kept * kept;
     kept = x * x + x;
     return result;
   };
