@@ -71,10 +71,10 @@ if(LAMINA_BUILD_TESTS AND LAMINA_REFERENCE_DIR)
   set(replay Python3::Interpreter ${LAMINA_REFERENCE_DIR}/gradbench/replay.py check)
   set(tool "'$<TARGET_FILE:lamina-gradbench>'")
   add_test(NAME gradbench.jit COMMAND ${replay} "${tool} --mode jit")
-  set_tests_properties(gradbench.jit PROPERTIES LABELS slow COST 50)
   # The other evals have one form.
   add_test(NAME gradbench.plain
            COMMAND ${replay} --evals gmm,ht,kmeans,llsq,lstm,ode "${tool} --mode plain")
+  set_tests_properties(gradbench.jit gradbench.plain PROPERTIES LABELS slow)
   add_test(NAME gradbench.eager COMMAND ${replay} "${tool} --mode eager")
   lamina_guard_jit_in_tests()
 endif()

@@ -31,7 +31,7 @@ endfunction()
 lamina_add_host_test(add_subdirectory host TARGET host_objects
   OPTIONS -DWAY=add_subdirectory -DLAMINA_SOURCE=${PROJECT_SOURCE_DIR} -DEigen3_DIR=${Eigen3_DIR}
           -DLAMINA_CUDA_ARCHITECTURES=80)
-set_tests_properties(packaging.add_subdirectory PROPERTIES
+set_tests_properties(packaging.add_subdirectory PROPERTIES LABELS slow
                      ENVIRONMENT "NVCC_APPEND_FLAGS=-Xcicc -O0 -Xptxas -O0")  # to be quick
 
 if(NOT CMAKE_CONFIGURATION_TYPES)

@@ -18,7 +18,7 @@ file(GLOB_RECURSE headers ${PREFIX}/*.h)
 if(NOT headers MATCHES "/lamina/lamina\\.h")
   message(FATAL_ERROR "lamina/lamina.h was not installed")
 endif()
-list(FILTER headers EXCLUDE REGEX "/eigen(_traits)?\\.h$")  # a host asks for the bridge by name
+list(FILTER headers EXCLUDE REGEX "/eigen(_[a-z_]+)?\\.h$")  # a host asks for the bridge by name
 foreach(header IN LISTS headers)
   file(STRINGS ${header} private REGEX "^#include (\"|<Eigen|<omp)")
   if(private)
