@@ -73,7 +73,8 @@ class Interpreter {
     std::int64_t begin, end;
   };
 
-  Flow run(std::int64_t block, const Run* shared = nullptr) const {
+  // A call for each statement, or for its arithmetic, would take a third of the time.
+  [[gnu::flatten]] Flow run(std::int64_t block, const Run* shared = nullptr) const {
     for (const Reg reg : module.blocks[block]) {
       const Statement& s = module[reg];
       checker.before(reg);
@@ -153,7 +154,7 @@ class Interpreter {
     else with_type(s.dtype, [&]<class T>(T) { pointer_in<T>(s.a)[r[s.b]] = unpacked<T>(value); });
   }
 
-  Flow perform(Reg reg, const Statement& s, const Run* shared) const {
+  [[gnu::noinline]] Flow perform(Reg reg, const Statement& s, const Run* shared) const {
     const auto fails_if = [](bool fails) { return fails ? Flow::fails : Flow::goes_on; };
     Flow flow = Flow::goes_on;
     switch (s.op) {
