@@ -103,13 +103,10 @@ port_clang() {
 }
 
 port_eigen5() {
-  if [[ -z ${LAMINA_EIGEN5_PREFIX-} && ! -d $cache/eigen5/include/eigen3 ]]; then
-    has micromamba || fail "install micromamba, or set LAMINA_EIGEN5_PREFIX to a prefix that has Eigen 5."
-    micromamba create --yes --quiet --prefix "$cache/eigen5" --override-channels --channel conda-forge eigen=5
-  fi
-  export LAMINA_EIGEN5_PREFIX=${LAMINA_EIGEN5_PREFIX:-$cache/eigen5}
-  # Else CMake would quietly take the system's.
-  [[ -f $LAMINA_EIGEN5_PREFIX/include/eigen3/Eigen/Version ]] || fail "$LAMINA_EIGEN5_PREFIX has no Eigen 5."
+  local prefix=${LAMINA_EIGEN5_PREFIX:-$cache/eigen5}
+  # Only Eigen 5 has this file. Without it, CMake would quietly take the system's Eigen.
+  need_conda_prefix LAMINA_EIGEN5_PREFIX "$prefix" include/eigen3/Eigen/Version eigen=5
+  export LAMINA_EIGEN5_PREFIX=$prefix
   install_missing
   configure ON OFF eigen5
   # Whatever includes Eigen, and the tests of the products that it computes.

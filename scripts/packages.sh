@@ -72,3 +72,14 @@ use_python_packages() {
   fi
   PATH=$venv/bin:$PATH
 }
+
+# need_conda_prefix VARIABLE PREFIX FILE PACKAGE...
+# Makes a prefix that has the file, unless the variable says that it is the user's own.
+need_conda_prefix() {
+  local variable=$1 prefix=$2 file=$3
+  [[ ! -e $prefix/$file ]] || return 0
+  [[ -z ${!variable-} ]] || fail "$variable is $prefix, which has no $file."
+  has micromamba || fail "install micromamba, or set $variable to a prefix that has $file."
+  micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "${@:4}"
+  [[ -e $prefix/$file ]] || fail "$prefix has no $file."
+}

@@ -183,9 +183,8 @@ LAMINA_UNARY(fraction,   cmath::fraction,  numbers.sum(fraction_of(x.value), std
 LAMINA_UNARY(lgamma,     lamina::lgamma,   numbers.scaled(std::lgamma(x.value), x, digamma(x.value)))
 LAMINA_UNARY(tgamma,     cmath::tgamma,    numbers.scaled(std::tgamma(x.value), x, std::tgamma(x.value) * digamma(x.value)))
 LAMINA_UNARY(cbrt,       cmath::cbrt,      numbers.scaled(std::cbrt(x.value), x, 1 / (3 * partials::square(std::cbrt(x.value)))))
-    // clang-format on
 
-    RealParts hypot(RealParts x, RealParts y, RealParts z) {
+RealParts hypot(RealParts x, RealParts y, RealParts z) {
   return compute("hypot", hypot_of_three, LAMINA_ON_TENSORS(cmath::hypot), x, y, z);
 }
 RealParts fma(RealParts x, RealParts y, RealParts z) {
@@ -194,6 +193,7 @@ RealParts fma(RealParts x, RealParts y, RealParts z) {
 RealParts lerp(RealParts x, RealParts y, RealParts t) {
   return compute("lerp", lerp_of_numbers, LAMINA_ON_TENSORS(lamina::lerp), x, y, t);
 }
+// clang-format on
 
 RealParts ldexp(RealParts x, long exponent) {
   const auto on_numbers = [&](const Numbers& numbers, RealParts own) {
