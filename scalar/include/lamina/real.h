@@ -30,7 +30,7 @@ namespace lamina {
 namespace detail::reals {
 #define LAMINA_DECLARE_1(name) RealParts name(RealParts x);
 #define LAMINA_DECLARE_2(name) RealParts name(RealParts x, RealParts y);
-#define LAMINA_DECLARE_TEST(name) [[gnu::cold]] bool name(RealParts x);
+#define LAMINA_DECLARE_TEST(name) bool name(RealParts x);
 LAMINA_REAL_INLINE(LAMINA_DECLARE_1)
 LAMINA_REAL_UNARY(LAMINA_DECLARE_1)
 LAMINA_REAL_BINARY(LAMINA_DECLARE_2)
@@ -44,12 +44,12 @@ RealParts mul(RealParts x, RealParts y), div(RealParts x, RealParts y);
 RealParts min(RealParts x, RealParts y), max(RealParts x, RealParts y);
 RealParts hypot(RealParts x, RealParts y, RealParts z), fma(RealParts x, RealParts y, RealParts z);
 RealParts lerp(RealParts x, RealParts y, RealParts t), ldexp(RealParts x, long exponent);
-[[gnu::cold]] bool holds(const char* caller, Tensor (*test)(Tensor, Tensor), RealParts x,
-                         RealParts y);
+using Comparison = Tensor (*)(Tensor, Tensor);
+bool holds(const char* caller, Comparison test, RealParts x, RealParts y);
 [[gnu::cold]] bool islessgreater(RealParts x, RealParts y);
 [[gnu::cold]] bool isunordered(RealParts x, RealParts y);
 [[gnu::cold]] bool is_in_class(RealParts x, int category);
-[[gnu::cold]] double read(const char* caller, RealParts x, bool needs_derivative);
+double read(const char* caller, RealParts x, bool needs_derivative);
 [[gnu::cold]] void share_node(std::int64_t id) noexcept;
 [[gnu::cold]] void release_node(std::int64_t id) noexcept;
 bool has_ended(std::int64_t id);
@@ -137,11 +137,13 @@ class Real {
   Real operator++(int) { return std::exchange(*this, *this + 1); }
   Real operator--(int) { return std::exchange(*this, *this - 1); }
 
-#define LAMINA_REAL_COMPARISON(symbol, name)                                           \
-  LAMINA_DETAIL_INLINE friend bool operator symbol(const Real& x, const Real& y) {     \
-    return are_numbers(x, y)                                                           \
-               ? x.parts_.value symbol y.parts_.value                                  \
-               : detail::reals::holds("operator" #symbol, name, x.parts(), y.parts()); \
+#define LAMINA_REAL_COMPARISON(symbol, name)                                                      \
+  LAMINA_DETAIL_INLINE friend bool operator symbol(const Real& x, const Real& y) {                \
+    return are_numbers(x, y)                                                                      \
+               ? x.parts_.value symbol y.parts_.value                                             \
+               : detail::call_rarely<detail::reals::holds>(                                       \
+                     "operator" #symbol, static_cast<detail::reals::Comparison>(name), x.parts(), \
+                     y.parts());                                                                  \
   }
   LAMINA_REAL_COMPARISON(<, lt)
   LAMINA_REAL_COMPARISON(>, gt)
@@ -184,12 +186,12 @@ class Real {
   LAMINA_DETAIL_INLINE friend Real min(const Real& x, const Real& y) {
     if (x.folds() && y.folds())
       return Real(y.parts_.value < x.parts_.value ? y.parts() : x.parts());
-    return Real(detail::reals::min(x.parts(), y.parts()));
+    return Real(detail::call_rarely<detail::reals::min>(x.parts(), y.parts()));
   }
   LAMINA_DETAIL_INLINE friend Real max(const Real& x, const Real& y) {
     if (x.folds() && y.folds())
       return Real(x.parts_.value < y.parts_.value ? y.parts() : x.parts());
-    return Real(detail::reals::max(x.parts(), y.parts()));
+    return Real(detail::call_rarely<detail::reals::max>(x.parts(), y.parts()));
   }
   friend Real fabs(const Real& x) { return abs(x); }
   friend Real rint(const Real& x) { return nearbyint(x); }
@@ -228,9 +230,10 @@ class Real {
   friend long lrint(const Real& x) { return std::lrint(x.value("lrint")); }
   friend long long llrint(const Real& x) { return std::llrint(x.value("llrint")); }
 
-#define LAMINA_REAL_TEST(name)                                                            \
-  friend bool name(const Real& x) {                                                       \
-    return x.holds_tensor() ? detail::reals::name(x.parts()) : std::name(x.parts_.value); \
+#define LAMINA_REAL_TEST(name)                                                    \
+  friend bool name(const Real& x) {                                               \
+    return x.holds_tensor() ? detail::call_rarely<detail::reals::name>(x.parts()) \
+                            : std::name(x.parts_.value);                          \
   }
   LAMINA_REAL_TESTS(LAMINA_REAL_TEST)
 #undef LAMINA_REAL_TEST
@@ -296,7 +299,7 @@ class Real {
   double value(const char* caller, bool needs_derivative = false) const {
     return is_constant() || (!holds_tensor() && !needs_derivative)
                ? parts_.value
-               : detail::reals::read(caller, parts_, needs_derivative);
+               : detail::call_rarely<detail::reals::read>(caller, parts(), needs_derivative);
   }
   LAMINA_DETAIL_INLINE detail::RealParts parts() const {
     return {parts_.value, parts_.weight, parts_.id};

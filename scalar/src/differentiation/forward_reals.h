@@ -10,6 +10,12 @@ class ForwardReals final : public RealLevel {
  public:
   ForwardReals(ForwardLevel& level, Channel& channel) : RealLevel(level, channel, true) {}
 
+  // Whether the tangent is plain.
+  static bool suits(const Wrapper& dual) {
+    return is_plain_on_cpu(dual.tangent) && (!dual.mask.defined() || is_plain_on_cpu(dual.mask));
+  }
+
+  bool can_take(const Wrapper& dual) const override { return suits(dual); }
   std::vector<RealParts> take_apart(const Tensor& tensor) override;
   RealParts sum(double value, RealParts x, RealParts y) override;
 

@@ -5,22 +5,16 @@
 #include "checks/anomaly.h"
 #include "differentiation/forward_reals.h"
 #include "differentiation/reverse_reals.h"
+#include "differentiation/taped_forward_reals.h"
 #include "support/messages.h"
 #include "support/traps.h"
 
 namespace lamina::detail {
 namespace {
 
-bool is_plain(const Tensor& tensor) {
-  return tensor.defined() && !wrapper_of(tensor) && tensor.device().is_cpu();
-}
-
 bool can_be_numbers(const Wrapper& wrapper) {
-  if (wrapper.kind > LevelKind::forward || wrapper.dtype != float64 || wrapper.is_derivative ||
-      !is_plain(wrapper.value))
-    return false;
-  return wrapper.kind == LevelKind::reverse ||
-         (is_plain(wrapper.tangent) && (!wrapper.mask.defined() || is_plain(wrapper.mask)));
+  return wrapper.kind <= LevelKind::forward && wrapper.dtype == float64 && !wrapper.is_derivative &&
+         is_plain_on_cpu(wrapper.value);
 }
 
 }  // namespace
@@ -39,7 +33,10 @@ RealLevel* RealLevel::taking(const Tensor& tensor) {
   if (!level) return nullptr;
   auto* reverse = wrapper->kind == LevelKind::reverse ? static_cast<ReverseLevel*>(level) : nullptr;
   if (reverse && reverse->is_sweeping()) return nullptr;
-  if (level->companion) return static_cast<RealLevel*>(level->companion.get());
+  if (auto* own = static_cast<RealLevel*>(level->companion.get()))
+    return own->can_take(*wrapper) ? own : nullptr;
+  const bool is_taped = !reverse && !ForwardReals::suits(*wrapper);
+  if (is_taped && !TapedForwardReals::suits(*level, *wrapper)) return nullptr;
 
   Channel* channel = Channel::take();
   if (!channel) return nullptr;
@@ -49,6 +46,9 @@ RealLevel* RealLevel::taking(const Tensor& tensor) {
       const auto reals = std::make_shared<ReverseReals>(*reverse, *channel);
       reverse->recording().side = reals;
       made = reals;
+    } else if (is_taped) {
+      made = std::make_shared<TapedForwardReals>(static_cast<ForwardLevel&>(*level), *channel,
+                                                 *wrapper);
     } else {
       made = std::make_shared<ForwardReals>(static_cast<ForwardLevel&>(*level), *channel);
     }
@@ -86,6 +86,16 @@ Tensor RealLevel::tensor_of(std::span<const RealParts> reals, const Shape& shape
     const_cast<Wrapper*>(wrapper)->reads_before = reads_before(x.id);
   if (wrapper && is_captured) captured_.emplace(key, tensor);
   return tensor;
+}
+
+RealParts RealLevel::sum_on(ScalarTape& tape, double value, RealParts x, Slot x_slot, RealParts y,
+                            Slot y_slot) const {
+  const double y_weight = y_slot != 0 ? y.weight : 0;
+  RealParts result = folds_ && (y_slot == 0 || y_slot == x_slot)
+                         ? RealParts{value, x.weight + y_weight, x.id}
+                         : tape.add(value, {x.weight, y_weight, x_slot, y_slot});
+  result.id = marked(result.id, level_.read_count());
+  return result;
 }
 
 bool RealLevel::needs_tensors() const {

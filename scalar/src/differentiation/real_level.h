@@ -6,8 +6,9 @@
 #include <array>
 #include <map>
 
-#include "differentiation/identifiers.h"
 #include "levels/level.h"
+#include "tape/identifiers.h"
+#include "tape/scalar_tape.h"
 
 namespace lamina::detail {
 
@@ -33,6 +34,8 @@ class RealLevel : public LevelCompanion {
     return shared;
   }
 
+  // For one of its level's tensors, whose value is plain.
+  virtual bool can_take(const Wrapper& /*wrapper*/) const { return true; }
   // In row-major order.
   virtual std::vector<RealParts> take_apart(const Tensor& tensor) = 0;
   // Those of the Reals that are not this level's count as constants.
@@ -61,6 +64,10 @@ class RealLevel : public LevelCompanion {
     return (id & after_read_bit) != 0 ? level_.read_count() : 0;
   }
 
+  // `sum` for a level that records. x is no constant, and a constant's slot is 0.
+  RealParts sum_on(ScalarTape& tape, double value, RealParts x, Slot x_slot, RealParts y,
+                   Slot y_slot) const;
+
   // A folded Real has no other way to show that it came after a read.
   std::int64_t marked(std::int64_t id, std::uint32_t reads) const {
     return folds_ && reads > 0 ? id | after_read_bit : id;
@@ -81,6 +88,10 @@ class RealLevel : public LevelCompanion {
   const void* thread_ = &VisibleLevels::innermost;
   bool has_closed_gate_ = false;
 };
+
+inline bool is_plain_on_cpu(const Tensor& tensor) {
+  return tensor.defined() && !wrapper_of(tensor) && tensor.device().is_cpu();
+}
 
 // The plain tensor of one part of each.
 Tensor tensor_of_numbers(std::span<const RealParts> reals, double RealParts::*part,

@@ -37,12 +37,7 @@ std::vector<RealParts> ReverseReals::take_apart(const Tensor& tensor) {
 RealParts ReverseReals::sum(double value, RealParts x, RealParts y) {
   if (!level().is_recording()) return {value};
   if (x.id == 0) std::swap(x, y);
-  if (y.id == 0) y = {};
-  const Slot a = slot_of(x.id), b = y.id != 0 ? slot_of(y.id) : 0;
-  RealParts result = folds_ && (b == 0 || b == a) ? RealParts{value, x.weight + y.weight, x.id}
-                                                  : tape_.add(value, {x.weight, y.weight, a, b});
-  result.id = marked(result.id, level_.read_count());
-  return result;
+  return sum_on(tape_, value, x, slot_of(x.id), y, y.id != 0 ? slot_of(y.id) : 0);
 }
 
 void ReverseReals::note_read() {
@@ -70,7 +65,7 @@ Tensor ReverseReals::put_together(std::span<const RealParts> reals, Tensor value
     terms_.push_back(of(each.id) == this ? Term{slot_of(each.id), each.weight} : Term{});
   reserve_one_more(exports_);
   const Slot top =
-      folds_ ? 0 : std::max(tape_.add_inputs(0), exports_.empty() ? 0 : exports_.back().top);
+      folds_ ? 0 : std::max(tape_.end_own_lease(), exports_.empty() ? 0 : exports_.back().top);
   const Position step = level().recording().add_side_step(values);
   exports_.push_back({step, static_cast<std::uint32_t>(segments_.size() - 1), top, first_term,
                       reals.size(), is_slot});

@@ -6,8 +6,8 @@
 #pragma once
 
 #include "differentiation/real_level.h"
-#include "differentiation/sweep.h"
 #include "modes/reverse_level.h"
+#include "tape/sweep.h"
 
 namespace lamina::detail {
 

@@ -204,7 +204,7 @@ RealParts ldexp(RealParts x, long exponent) {
       "ldexp", on_numbers, [&](Tensor held) { return cmath::ldexp(std::move(held), exponent); }, x);
 }
 
-bool holds(const char* caller, Tensor (*test)(Tensor, Tensor), RealParts x, RealParts y) {
+bool holds(const char* caller, Comparison test, RealParts x, RealParts y) {
   return test_tensors(caller, test, x, y);
 }
 bool isnan(RealParts x) { return test_tensors("isnan", LAMINA_ON_TENSORS(lamina::isnan), x); }

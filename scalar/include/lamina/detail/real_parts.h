@@ -11,17 +11,11 @@
 
 #include <lamina/detail/arithmetic_partials.h>
 #include <lamina/detail/inline_gate.h>
+#include <lamina/detail/rare_calls.h>
 
 #include <atomic>
 #include <cmath>
 #include <type_traits>
-
-// Left to itself, a compiler would count the branches that a constant operand removes.
-#ifdef __OPTIMIZE__
-#define LAMINA_DETAIL_INLINE [[gnu::always_inline]] inline
-#else
-#define LAMINA_DETAIL_INLINE inline
-#endif
 
 namespace lamina::detail {
 
@@ -51,29 +45,35 @@ LAMINA_DETAIL_INLINE std::int64_t negative(std::int64_t id) {
 
 // Where this thread writes its next entry. Each slot below `next` may be its operand.
 struct TapeCursor {
-  static constexpr std::uint32_t chunk_length = 1U << 15;
-
-  // The slot of an identifier, which is at least `next` if it is another tape's.
-  LAMINA_DETAIL_INLINE std::uint64_t slot_of(std::int64_t id) const {
-    return static_cast<std::uint64_t>(id) - base;
+  // The slot of an identifier. It is at least `next` if it is another tape's, or the gate is
+  // closed.
+  LAMINA_DETAIL_INLINE static std::uint64_t slot_of(std::int64_t id) {
+    return static_cast<std::uint64_t>(id) - InlineGate::tape_base();
   }
   LAMINA_DETAIL_INLINE bool can_take(std::uint64_t x, std::uint64_t y) const {
     return x < next && y < next && next < end.load(std::memory_order_relaxed);
   }
-  LAMINA_DETAIL_INLINE RealSlope add(std::uint64_t x, double x_weight, std::uint64_t y,
-                                     double y_weight) {
-    const std::uint64_t slot = next++;
-    TapeEntry& entry = chunk[slot % chunk_length];
+  // Returns its slot.
+  LAMINA_DETAIL_INLINE std::uint64_t write(std::uint64_t x, double x_weight, std::uint64_t y,
+                                           double y_weight) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    TapeEntry& entry = *reinterpret_cast<TapeEntry*>(origin + next * sizeof(TapeEntry));
+    __builtin_prefetch(&entry + 192, 1);  // a long tape outgrows the cache
     entry.x_weight = x_weight;
     entry.y_weight = y_weight;
     entry.x = static_cast<std::uint32_t>(x);
     entry.y = static_cast<std::uint32_t>(y);
-    return {1, negative(static_cast<std::int64_t>(base + slot))};
+    return next++;
+  }
+  LAMINA_DETAIL_INLINE RealSlope add(std::uint64_t x, double x_weight, std::uint64_t y,
+                                     double y_weight) {
+    const std::uint64_t base = InlineGate::tape_base();
+    return {1, negative(static_cast<std::int64_t>(base + write(x, x_weight, y, y_weight)))};
   }
 
-  std::uint64_t base = 0, next = 0;
+  std::uint64_t next = 0;
   std::atomic<std::uint64_t> end = 0;  // another thread sets it to 0 when it closes the tape
-  TapeEntry* chunk = nullptr;
+  std::uintptr_t origin = 0;  // where slot 0 would lie, if the tape were all of a piece with `next`
 
   static constinit thread_local TapeCursor own;
 };
@@ -109,18 +109,28 @@ namespace reals {
 template <class Slopes, auto general>
 [[gnu::cold, gnu::noinline]] RealSlope slope_out_of_line(double out, double x, double x_weight,
                                                          std::int64_t x_id, double y,
-                                                         double y_weight, std::int64_t y_id) {
+                                                         double y_weight,
+                                                         std::int64_t y_id) noexcept {
   TapeCursor& cursor = TapeCursor::own;
-  const std::uint64_t a = x_id != 0 ? cursor.slot_of(x_id) : 0,
-                      b = y_id != 0 ? cursor.slot_of(y_id) : 0;
-  if (cursor.can_take(a, b) && InlineGate::is_open())
+  const std::uint64_t a = x_id != 0 ? TapeCursor::slot_of(x_id) : 0,
+                      b = y_id != 0 ? TapeCursor::slot_of(y_id) : 0;
+  if (cursor.can_take(a, b))
     return cursor.add(a, x_id != 0 ? Slopes::of_x(x_weight, x, y, out) : 0, b,
                       y_id != 0 ? Slopes::of_y(y_weight, x, y, out) : 0);
   RealParts result{};
   if constexpr (std::is_invocable_v<decltype(general), RealParts>)
-    result = general({x, x_weight, x_id});
-  else result = general({x, x_weight, x_id}, {y, y_weight, y_id});
+    result = HeldError::call<general>(RealParts{x, x_weight, x_id});
+  else
+    result = HeldError::call<general>(RealParts{x, x_weight, x_id}, RealParts{y, y_weight, y_id});
   return {result.weight, result.id};
+}
+
+template <class Slopes, auto general>
+LAMINA_DETAIL_INLINE RealSlope rare_slope(double out, const RealParts& x, const RealParts& y) {
+  const RealSlope slope =
+      slope_out_of_line<Slopes, general>(out, x.value, x.weight, x.id, y.value, y.weight, y.id);
+  HeldError::throw_if_any();
+  return slope;
 }
 
 // For the function whose value is `out`. `general` computes it for operands of any kind.
@@ -129,7 +139,7 @@ LAMINA_DETAIL_INLINE RealSlope slope_of(double out, const RealParts& x) {
   if (x.id == 0) return {0, 0};
   if (x.id < InlineGate::limit())
     return {Slopes::of_x(x.weight, x.value, 0.0, out), negative(x.id)};
-  return slope_out_of_line<Slopes, general>(out, x.value, x.weight, x.id, 0, 0, 0);
+  return rare_slope<Slopes, general>(out, x, {0});
 }
 
 template <class Slopes, RealParts (*general)(RealParts, RealParts)>
@@ -148,12 +158,12 @@ LAMINA_DETAIL_INLINE RealSlope slope_of(double out, const RealParts& x, const Re
               negative(x.id)};
   } else {
     TapeCursor& cursor = TapeCursor::own;
-    const std::uint64_t a = cursor.slot_of(x.id), b = cursor.slot_of(y.id);
-    if (cursor.can_take(a, b) && InlineGate::is_open()) [[likely]]
+    const std::uint64_t a = TapeCursor::slot_of(x.id), b = TapeCursor::slot_of(y.id);
+    if (cursor.can_take(a, b)) [[likely]]
       return cursor.add(a, Slopes::of_x(x.weight, x.value, y.value, out), b,
                         Slopes::of_y(y.weight, x.value, y.value, out));
   }
-  return slope_out_of_line<Slopes, general>(out, x.value, x.weight, x.id, y.value, y.weight, y.id);
+  return rare_slope<Slopes, general>(out, x, y);
 }
 
 }  // namespace reals

@@ -1,27 +1,34 @@
-#include "differentiation/scalar_tape.h"
+#include "tape/scalar_tape.h"
 
 #include <algorithm>
 #include <cstring>
 
 #include "cpu/runtime/buffers.h"
-#include "differentiation/identifiers.h"
 #include "support/locks.h"
 #include "support/messages.h"
+#include "tape/identifiers.h"
 
 namespace lamina::detail {
 namespace {
 
-constexpr Slot chunk_length = TapeCursor::chunk_length;
-// A lease grows while its thread uses all of it. What is dropped of one stays on the tape.
-constexpr Slot shortest_lease = 64, longest_lease = 8192;
-
 // One for all tapes, since a thread that moves its cursor changes two of them.
 constinit std::mutex lease_lock;
 
+constexpr std::size_t chunk_bytes = ScalarTape::chunk_length * sizeof(TapeEntry);
+
 ScalarTape::Chunk new_chunk() {
-  constexpr std::size_t bytes = chunk_length * sizeof(TapeEntry);
-  return {static_cast<TapeEntry*>(cpu::allocate_buffer(bytes)),
-          [](TapeEntry* entries) { cpu::free_buffer(entries, bytes); }};
+  const auto memory = std::make_shared<cpu::Scratch>(chunk_bytes);
+  return {memory, memory->data<TapeEntry>()};
+}
+
+// A long tape grows by several at once, which is enough to get huge pages.
+void add_chunks(std::vector<ScalarTape::Chunk>& chunks) {
+  constexpr std::size_t count = 8;
+  if (chunks.size() < count) return chunks.push_back(new_chunk());
+  const auto slab = std::make_shared<cpu::Scratch>(count * chunk_bytes);
+  for (std::size_t i = 0; i < count; ++i)  // each counts its own users
+    chunks.emplace_back(slab->data<TapeEntry>() + i * ScalarTape::chunk_length,
+                        [slab](TapeEntry*) {});
 }
 
 }  // namespace
@@ -54,7 +61,9 @@ struct ScalarTape::Writer {
   static thread_local Writer own;
   TapeCursor& cursor = TapeCursor::own;
   ScalarTape* tape = nullptr;
+  std::uint64_t base = 0;  // of its last lease; unlike `tape`, no other thread sets it
   Slot lease_length = 0;
+  std::uint32_t number = 0;  // on that tape
 };
 
 thread_local ScalarTape::Writer ScalarTape::Writer::own;
@@ -65,7 +74,7 @@ Slot ScalarTape::take_slots(std::int64_t count) {
         "Real",
         "the tape is full, at 2^31 operations. Differentiate the computation in shorter pieces.");
   while (chunks_.size() * chunk_length < top_ + static_cast<std::size_t>(count))
-    chunks_.push_back(new_chunk());
+    add_chunks(chunks_);
   return std::exchange(top_, top_ + count);
 }
 
@@ -84,23 +93,28 @@ void ScalarTape::lease() {
       writer.tape == this && cursor.next == cursor.end.load(std::memory_order_relaxed);
   if (writer.tape != this) {
     writer.leave();
+    writer.number = std::ranges::find(ever_writers_, &writer) - ever_writers_.begin();
+    if (writer.number == ever_writers_.size()) ever_writers_.push_back(&writer);
     writers_.push_back(&writer);
     writer.tape = this;
   }
   writer.drop_lease();
+  if (turns_.back().thread != writer.number) turns_.push_back({top_, writer.number});
   writer.lease_length =
       used_all ? std::min(2 * writer.lease_length, longest_lease) : shortest_lease;
   cursor.next = take_slots(std::min(writer.lease_length, chunk_length - top_ % chunk_length));
-  cursor.base = base_;
-  cursor.chunk = chunks_[cursor.next / chunk_length].get();
+  writer.base = base_;
+  cursor.origin = reinterpret_cast<std::uintptr_t>(chunks_[cursor.next / chunk_length].get()) -
+                  cursor.next / chunk_length * chunk_bytes;
   cursor.end.store(top_, std::memory_order_relaxed);
 }
 
 RealParts ScalarTape::add(double value, const TapeEntry& entry) {
   TapeCursor& cursor = TapeCursor::own;
-  if (cursor.base != base_ || !cursor.can_take(entry.x, entry.y)) lease();
-  const RealSlope slope = cursor.add(entry.x, entry.x_weight, entry.y, entry.y_weight);
-  return {value, slope.weight, slope.id};
+  if (Writer::own.base != base_ || !cursor.can_take(entry.x, entry.y)) lease();
+  InlineGate::admit_tape(base_);
+  const std::uint64_t slot = cursor.write(entry.x, entry.x_weight, entry.y, entry.y_weight);
+  return {value, 1, static_cast<std::int64_t>(base_ + slot)};
 }
 
 Slot ScalarTape::add_inputs(std::int64_t count) {
@@ -110,6 +124,12 @@ Slot ScalarTape::add_inputs(std::int64_t count) {
   const Slot first = take_slots(count);
   clear(first, top_);
   return first;
+}
+
+Slot ScalarTape::end_own_lease() {
+  const BriefLock lock(lease_lock);
+  if (Writer::own.tape == this) Writer::own.drop_lease();
+  return top_;
 }
 
 Slot ScalarTape::end_leases() noexcept {
@@ -124,9 +144,10 @@ void ScalarTape::rewind(Slot top, std::int64_t first_id) {
   for (std::size_t i = top / chunk_length; i * chunk_length < old_top && i < chunks_.size(); ++i) {
     if (chunks_[i].use_count() == 1) continue;
     const Chunk own = new_chunk();
-    std::memcpy(own.get(), chunks_[i].get(), chunk_length * sizeof(TapeEntry));
+    std::memcpy(own.get(), chunks_[i].get(), chunk_bytes);
     chunks_[i] = own;
   }
+  while (turns_.back().first >= top) turns_.pop_back();
   top_ = top;
   base_ = static_cast<std::uint64_t>(first_id);
 }
@@ -135,6 +156,12 @@ std::vector<ScalarTape::Chunk> ScalarTape::chunks(Slot first, Slot end) {
   end_leases();
   const BriefLock lock(lease_lock);
   return {chunks_.begin() + first / chunk_length, chunks_.begin() + (end - 1) / chunk_length + 1};
+}
+
+std::vector<ScalarTape::Turn> ScalarTape::turns(Slot first, Slot end) const {
+  const BriefLock lock(lease_lock);
+  return {std::ranges::upper_bound(turns_, first, {}, &Turn::first) - 1,
+          std::ranges::lower_bound(turns_, end, {}, &Turn::first)};
 }
 
 }  // namespace lamina::detail

@@ -2,16 +2,13 @@
 // batched, traced or differentiated.
 #pragma once
 
-#include "differentiation/scalar_tape.h"
 #include "levels/operation.h"
+#include "tape/stretch.h"
 
 namespace lamina::detail {
 
-// A value that varies as `weight` times a slot.
-struct Term {
-  Slot slot = 0;
-  double weight = 0;
-};
+// A row is the last axis of these plain, contiguous tensors.
+LaneRows rows_of(const Tensor& values, const Tensor& mask);
 
 // Those of the wanted slots, and then those of `earlier`.
 struct SweptCotangents {

@@ -1,4 +1,4 @@
-#include "differentiation/identifiers.h"
+#include "tape/identifiers.h"
 
 #include <utility>
 
