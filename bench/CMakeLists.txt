@@ -56,6 +56,13 @@ if(LAMINA_REFERENCE_DIR AND EXISTS ${scalar} AND adept)
     ${adept}/lib/libadept.a $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
 endif()
 
+if(LAMINA_REFERENCE_DIR AND EXISTS ${scalar} AND TARGET OpenMP::OpenMP_CXX)
+  lamina_add_benchmark(lamina-scalar-costs EXCLUDE_FROM_ALL scalar/costs.cpp)
+  target_include_directories(lamina-scalar-costs SYSTEM PRIVATE ${scalar})
+  target_compile_options(lamina-scalar-costs PRIVATE -O3 -march=native)
+  target_link_libraries(lamina-scalar-costs PRIVATE OpenMP::OpenMP_CXX)
+endif()
+
 # What compare.py needs to compile a program as this build does.
 string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
 file(GENERATE OUTPUT toolchain-$<CONFIG>.txt CONTENT

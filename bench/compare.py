@@ -7,7 +7,7 @@ round. Everything is float64, on one thread unless the row says otherwise, and t
 reduce and index rows have 10^7 elements. The ratio is the peer's figure over Lamina's.
 
 The baselines are the reference folder's races: `plain` against JAX, and scalar code against
-`Adept`. Each checks its own answers and prints its own table, and none has a target.
+`Adept`. `Real` has the other costs of that code. Each prints its own table, and none has a target.
 
 The exit status is 1 if a row or a baseline could not be measured, or with --check if a target is
 missed.
@@ -145,7 +145,7 @@ def make_parser() -> argparse.ArgumentParser:
     parser.add_argument(
         "--needs",
         action="store_true",
-        help="only print which of table, plain and adept must be set up for the chosen rows",
+        help="only print which of table, plain, adept and costs must be set up for the chosen rows",
     )
     return parser
 

@@ -26,6 +26,7 @@ run_bench() {
         need_python_venv
         targets+=(lamina-plain-race)
         ;;
+      costs) targets+=(lamina-scalar-costs) ;;
       adept)
         need_conda_prefix LAMINA_ADEPT_PREFIX "$adept" lib/libadept.a adept
         LAMINA_ADEPT_PREFIX=$(realpath "$adept")

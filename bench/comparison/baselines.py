@@ -48,4 +48,9 @@ def all_baselines(build: Path, rounds: int) -> list[Baseline]:
         Baseline("plain: tensor programs against JAX", "plain", plain_race),
         Baseline("Adept: grad and jvp of scalar code", "adept", lambda _: [adept_race]),
         Baseline("Adept: jit(grad) of scalar code", "adept", lambda _: [adept_race, "--jit"]),
+        Baseline(
+            "Real: memory, constants, Jacobians and threads",
+            "costs",
+            lambda _: [programs / "lamina-scalar-costs"],
+        ),
     ]

@@ -81,6 +81,7 @@ void use_control_flow() {
   const lm::LoopOptions loop{.checkpoints = count};
   are<lm::Predicate>(lm::Predicate(true), lm::Predicate(n > 1), lm::Predicate(x));
   are<Tensor>(lm::cond(x > 0, unary, unary, x), lm::map(binary, x, x), lm::checkpoint(unary)(x));
+  are<Tensor>(lm::checkpoint(unary, lm::CheckpointOptions{.call_again = true})(x));
   are<Two>(lm::scan(step, x, x),
            lm::scan(step, 0.0, x, lm::ScanOptions{.reverse = true, .checkpoints = count}));
   are<Tensor>(lm::fori_loop(3, binary, x), lm::fori_loop(x, binary, 0.0, loop));

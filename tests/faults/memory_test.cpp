@@ -112,6 +112,32 @@ TEST_CASE("a tape goes on after an allocation fails") {
   }));
 }
 
+Tensor scalar_steps(const Tensor& x) {
+  std::vector<Real> u = to_reals(x[0]);
+  for (int i = 0; i < 600; ++i) u[i % 4] += u[i % 4] > 0 ? sin(u[0] * u[1]) / 90 : u[2];
+  return from_reals(u) * u[3].tensor();
+}
+
+TEST_CASE("an allocation may fail anywhere in scalar code") {
+  CHECK(survives_each_failure_of(jacfwd(scalar_steps)));
+  CHECK(survives_each_failure_of(jacrev(checkpoint(scalar_steps, {.call_again = true}))));
+  CHECK(survives_each_failure_of(gradient_of(checkpoint(OF_X(sum(x) > 0 ? sum(x * x) : x[0][0])))));
+}
+
+TEST_CASE("a scalar tape that outgrows memory is an error, and what it holds stays right") {
+  Tape tape;
+  Real x = 1, y = 1;
+  tape.watch_in_place(x);
+  double power = 0;
+  const auto multiply = [&] {
+    const FailingAllocations failing(40, true);
+    for (;; ++power) y *= x;
+  };
+  CHECK_THROWS(multiply());
+  CHECK(power > 100'000);
+  CHECK(static_cast<double>(tape.gradient((y * x).tensor(), x)) == power + 1);
+}
+
 TEST_CASE_FIXTURE(Folder, "an allocation may fail anywhere in a save or a load") {
   const fs::path file = path / "x";
   CHECK(survives_each_failure_of(OF_X(save_npy(file, x), load_npy(file))));

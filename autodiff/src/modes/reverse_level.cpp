@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "checks/boundary.h"
+#include "support/messages.h"
 
 namespace lamina::detail {
 
@@ -10,6 +11,7 @@ Tensor ReverseLevel::wrap_at(Position position, Tensor value, Risk risk) const {
   Tensor tensor = wrap(std::move(value));
   mutable_wrapper(tensor).position = position;
   mutable_wrapper(tensor).risk = risk;
+  if (is_confined()) mutable_wrapper(tensor).tangent = token_;
   return tensor;
 }
 
@@ -55,13 +57,20 @@ Tensors ReverseLevel::gradients(std::vector<Seed> seeds, Positions wanted) {
   return results;
 }
 
+void ReverseLevel::tell_levels_above() const {
+  for (Level* level = VisibleLevels::innermost; level && level != this; level = level->below())
+    level->note_change_below();
+}
+
 void ReverseLevel::set_paused(bool paused) {
+  tell_levels_above();
   if (recording_.side) recording_.side->cut();  // so that no thread goes on writing to it
   paused_ = paused;
 }
 
 std::uint64_t ReverseLevel::mark() {
   static constinit std::atomic<std::uint64_t> marks_made = 0;
+  tell_levels_above();
   marks_.push_back({++marks_made, recording_.next_position(),
                     recording_.side ? recording_.side->cut() : SideTape::Length()});
   try {
@@ -78,6 +87,7 @@ bool ReverseLevel::rewind(std::uint64_t mark) {
       std::ranges::upper_bound(marks_, mark, {}, &Mark::number) - marks_.begin();
   const Mark target = era > 0 ? marks_[era - 1] : Mark{0, not_recorded + 1, {}};
   if (target.number != mark) return false;
+  tell_levels_above();
   if (recording_.side) recording_.side->rewind(target.side, target.position);
   restart_era(era, target.position - 1);
   recording_.rewind(target.position);
@@ -121,6 +131,10 @@ Tensor ReverseLevel::process(const Call& call) {
 Tensors ReverseLevel::process(const OperationPtr& operation, Tensors inputs) {
   const Operation::Traits traits = operation->traits();
   if (!traits.has_derivatives) return look_through(*operation, std::move(inputs));
+  if (traits.is_collective() && is_confined())
+    fail_in<TransformError>("checkpoint",
+                            "with call_again, its function cannot exchange values with other "
+                            "processes. Make the exchange outside it.");
   const WatchedValues given = leave(inputs);
   if (!is_recording()) return call(operation, values_of(given));
   if (has_only_derivatives(inputs) && !traits.is_collective()) {

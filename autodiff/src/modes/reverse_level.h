@@ -19,6 +19,12 @@ class ReverseLevel final : public Level {
   bool is_recording() const { return !sweeping_ && !paused_; }
   void set_paused(bool paused);
 
+  // Nothing of a confined level may outlive it, since a level around it would miss that derivative.
+  void confine() { token_ = Tensor(false); }
+  bool is_confined() const { return token_.defined(); }
+  // Whether any tensor of a confined level is still alive.
+  bool has_tensors() const { return !is_sole_owner(token_); }
+
   // Marks are numbered from 1, and no two of any tapes alike. Mark 0 is the start.
   std::uint64_t mark();
   // Forgets what was recorded after the mark, and later marks. False if there is no such mark.
@@ -51,9 +57,11 @@ class ReverseLevel final : public Level {
   };
 
   Tensor wrap_derivative(Tensor value, Positions sources);
+  void tell_levels_above() const;
 
   Recording recording_;
   std::vector<Mark> marks_;  // one for each era but the first
+  Tensor token_;
   bool sweeping_ = false, paused_ = false;
 };
 

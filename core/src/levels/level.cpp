@@ -52,6 +52,11 @@ void end_identity(LevelId id) noexcept {
   push(free_slots, id.slot);
 }
 
+void count_end_of_trace() noexcept {
+  --VisibleLevels::trace_count;
+  InlineGate::reopen();
+}
+
 }  // namespace
 
 Level::Level(LevelKind kind)
@@ -74,10 +79,7 @@ Level::Level(LevelKind kind)
 void Level::close() noexcept {
   if (!std::exchange(open_, false)) return;
   if (companion) std::exchange(companion, nullptr)->note_close();
-  if (is_trace()) {
-    --VisibleLevels::trace_count;
-    InlineGate::reopen();
-  }
+  if (is_trace()) count_end_of_trace();
   // Scopes on the heap need not end in the order that they began.
   Level** link = &VisibleLevels::innermost;
   while (*link && *link != this) link = &(*link)->below_;
@@ -86,6 +88,12 @@ void Level::close() noexcept {
   end_identity(id_);
   for (const LevelId era : earlier_eras_) end_identity(era);
   earlier_eras_.clear();
+}
+
+void Level::stop_tracing() {
+  end_identity(std::exchange(id_, new_identity()));
+  kind_ = LevelKind::reverse;
+  count_end_of_trace();
 }
 
 void Level::begin_era() {

@@ -83,6 +83,9 @@ class Level {
                               std::uint32_t first_position = 0) const;
   std::uint32_t read_count() const { return static_cast<std::uint32_t>(reads_.size()); }
 
+  // A tape below it has been paused, resumed, marked or rewound.
+  virtual void note_change_below() {}
+
   // The level lets go of it when it closes.
   std::shared_ptr<LevelCompanion> companion;
   // If set, reading one of this level's tensors is a TransformError with this message.
@@ -104,6 +107,9 @@ class Level {
  protected:
   explicit Level(LevelKind kind);
   virtual ~Level() { close(); }
+
+  // For a trace. Its wrappers end, and it takes no more calls, but it stays on the stack.
+  void stop_tracing();
 
   // The wrappers that are made from now on get an identity of their own, so that they can end while
   // the level goes on.

@@ -62,11 +62,11 @@ struct Wrapper : TensorNode {
   Wrapper() noexcept {}  // NOLINT(modernize-use-equals-default): that would zero it first
 
   LevelId level{};
-  Tensor value;                // as the levels below see it; a trace may have none
-  Tensor tangent;              // in forward mode; a trace counts its tensors by copies of one here
-  Tensor mask;                 // of the tangent; undefined for all true
-  Dim size;                    // in a trace, the symbolic size that it was made from
-  std::uint32_t position = 0;  // on a tape, or in a graph
+  Tensor value;                    // as the levels below see it; a trace may have none
+  Tensor tangent;                  // in forward mode; others count their tensors by copies of one
+  Tensor mask;                     // of the tangent; undefined for all true
+  Dim size;                        // in a trace, the symbolic size that it was made from
+  std::uint32_t position = 0;      // on a tape, or in a graph
   std::uint32_t reads_before = 0;  // see Note [reads]
   LevelKind kind = LevelKind::reverse;
   Risk risk = Risk::none;

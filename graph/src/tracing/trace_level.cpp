@@ -278,6 +278,10 @@ Tensor TraceLevel::from_constants(ValueId wanted) {
 
 Closure TraceLevel::finish() {
   close();
+  return take_closure();
+}
+
+Closure TraceLevel::take_closure() {
   Closure closure{std::move(program_), {}};
   Program& program = closure.program;
   const std::size_t declared = program.inputs.size();

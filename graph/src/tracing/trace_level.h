@@ -44,6 +44,8 @@ class TraceLevel : public Level, public TracingStage {
 
  protected:
   const Program& program_so_far() const { return program_; }
+  // `finish`, for a level that stays on the stack. It must be hidden or closed.
+  Closure take_closure();
   Tensor traced(ValueId id, Tensor value) const;
   ValueId id_of(const Operand& operand);
   // Appends the operation as it is, with results of those types.

@@ -66,6 +66,10 @@ TracedFunction trace_function(const char* caller, TraceLevel& level, const FlatT
 Closure trace_body(const char* caller, const Types& inputs, FunctionRef<Tensors(Leaves)> body) {
   TraceLevel level;
   level.add_outputs(body(level.add_inputs(inputs)));
+  return finish_body(caller, level);
+}
+
+Closure finish_body(const char* caller, TraceLevel& level) {
   if (level.has_tensors())
     fail_in<TransformError>(
         caller,

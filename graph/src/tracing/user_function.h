@@ -19,5 +19,7 @@ TracedFunction trace_function(const char* caller, TraceLevel& level, const FlatT
 
 // For cond, the loops and checkpoint, whose bodies must leave no traced tensor behind.
 Closure trace_body(const char* caller, const Types& inputs, FunctionRef<Tensors(Leaves)> body);
+// The end of that, for a level that has its outputs.
+Closure finish_body(const char* caller, TraceLevel& level);
 
 }  // namespace lamina::detail

@@ -38,7 +38,7 @@ RealLevel* RealLevel::taking(const Tensor& tensor) {
   const bool is_taped = !reverse && !ForwardReals::suits(*wrapper);
   if (is_taped && !TapedForwardReals::suits(*level, *wrapper)) return nullptr;
 
-  Channel* channel = Channel::take();
+  Channel* channel = Channel::take(reverse && reverse->is_confined());
   if (!channel) return nullptr;
   std::shared_ptr<RealLevel> made;
   try {
@@ -96,6 +96,12 @@ RealParts RealLevel::sum_on(ScalarTape& tape, double value, RealParts x, Slot x_
                          : tape.add(value, {x.weight, y_weight, x_slot, y_slot});
   result.id = marked(result.id, level_.read_count());
   return result;
+}
+
+void RealLevel::throw_escaped() {
+  fail<TransformError>(
+      "a Real escaped from the function of a checkpoint, so its derivative would be lost. Return "
+      "it from that function instead of storing it outside.");
 }
 
 bool RealLevel::needs_tensors() const {

@@ -18,9 +18,15 @@ class RealLevel : public LevelCompanion {
   // below that level, and nothing else needs to see them.
   static RealLevel* taking(const Tensor& tensor);
   // Null for a constant, a tensor, and a Real whose level has closed or was rewound past it.
-  static RealLevel* of(std::int64_t id) {
+  static RealLevel* find(std::int64_t id) {
     RealLevel* level = id < 0 ? Channel::level_of(id) : nullptr;
     return level && (id >= level->first_id_ || level->survived_rewinds(id)) ? level : nullptr;
+  }
+  // The same, for a Real that is to be computed with. It must not have outlived a confined level.
+  static RealLevel* of(std::int64_t id) {
+    RealLevel* level = find(id);
+    if (!level && id < 0 && Channel::is_confined(id)) throw_escaped();
+    return level;
   }
   // The one level of these Reals, or null if they have none. Empty if they have several, or one
   // holds a tensor.
@@ -81,6 +87,7 @@ class RealLevel : public LevelCompanion {
   std::int64_t first_id_;  // since the last rewind
 
  private:
+  [[noreturn]] static void throw_escaped();
   bool is_own_thread() const { return thread_ == &VisibleLevels::innermost; }
   void close_gate();
 

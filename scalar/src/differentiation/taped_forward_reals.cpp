@@ -47,7 +47,7 @@ std::vector<RealParts> TapedForwardReals::take_apart(const Tensor& tensor) {
   Tensor tangents = as_rows(dual.tangent), mask = as_rows(spread_mask(dual.mask, dual.value));
   const Slot first = tape_.add_inputs(std::ssize(values));
   const LaneRows rows = rows_of(tangents, mask);
-  directions_.add_inputs(first, std::move(tangents), std::move(mask));
+  directions_.add_inputs({first, std::move(tangents), std::move(mask)});
 
   std::vector<RealParts> reals;
   reals.reserve(values.size());

@@ -5,6 +5,7 @@
 
 #include <ostream>
 
+#include "control/tentative_trace.h"
 #include "differentiation/real_level.h"
 #include "operators/promotion.h"
 #include "real/nodes.h"
@@ -57,7 +58,7 @@ void reals::share_node(std::int64_t id) noexcept {
 
 void reals::release_node(std::int64_t id) noexcept { release(node_at(id)); }
 
-bool reals::has_ended(std::int64_t id) { return id < 0 && !RealLevel::of(id); }
+bool reals::has_ended(std::int64_t id) { return id < 0 && !RealLevel::find(id); }
 
 Tensor reals::tensor_of(RealParts x) {
   if (x.id > 0) {
@@ -77,7 +78,8 @@ Tensor Real::tensor() const {
 double reals::read(const char* caller, RealParts x, bool needs_derivative) {
   const OperatorScope scope(caller);
   const Tensor held = x.id > 0 ? tensor_of(x) : Tensor(x.value);
-  if (needs_derivative && (RealLevel::of(x.id) || (!known_number(held) && is_differentiated(held))))
+  if (needs_derivative &&
+      (RealLevel::find(x.id) || (!known_number(held) && is_differentiated(held))))
     fail<TransformError>(
         "a cast to a floating-point type would lose the derivative. Keep the value a Real, or "
         "write detach(x.tensor()).item() if that is meant.");
@@ -94,6 +96,8 @@ std::ostream& Real::print(std::ostream& stream) const {
 
 std::vector<Real> to_reals(const Tensor& tensor) {
   const OperatorScope scope("to_reals");
+  if (tensor.dtype() == float64 && TentativeTrace::is_possible())
+    TentativeTrace::end_for_reals(tensor.numel());
   const Tensor values = as_floating(tensor);
   if (is_plain_data(values)) {
     const std::vector<double> constants = values.to_vector();

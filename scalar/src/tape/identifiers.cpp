@@ -1,5 +1,6 @@
 #include "tape/identifiers.h"
 
+#include <span>
 #include <utility>
 
 #include "support/locks.h"
@@ -8,17 +9,22 @@ namespace lamina::detail {
 namespace {
 
 constinit std::mutex channel_lock;
-constinit Channel* free_channels = nullptr;
-constinit int channels_begun = 0;
+constinit struct {
+  Channel* free = nullptr;
+  int begun = 0;
+} ordinary_channels, confined_channels;
 
 }  // namespace
 
 constinit Channel Channel::all_[channel_count];
 
-Channel* Channel::take() {
+Channel* Channel::take(bool confined) {
+  auto& [free, begun] = confined ? confined_channels : ordinary_channels;
+  const std::span own = confined ? std::span(all_).subspan(first_confined, std::dynamic_extent)
+                                 : std::span(all_).first(first_confined);
   const BriefLock lock(channel_lock);
-  if (free_channels) return std::exchange(free_channels, free_channels->next_free_);
-  return channels_begun < channel_count ? &all_[channels_begun++] : nullptr;
+  if (free) return std::exchange(free, free->next_free_);
+  return begun < std::ssize(own) ? &own[begun++] : nullptr;
 }
 
 void Channel::open(RealLevel* level) { level_.store(level, std::memory_order_relaxed); }
@@ -28,7 +34,8 @@ void Channel::give_back(std::int64_t count) noexcept {
   first_number_.store(next, std::memory_order_release);
   if (next + most_identifiers >= number_limit) return;  // it is used up
   const BriefLock lock(channel_lock);
-  next_free_ = std::exchange(free_channels, this);
+  next_free_ =
+      std::exchange((is_confined(first_id()) ? confined_channels : ordinary_channels).free, this);
 }
 
 std::int64_t Channel::first_id() const {

@@ -1,5 +1,4 @@
-// cond, the loops and checkpoint on flat leaves: tracing the user's functions, and checking them.
-#include <lamina/checkpoint.h>
+// cond and the loops on flat leaves: tracing the user's functions, and checking them.
 #include <lamina/control_flow.h>
 #include <lamina/operators/elementwise.h>
 
@@ -7,7 +6,6 @@
 
 #include "checks/boundary.h"
 #include "control/agreement.h"
-#include "control/checkpoint.h"
 #include "control/cond.h"
 #include "control/loop.h"
 #include "primitives/calls.h"
@@ -131,19 +129,6 @@ FlatTree flat_cond(const Predicate& predicate, const FlatTree& operands, FlatBod
   return {call_cond(holds, operands.leaves, with_output_types(std::move(if_true), inputs, outputs),
                     with_output_types(std::move(if_false), inputs, outputs)),
           first.spec};
-}
-
-FlatTree flat_checkpoint(const FlatTree& arguments, FlatBody body) {
-  const char* caller = "checkpoint";
-  require_defined(caller, "the argument", arguments);
-  TreeSpec spec;
-  Closure closure = trace_body(caller, types_of(arguments.leaves), [&](Leaves given) {
-    FlatTree result = body(given);
-    require_defined(caller, "the output", result);
-    spec = result.spec;
-    return std::move(result.leaves);
-  });
-  return {call_checkpoint(arguments.leaves, std::move(closure)), spec};
 }
 
 FlatTree flat_map(const FlatTree& xs, const FlatTree& shared,
