@@ -16,7 +16,7 @@ class Elimination {
  public:
   explicit Elimination(DType dtype)
       : loops_(loops_for(dtype).factors),
-        product_(loops_for(dtype).matmul.blocked),
+        product_(is_complex(dtype) ? nullptr : loops_for(dtype).matmul.blocked),
         size_(size_of(dtype)) {}
 
   void lu(const Rows& a, std::int64_t first, std::int64_t last) const {
@@ -106,7 +106,7 @@ class Elimination {
   }
 
   const FactorLoops& loops_;
-  ProductLoop product_;  // null for complex numbers
+  ProductLoop product_;  // null for complex numbers, as subtract_gram does not conjugate
   std::int64_t size_;
 };
 

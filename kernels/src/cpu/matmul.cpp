@@ -6,6 +6,7 @@
 #include "cpu/host_blas.h"
 #include "cpu/kernels.h"
 #include "cpu/layout.h"
+#include "cpu/math/simple_product.h"
 #include "cpu/runtime/threads.h"
 #include "tensor/views.h"
 
@@ -14,6 +15,9 @@ namespace {
 
 // Up to this many multiplications, a simple product is done before another is set up.
 constexpr std::int64_t largest_simple_product = 64;
+// The same for the dtypes that have only the blocked loop. With long rows of integers, the simple
+// loop keeps up until b has this many elements, and leaves the first-level cache.
+constexpr std::int64_t smallest_complex_blocks = 200, smallest_integer_blocks = 4096;
 // Below this many, a call of BLAS costs more than it saves.
 constexpr std::int64_t smallest_blas_product = 4096;
 // A blocked product does this many multiplications in the time of an elementwise addition.
@@ -37,6 +41,19 @@ Tensor with_unit_stride(const Tensor& operand) {
   for (const int axis : {view.rank() - 2, view.rank() - 1})
     distinct.extents[axis] = view.extents[axis];
   return copy_of(distinct);
+}
+
+// Whether the simple loop would lose to one that has to be set up. Complex numbers and integers
+// have no loop for thin products, so theirs must fill much of a tile, and reuse what they pack.
+bool repays_setting_up(DType dtype, const Matrix& b, std::int64_t rows, std::int64_t depth,
+                       std::int64_t columns) {
+  const std::int64_t work = rows * depth * columns;
+  if (is_complex(dtype))
+    return work >= smallest_complex_blocks && rows >= panel / 2 && rows * columns >= 2 * panel;
+  if (is_inexact(dtype)) return work > largest_simple_product;
+  if (has_long_rows(b, columns))
+    return rows >= 2 * panel && depth * columns >= smallest_integer_blocks;
+  return work >= smallest_integer_blocks && rows >= panel && columns > 1;
 }
 
 class Multiplication {
@@ -129,14 +146,14 @@ void matmul(const Call& call, const PlainNode& result) {
   }
 
   const std::int64_t work = (Dim(rows * columns) * depth).value();
-  if (loops.blocked && depth <= tiny_extent && columns <= tiny_extent)
+  if (loops.vector && depth <= tiny_extent && columns <= tiny_extent)
     return Multiplication(a, b, result, loops.tiny[depth - 1][columns - 1]).run(work);
   if (work >= smallest_blas_product &&
       Multiplication(a, b, result, nullptr).run_on_host_blas(result.dtype))
     return;
-  if (!loops.blocked || work <= largest_simple_product)
+  if (!loops.blocked || !repays_setting_up(result.dtype, matrix_of(b), rows, depth, columns))
     return Multiplication(a, b, result, loops.simple).run(work);
-  if (rows == 1 || columns == 1) {
+  if (loops.vector && (rows == 1 || columns == 1)) {
     const Tensor left = with_unit_stride(call.input(0)), right = with_unit_stride(call.input(1));
     return Multiplication(plain(left), plain(right), result, loops.vector).run(work);
   }

@@ -115,6 +115,57 @@ TEST_CASE("products of integers, booleans and complex numbers") {
   }
 }
 
+// On both sides of the choice of a loop, and of the edges of tiles and blocks.
+constexpr ProductSize sizes_for_any_dtype[] = {
+    {5, 5, 5},   {6, 6, 6},    {1, 300, 1},  {37, 45, 1},  {3, 45, 37},   {4, 45, 37}, {8, 259, 2},
+    {33, 1, 47}, {15, 64, 64}, {16, 64, 64}, {137, 9, 25}, {17, 259, 19}, {17, 9, 490}};
+
+TEST_CASE("complex products of every kind of shape, from any layout") {
+  Sampler sampler(24);
+  for (const ProductSize& size : sizes_for_any_dtype) {
+    const Shape left{2, size.rows, size.depth}, right{2, size.depth, size.columns};
+    const Tensor p = whole_numbers(sampler, left), q = whole_numbers(sampler, left),
+                 r = whole_numbers(sampler, right), s = whole_numbers(sampler, right);
+    const Tensor expected = complex(naive_matmul(p, r, {2}) - naive_matmul(q, s, {2}),
+                                    naive_matmul(p, s, {2}) + naive_matmul(q, r, {2}));
+    for (const DType dtype : {complex64, complex128}) {
+      INFO(left, " by ", right, " of ", dtype);
+      const Tensors as = layouts_of(complex(p, q).to(dtype)),
+                    bs = layouts_of(complex(r, s).to(dtype));
+      for (std::size_t i = 0; i < as.size(); ++i)
+        CHECK(same(matmul(as[i], bs[i]), expected.to(dtype)));
+    }
+  }
+}
+
+TEST_CASE("integer products wrap around, at every kind of shape") {
+  Sampler sampler(25);
+  for (const ProductSize& size : sizes_for_any_dtype) {
+    const Tensor a = sampler.integers({size.rows, size.depth}, -9, 10),
+                 b = sampler.integers({size.depth, size.columns}, -9, 10);
+    // It is odd, and fills all the bits of either dtype.
+    const Tensor large = tensor(std::int64_t{0x6a09e667'5be0cd19});
+    const Tensor expected = naive_matmul(a, b) * large * large;
+    for (const DType dtype : {int32, int64}) {
+      INFO(a.shape(), " by ", b.shape(), " of ", dtype);
+      const Tensors as = layouts_of((a * large).to(dtype)), bs = layouts_of((b * large).to(dtype));
+      for (std::size_t i = 0; i < as.size(); ++i)
+        CHECK(all(matmul(as[i], bs[i]) == expected.to(dtype)).item<bool>());
+    }
+  }
+}
+
+TEST_CASE("threads share out a complex product") {
+  Sampler sampler(26);
+  for (const ProductSize& size : {ProductSize{131, 90, 77}, ProductSize{45, 120, 203}}) {
+    const Tensor a = sampler.complexes({size.rows, size.depth}),
+                 b = sampler.complexes({size.depth, size.columns});
+    const Tensor product = at_any_thread_count([&] { return matmul(a, b); });
+    CHECK(near(product, matmul(real(a), real(b)) - matmul(imag(a), imag(b)) +
+                            Complex(0, 1) * (matmul(real(a), imag(b)) + matmul(imag(a), real(b)))));
+  }
+}
+
 TEST_CASE("an empty inner dimension gives zeros") {
   CHECK(same(matmul(ones({30, 0}), ones({0, 20})), zeros({30, 20})));
   CHECK(same(matmul(ones({0, 3, 3}), ones({0, 3, 3})), zeros({0, 3, 3})));

@@ -2,6 +2,9 @@
 // in the second-level cache, and each band of a's rows sweeps across it, one tile of the result at
 // a time. Eigen 3.4's tile fills only 12 of AVX-512's 32 registers, and runs at two thirds of this.
 //
+// A complex product is a real one of twice the depth and twice the columns. The parts of a and of
+// the result stay as they are stored, and each x + iy of b is packed as the square (x y; -y x).
+//
 // The compiler may fuse multiplications and additions here.
 #include "cpu/loops/install.h"
 #include "cpu/math/simple_product.h"
@@ -20,11 +23,14 @@ constexpr std::int64_t block_depth = 256;
 constexpr std::int64_t block_rows = 16 * tile_rows;
 // With block_depth, under half of the second-level cache of processors that have these vectors.
 constexpr std::int64_t block_tiles = 10;
+// Each step of packing is a short run on another page, which the processor would not fetch ahead.
+constexpr std::int64_t steps_ahead = 8;
 
 constexpr std::int64_t least(std::int64_t a, std::int64_t b) { return a < b ? a : b; }
 constexpr std::int64_t round_up(std::int64_t a, std::int64_t b) { return (a + b - 1) / b * b; }
 
-// Some rows of a, or columns of b.
+// Some rows of a, or columns of b. On an axis that counts the parts of complex numbers, the stride
+// holds only for the real ones, each of which its imaginary part follows.
 template <class T>
 struct Lines {
   const T* data;
@@ -60,8 +66,6 @@ std::int64_t pack_full_panels(T* __restrict packed, const Lines<T> lines, std::i
       pack_panel<width>(packed + j * depth, lines.part(j, width), depth);
     return count;
   }
-  // Each step is a short run on another page, which the processor would not fetch ahead by itself.
-  constexpr std::int64_t steps_ahead = 8;
   for (std::int64_t k = 0; k < depth; ++k) {
     const T* from = lines.data + k * lines.depth_stride;
     const T* later = lines.data + least(k + steps_ahead, depth - 1) * lines.depth_stride;
@@ -71,6 +75,47 @@ std::int64_t pack_full_panels(T* __restrict packed, const Lines<T> lines, std::i
     }
   }
   return count;
+}
+
+template <class T>
+void pack_complex_rows(T* __restrict packed, const Lines<T> rows, std::int64_t depth) {
+  for (std::int64_t k = 0; k < depth; k += 2, packed += 2 * tile_rows) {
+    for (std::int64_t i = 0; i < rows.count; ++i) {
+      const T* number = rows.data + i * rows.line_stride + k * rows.depth_stride;
+      packed[i] = number[0];
+      packed[tile_rows + i] = number[1];
+    }
+  }
+}
+
+template <class T, int... lane>
+Vector<T> times_i(Vector<T> parts, std::integer_sequence<int, lane...>) {
+  return __builtin_shufflevector(parts, -parts,
+                                 lane % 2 == 0 ? lanes_of<T> + lane + 1 : lane - 1 ...);
+}
+
+template <class T>
+void pack_complex_columns(T* __restrict packed, const Lines<T> columns, std::int64_t depth) {
+  constexpr int lanes = lanes_of<T>;
+  const std::int64_t width = round_up(columns.count, lanes);
+  const std::int64_t in_vectors = columns.line_stride == 1 ? columns.count / lanes * lanes : 0;
+  if (columns.count < width) std::memset(packed, 0, depth * width * sizeof(T));
+  for (std::int64_t k = 0; k < depth; k += 2, packed += 2 * width) {
+    const T* from = columns.data + k * columns.depth_stride;
+    const T* later = columns.data + least(k + 2 * steps_ahead, depth - 2) * columns.depth_stride;
+    for (std::int64_t j = 0; j < in_vectors; j += lanes) {
+      __builtin_prefetch(later + j);
+      const Vector<T> parts = load(from + j);
+      store(packed + j, parts);
+      store(packed + width + j, times_i<T>(parts, std::make_integer_sequence<int, lanes>()));
+    }
+    for (std::int64_t j = in_vectors; j < columns.count; j += 2) {
+      const T x = from[j * columns.line_stride], y = from[j * columns.line_stride + 1];
+      packed[j] = packed[width + j + 1] = x;
+      packed[j + 1] = y;
+      packed[width + j] = -y;
+    }
+  }
 }
 
 // Where a tile goes. It is added to what is there, unless it is the first along the depth.
@@ -149,11 +194,12 @@ void with_tile_width(std::int64_t columns, const auto& use) {
 template <class T>
 class BlockedProduct {
  public:
-  explicit BlockedProduct(const Product& product)
+  BlockedProduct(const Product& product, bool is_complex)
       : p_(product),
+        is_complex_(is_complex),
         depth_(least(p_.depth, block_depth)),
         width_(least(round_up(p_.columns, lanes_of<T>), block_columns)),
-        packs_a_(p_.a.column_stride != 1 && p_.columns > tile_columns),
+        packs_a_(p_.a.column_stride != 1 && (is_complex || p_.columns > tile_columns)),
         bytes_(depth_ * (width_ + (packs_a_ ? block_rows : 0)) * sizeof(T)),
         packed_b_(static_cast<T*>(allocate_buffer(bytes_))),
         packed_a_(packed_b_ + depth_ * width_) {}
@@ -185,6 +231,11 @@ class BlockedProduct {
   static constexpr std::int64_t block_columns = block_tiles * tile_columns;
 
   void pack_b(const Lines<T>& columns, std::int64_t depth) const {
+    if (std::floating_point<T> && is_complex_) {
+      for (std::int64_t j = 0; j < columns.count; j += tile_columns)
+        pack_complex_columns(packed_b_ + j * depth, columns.part(j, tile_columns), depth);
+      return;
+    }
     const std::int64_t done = pack_full_panels<tile_columns>(packed_b_, columns, depth);
     if (done == columns.count) return;
     with_tile_width<T>(columns.count - done, [&]<int vectors>() {
@@ -201,6 +252,11 @@ class BlockedProduct {
   }
 
   void pack_a(const Lines<T>& rows, std::int64_t depth) const {
+    if (std::floating_point<T> && is_complex_) {
+      for (std::int64_t i = 0; i < rows.count; i += tile_rows)
+        pack_complex_rows(packed_a_ + i * depth, rows.part(i, tile_rows), depth);
+      return;
+    }
     const std::int64_t done = pack_full_panels<tile_rows>(packed_a_, rows, depth);
     if (done < rows.count)
       pack_panel<tile_rows>(packed_a_ + done * depth, rows.part(done, tile_rows), depth);
@@ -222,6 +278,7 @@ class BlockedProduct {
   }
 
   Product p_;
+  bool is_complex_;
   std::int64_t depth_, width_;  // of the largest block of b
   bool packs_a_;                // rows that are contiguous, or are used once, are read in place
   std::size_t bytes_;
@@ -229,17 +286,39 @@ class BlockedProduct {
 };
 
 template <class T>
-void blocked_product(const Product& first, const Axis<3>& batch) {
-  const BlockedProduct<T> product(first);
+[[gnu::noinline]] void multiply_batch(const Product& first, const Axis<3>& batch, bool is_complex) {
+  const BlockedProduct<T> product(first, is_complex);
   for_each_product<T>(first, batch,
                       [&](T* result, const T* a, const T* b) { product.multiply(result, a, b); });
+}
+
+template <class T>
+void blocked_product(const Product& first, const Axis<3>& batch) {
+  multiply_batch<T>(first, batch, false);
+}
+
+template <class Part>
+void complex_product(const Product& first, const Axis<3>& batch) {
+  Product parts = first;
+  parts.depth *= 2;
+  parts.columns *= 2;
+  parts.result_stride *= 2;
+  parts.a.row_stride *= 2;
+  Axis<3> members = batch;
+  for (std::int64_t& stride : members.strides) stride *= 2;
+  multiply_batch<Part>(parts, members, true);
 }
 
 }  // namespace
 
 void install_blocked_products(LoopTable& table) {
-  FloatDTypes::for_each(
-      [&]<DType dtype>() { table[dtype].matmul.blocked = blocked_product<Stored<dtype>>; });
+  table[float32].matmul.blocked = blocked_product<float>;
+  table[float64].matmul.blocked = blocked_product<double>;
+  table[complex64].matmul.blocked = complex_product<float>;
+  table[complex128].matmul.blocked = complex_product<double>;
+  // Unsigned numbers wrap around, to the same bits.
+  table[int32].matmul.blocked = blocked_product<std::uint32_t>;
+  table[int64].matmul.blocked = blocked_product<std::uint64_t>;
 }
 
 }  // namespace lamina::detail::cpu::LAMINA_SET
