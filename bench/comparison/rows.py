@@ -105,6 +105,7 @@ def product_rows(race: Race) -> Iterator[Row]:
         yield timed(race, "matmul: 1024 x 1024", ("matmul", 1024, 1024), 0.7, threads)
     for threads in (1, 2):
         yield timed(race, "matmul: 100000 of 3 x 3", ("matmul", 100_000, 3, 3), 3, threads)
+    yield Row("matmul: complex 512 x 512", lambda: race.run(("complex_matmul", 512, 512)).seconds)
 
 
 def fft_rows(race: Race) -> Iterator[Row]:
@@ -112,6 +113,7 @@ def fft_rows(race: Race) -> Iterator[Row]:
         yield timed(race, "fft: 2^20", ("fft", 2**20), 0.5, threads)
     yield Row("fft: the prime 1000003", lambda: race.run(("fft", 1_000_003)).seconds)
     yield Row("fft: 1000 of 1000", lambda: race.run(("fft", 1000, 1000)).seconds)
+    yield Row("rfft: 2^20", lambda: race.run(("rfft", 2**20)).seconds)
 
 
 def derivative_rows(race: Race) -> Iterator[Row]:

@@ -139,6 +139,11 @@ inline Workloads products() {
     const Tensor a = random.reals(shape), b = random.reals(shape);
     return plain([=] { return matmul(a, b); });
   };
+  all["complex_matmul"] = [](const Extents& shape, Generator& random) {
+    const Tensor x = random.reals(shape), y = random.reals(shape);
+    const Tensor a = complex(x, y), b = complex(y, x);
+    return plain([=] { return matmul(a, b); });
+  };
   return all;
 }
 
@@ -170,12 +175,16 @@ inline Workloads factorisations() {
   return all;
 }
 
-// Sizes: the shape of the complex input, whose last dimension is transformed.
+// Sizes: the shape of the input, whose last dimension is transformed.
 inline Workloads spectra() {
   Workloads all;
   all["fft"] = [](const Extents& shape, Generator& random) {
     const Tensor real_part = random.reals(shape), x = complex(real_part, random.reals(shape));
     return plain([=] { return lib::fft::fft(x); });
+  };
+  all["rfft"] = [](const Extents& shape, Generator& random) {
+    const Tensor x = random.reals(shape);
+    return plain([=] { return lib::fft::rfft(x); });
   };
   return all;
 }

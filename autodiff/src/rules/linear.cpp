@@ -45,7 +45,9 @@ Tensor pushed_mask(const PrimalCall& primal, Duals inputs) {
       return either_mask(first.take_mask(), inputs[1].take_mask());
     case Primitive::sum:
       return mask_along(first.take_mask(), first.value->dim(), axes_attribute(primal.attributes));
-    case Primitive::fft: return mask_along(first.take_mask(), first.value->dim(), {primal.axis()});
+    case Primitive::fft:
+    case Primitive::real_fft:
+      return mask_along(first.take_mask(), first.value->dim(), {primal.axis()});
     case Primitive::cumsum:
       return marked_from_the_start(spread_mask(first.take_mask(), *first.value), primal.axis());
     case Primitive::transfer: return first.take_mask().to(device_attribute(primal.attributes[0]));
@@ -204,13 +206,13 @@ void pull_cumsum(const PrimalCall& primal, Cotangent& cotangent, Accumulators in
                  cotangent.least_risk});
 }
 
-// The conjugate transpose of the transform is its inverse, at the same scale.
+// The conjugate transpose of a transform is the one in the other direction, at the same scale.
 void pull_fft(const PrimalCall& primal, Cotangent& cotangent, Accumulators inputs) {
-  const int axis = primal.axis();
-  Tensor mask = mask_along(cotangent.mask, cotangent.value.dim(), {axis});
-  inputs[0].add({prim::fft(take_zeroed(cotangent), axis, primal.attributes[1].value() == 0,
-                           static_cast<int>(primal.attributes[2].value())),
-                 std::move(mask), true, cotangent.least_risk});
+  Tensor mask = mask_along(cotangent.mask, cotangent.value.dim(), {primal.axis()});
+  Attributes reversed(primal.attributes.begin(), primal.attributes.end());
+  reversed[1] = 1 - reversed[1];
+  inputs[0].add({bind(primal.primitive, {take_zeroed(cotangent)}, reversed), std::move(mask), true,
+                 cotangent.least_risk});
 }
 
 void pull_gather(const PrimalCall& primal, Cotangent& cotangent, Accumulators inputs) {
@@ -299,7 +301,8 @@ Rule linear_rule(Primitive primitive) {
     case Primitive::unfold: return {push_linear, pull_unfold};
     case Primitive::sum: return {push_linear, pull_sum};
     case Primitive::cumsum: return {push_linear, pull_cumsum};
-    case Primitive::fft: return {push_linear, pull_fft};
+    case Primitive::fft:
+    case Primitive::real_fft: return {push_linear, pull_fft};
     case Primitive::gather: return {push_linear, pull_gather, {reads_y}};
     case Primitive::scatter: return {push_linear, pull_scatter, {reads_y, 0, reads_y}};
     case Primitive::scatter_add: return {push_linear, pull_scatter_add, {0, 0, reads_y}};

@@ -35,7 +35,8 @@ Degree degree_of_call(Primitive primitive, std::span<const Degree> in) {
     case Primitive::transfer:
     case Primitive::sum:
     case Primitive::cumsum:
-    case Primitive::fft: return degree_of_sum(in);
+    case Primitive::fft:
+    case Primitive::real_fft: return degree_of_sum(in);
     case Primitive::is_seeded: return Degree::constant;  // true, for a seed that is on a tape
     case Primitive::mul:
     case Primitive::matmul: return degree_of_product(in[0], in[1]);

@@ -25,18 +25,12 @@ Tensor joined_along(int axis, const Tensor& front, const Tensor& back) {
 }
 
 Tensor with_length(const Tensor& x, int axis, Dim length) {
+  if (identical(shape_of(x)[axis], length)) return x;
   TensorType padding = type_of(x);
   const Dim missing = length - padding.shape[axis];
   if (missing <= 0) return prim::slice_along(x, axis, {0, length});
   padding.shape[axis] = missing;
   return joined_along(axis, x, prim::zeros(padding));
-}
-
-// The whole spectrum of a real signal of that length, from its first half.
-Tensor mirrored(const Tensor& x, int axis, Dim length) {
-  const Tensor half = with_length(x, axis, length / 2 + 1);
-  const Tensor repeated = prim::slice_along(half, axis, {1, (length - 1) / 2});
-  return joined_along(axis, half, conj(prim::reverse(repeated, axis)));
 }
 
 // A 0-d tensor has no dimension to transform, so none is accepted for it.
@@ -73,20 +67,18 @@ Tensor transformed(Transform kind, const Tensor& input, const std::optional<Shap
                        axes[i], " of shape ", input.shape(), ".");
   }
 
-  Tensor x = prim::convert(input, complex_dtype(Inexact(input).value.dtype()));
+  Tensor x = Inexact(input).value;
+  if (kind != Transform::from_real) x = prim::convert(x, complex_dtype(x.dtype()));
   const auto along = [&](int i) {
-    x = prim::fft(with_length(x, axes[i], lengths[i]), axes[i], inverse, halves);
+    const int axis = axes[i];
+    const Dim length = lengths[i];
+    if (i == last && kind == Transform::from_real)
+      x = prim::real_fft(with_length(x, axis, length), axis, false, halves, length, false);
+    else if (i == last && kind == Transform::to_real)
+      x = prim::real_fft(with_length(x, axis, length / 2 + 1), axis, true, halves, length, true);
+    else x = prim::fft(with_length(x, axis, length), axis, inverse, halves);
   };
-  if (kind == Transform::to_real) {
-    for (int i = 0; i < last; ++i) along(i);
-    x = mirrored(x, axes[last], lengths[last]);
-    along(last);
-    return real(std::move(x));
-  }
-  for (int i = last; i >= 0; --i) {
-    along(i);
-    if (kind == Transform::from_real && i == last) x = with_length(x, axes[i], lengths[i] / 2 + 1);
-  }
+  for (int i = 0; i <= last; ++i) along(kind == Transform::to_real ? i : last - i);
   return x;
 }
 

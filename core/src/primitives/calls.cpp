@@ -193,6 +193,11 @@ Tensor fft(const Tensor& x, int axis, bool inverse, int halves) {
   return bind(Primitive::fft, {x}, attributes);
 }
 
+Tensor real_fft(const Tensor& x, int axis, bool inverse, int halves, Dim length, bool doubled) {
+  const Dim attributes[] = {axis, inverse ? 1 : 0, halves, length, doubled ? 1 : 0};
+  return bind(Primitive::real_fft, {x}, attributes);
+}
+
 Tensor wrap_index(const Tensor& index, Dim extent) {
   return bind(Primitive::wrap_index, {convert(index, int64)}, DimSpan(&extent, 1));
 }

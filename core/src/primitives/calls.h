@@ -59,6 +59,10 @@ Tensor argsort(const Tensor& x, int axis, bool descending);
 // The discrete Fourier transform of complex numbers, or with `inverse` its conjugate, times
 // n^(-halves / 2).
 Tensor fft(const Tensor& x, int axis, bool inverse, int halves);
+// From `length` real numbers to the first length / 2 + 1 terms of their `fft`, or with `inverse`
+// the transpose of that. `doubled` counts each inner term twice: all but terms 0 and length / 2.
+// Those are the ones whose conjugates were left out, so it makes the transpose the inverse.
+Tensor real_fft(const Tensor& x, int axis, bool inverse, int halves, Dim length, bool doubled);
 
 Tensor wrap_index(const Tensor& index, Dim extent);
 Tensor gather(const Tensor& x, const Tensor& index, int axis);

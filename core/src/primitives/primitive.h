@@ -34,6 +34,7 @@
   ROW(recur,        along_axis,  "axis") /* (a, b) of one shape: s[i] = a[i] s[i - 1] + b[i] */    \
   ROW(argsort,      along_axis,  "axis descending")                                                \
   ROW(fft,          along_axis,  "axis inverse halves") /* complex; times n^(-halves / 2) */       \
+  ROW(real_fft,     along_axis,  "axis inverse halves length doubled") /* see prim::real_fft */    \
   ROW(gather,       indexed,     "axis") /* (x, index): it broadcasts on the other axes */         \
   ROW(scatter,      indexed,     "axis") /* (x, index, values as gather would give) */             \
   ROW(scatter_add,  indexed,     "axis") /* (x, index, values) */                                  \

@@ -55,6 +55,13 @@ Shape matrix_shape(const Call& call) {
   }
 }
 
+void apply_real_fft_rule(const Call& call, TensorType& type) {
+  const bool inverse = call.attributes[1].value() != 0;
+  const Dim length = call.attributes[3];
+  type.shape[call.axis()] = inverse ? length : length / 2 + 1;
+  type.dtype = inverse ? real_dtype(type.dtype) : complex_dtype(type.dtype);
+}
+
 }  // namespace
 
 Device common_device(std::span<const Operand> inputs) {
@@ -111,6 +118,8 @@ TensorType result_type(const Call& call) {
       break;
     case Family::matrices: type.shape = matrix_shape(call); break;
     case Family::along_axis:
+      if (primitive == Primitive::real_fft) apply_real_fft_rule(call, type);
+      break;
     case Family::source: break;
   }
   if (primitive == Primitive::argmax || primitive == Primitive::argmin ||

@@ -24,6 +24,7 @@ void run_family(const Call& call, const PlainNode& result) {
     case Primitive::recur: return recur(call, result);
     case Primitive::argsort: return argsort(call, result);
     case Primitive::fft: return fourier_transform(call, result);
+    case Primitive::real_fft: return real_fourier_transform(call, result);
     case Primitive::gather: return gather(call, result);
     case Primitive::scatter:
     case Primitive::scatter_add: return scatter(call, result);

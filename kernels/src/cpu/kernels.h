@@ -21,6 +21,7 @@ void cumulate(const Call& call, const PlainNode& result);
 void recur(const Call& call, const PlainNode& result);
 void argsort(const Call& call, const PlainNode& result);
 void fourier_transform(const Call& call, const PlainNode& result);
+void real_fourier_transform(const Call& call, const PlainNode& result);
 void gather(const Call& call, const PlainNode& result);
 // scatter and scatter_add.
 void scatter(const Call& call, const PlainNode& result);

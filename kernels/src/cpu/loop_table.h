@@ -50,9 +50,9 @@ inline constexpr std::int64_t tiny_extent = 4;
 
 struct ProductLoops {
   ProductLoop simple;
+  ProductLoop blocked;  // not for booleans
   // The rest are for float32 and float64 alone.
   ProductLoop tiny[tiny_extent][tiny_extent];  // by depth - 1 and columns - 1
-  ProductLoop blocked;
   // For a contiguous result of one row or column. Each operand has a stride of 1, and none less.
   ProductLoop vector;
 };
@@ -77,8 +77,10 @@ using SpecialLoop = void (*)(Primitive, int order, double* result, const double*
 
 // Transforms as many lines at once as a vector has lanes. See cpu/fourier/lines.h.
 struct FourierLines;
+struct TangledLine;
 struct FourierLoop {
   void (*run)(const FourierLines&);
+  void (*untangle)(const TangledLine&, std::int64_t first_pair, std::int64_t last_pair);
   int lanes;
 };
 

@@ -6,6 +6,7 @@
 #include "backends.h"
 #include "cuda/launches.h"
 #include "cuda/runtime/nvrtc.h"
+#include "real_fft_by_complex.h"
 
 namespace lamina {
 namespace detail::cuda {
@@ -42,6 +43,7 @@ class CudaBackend final : public codegen::GpuBackend {
   void copy(const View& source, const View& target) override { cuda::copy(source, target); }
 
   void run(const Call& call, const Tensor& output) override {
+    if (call.primitive == Primitive::real_fft) return real_fft_by_complex(call, plain(output));
     const Turn turn(gpu());
     const PlainNode& result = plain(output);
     if (info_of(call.primitive).family == Family::reduce) return reduce(turn, call, result);

@@ -6,7 +6,7 @@
 
 namespace lamina::detail {
 
-// What a call of the fft primitive multiplies its sums by.
+// What a call of fft or real_fft multiplies its sums by.
 inline double fft_scale(const Call& call, std::int64_t length) {
   return std::pow(static_cast<double>(length), -0.5 * call.attributes[2].value());
 }

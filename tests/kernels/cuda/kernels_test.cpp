@@ -39,6 +39,8 @@ TEST_CASE("fft handles each layout and scale, and more plans than are kept") {
   for (const int dim : {0, 1, 2}) {
     CHECK(as_on_cpu(OF_X(fft::ifft(x[0], {}, dim)), cube, 1e-13));
     CHECK(as_on_cpu(OF_X(fft::fft(flip(x[0], 1).to(complex64), {}, dim, "ortho")), cube, 1e-5));
+    CHECK(as_on_cpu(OF_X(fft::rfft(real(x[0]), {}, dim)), cube, 1e-13));
+    CHECK(as_on_cpu(OF_X(fft::irfft(x[0], 6, dim)), cube, 1e-13));
   }
   const auto at_many_lengths = [](const Tensors& x) {
     Tensors spectra;

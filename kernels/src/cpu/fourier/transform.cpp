@@ -4,43 +4,17 @@
 // unity, and transform the a rows. Each half then has many short lines, which fit the cache and
 // fill the vectors. A length with a large prime factor becomes a convolution of a smooth length,
 // by Bluestein's identity 2jk = j² + k² - (k - j)².
-#include <cmath>
-#include <complex>
-#include <list>
-#include <memory>
-#include <mutex>
-#include <numbers>
-#include <vector>
-
-#include "cpu/fourier/lines.h"
+#include "cpu/fourier/plans.h"
+#include "cpu/fourier/short_plan.h"
 #include "cpu/kernels.h"
-#include "cpu/layout.h"
-#include "cpu/runtime/buffers.h"
-#include "cpu/runtime/threads.h"
-#include "math/fft_scale.h"
-#include "support/locks.h"
 
 namespace lamina::detail::cpu {
 namespace {
-
-// Longer lines are split: early if their terms are adjacent, and late if the lines themselves are.
-constexpr std::int64_t longest_whole_row = 256, longest_whole_column = 65536;
-constexpr std::size_t most_plans = 16;
 
 // std::complex's product checks for NaN, which keeps loops from being vectorised.
 template <class T>
 std::complex<T> times(std::complex<T> a, std::complex<T> b) {
   return {a.real() * b.real() - a.imag() * b.imag(), a.real() * b.imag() + a.imag() * b.real()};
-}
-
-// exp(-2πi k / n). Whole quarter turns are taken out first, so that they are exact.
-std::complex<double> root_of_unity(std::int64_t k, std::int64_t n) {
-  const std::int64_t quarters = (8 * k + n) / (2 * n);
-  const double angle =
-      std::numbers::pi / 2 * (static_cast<double>(4 * k - quarters * n) / static_cast<double>(n));
-  std::complex<double> root(std::cos(angle), -std::sin(angle));
-  for (int turn = 0; turn < quarters % 4; ++turn) root = {root.imag(), -root.real()};
-  return root;
 }
 
 // Any root of unity, as a product of two from tables of about sqrt(n).
@@ -60,15 +34,6 @@ class RootTable {
   std::vector<std::complex<double>> fine_, coarse_;
 };
 
-// Nothing if a prime factor is too large for a butterfly.
-std::optional<std::vector<int>> radices_of(std::int64_t n) {
-  std::vector<int> radices;
-  for (; n % 4 == 0; n /= 4) radices.push_back(4);
-  for (int radix = 2; radix <= largest_radix && n > 1; ++radix)
-    for (; n % radix == 0; n /= radix) radices.push_back(radix);
-  return n == 1 ? std::optional(radices) : std::nullopt;
-}
-
 // The first length from n on whose factors are 2, 3 and 5.
 std::int64_t smooth_length(std::int64_t n) {
   std::int64_t best = INT64_MAX;
@@ -81,94 +46,6 @@ std::int64_t smooth_length(std::int64_t n) {
   }
   return best;
 }
-
-// Threads share out short lines, and work together on each long one.
-std::int64_t grain_of_lines(std::int64_t count, std::int64_t length) {
-  return length > work_per_thread ? count : grain_for(4 * length);
-}
-
-// The strides are the target's, then the source's.
-template <class T>
-struct Lines {
-  std::complex<T>* target;
-  const std::complex<T>* source;
-  Layout<2> starts;
-  std::int64_t target_stride, source_stride;
-  bool inverse;
-  double scale;
-};
-
-template <class T>
-const FourierLoop& fourier_loop() {
-  return loops_for(std::is_same_v<T, float> ? float32 : float64).fourier;
-}
-
-// A length that the inner loop takes whole.
-template <class T>
-class ShortPlan {
- public:
-  explicit ShortPlan(std::int64_t length)
-      : radices_(radices_of(length).value_or(std::vector<int>())) {
-    for (std::int64_t k = 0; k < length; ++k) roots_.emplace_back(root_of_unity(k, length));
-  }
-
-  std::int64_t length() const { return std::ssize(roots_); }
-
-  // Runs `count` tasks on threads. `describe` says where the lines of each are, and may write
-  // length() numbers of its own at the address that it is given.
-  void run(const Lines<T>& lines, std::int64_t count, const auto& describe) const {
-    const FourierLoop& loop = fourier_loop<T>();
-    const std::int64_t numbers = 2 * length() * loop.lanes;
-    parallel_for(count, grain_for(2 * numbers), [&](std::int64_t begin, std::int64_t end) {
-      // Never so small that it is on the stack, where it would not be aligned for vectors.
-      const Scratch scratch((numbers + length()) * sizeof(std::complex<T>) + sizeof(Scratch));
-      FourierLines job{};
-      job.length = length();
-      job.radices = radices_.data();
-      job.roots = roots_.data();
-      job.source = lines.source;
-      job.target = lines.target;
-      job.swaps_parts = lines.inverse;
-      job.scale = lines.scale;
-      job.workspace = scratch.data();
-      for (std::int64_t task = begin; task < end; ++task) {
-        describe(task, job, scratch.data<std::complex<T>>() + numbers);
-        loop.run(job);
-      }
-    });
-  }
-
-  void run(const Lines<T>& lines) const {
-    const std::int64_t lanes = fourier_loop<T>().lanes, count = lines.starts.count();
-    run(lines, divide_up(count, lanes), [&](std::int64_t task, FourierLines& job, void*) {
-      job.count = static_cast<int>(std::min(lanes, count - task * lanes));
-      job.to.stride = lines.target_stride;
-      job.from.stride = lines.source_stride;
-      Cursor<2> line(lines.starts, lines.starts.rank(), task * lanes);
-      for (int lane = 0; lane < job.count; ++lane, line.advance()) {
-        job.to.starts[lane] = line.offsets()[0];
-        job.from.starts[lane] = line.offsets()[1];
-      }
-    });
-  }
-
- private:
-  std::vector<int> radices_;
-  std::vector<std::complex<T>> roots_;
-};
-
-template <class T>
-class Plan {
- public:
-  Plan() = default;
-  Plan(const Plan&) = delete;
-  Plan& operator=(const Plan&) = delete;
-  virtual ~Plan() = default;
-  virtual void run(const Lines<T>& lines) const = 0;
-};
-
-template <class T>
-std::shared_ptr<const Plan<T>> plan_for(std::int64_t length, bool is_column);
 
 template <class T>
 class WholePlan final : public Plan<T> {
@@ -199,19 +76,8 @@ class SplitPlan final : public Plan<T> {
 
   // A line at a time, so that the second half finds it in the cache.
   void run(const Lines<T>& lines) const override {
-    const std::int64_t length = first_.length() * second_.length();
-    const auto run_each = [&](std::int64_t begin, std::int64_t end) {
-      Cursor<2> line(lines.starts, lines.starts.rank(), begin);
-      for (std::int64_t i = begin; i < end; ++i, line.advance())
-        run_one({lines.target + line.offsets()[0],
-                 lines.source + line.offsets()[1],
-                 {},
-                 lines.target_stride,
-                 lines.source_stride,
-                 lines.inverse,
-                 lines.scale});
-    };
-    parallel_for(lines.starts.count(), grain_of_lines(lines.starts.count(), length), run_each);
+    for_each_line(lines, first_.length() * second_.length(),
+                  [&](const Lines<T>& line) { run_one(line); });
   }
 
  private:
@@ -227,11 +93,11 @@ class SplitPlan final : public Plan<T> {
     const auto describe = [&](std::int64_t task, FourierLines& job, std::complex<T>* turns) {
       const std::int64_t column = task * lanes;
       job.count = static_cast<int>(std::min(lanes, width - column));
-      job.to.stride = line.target_stride;
-      job.from.stride = width * line.source_stride;
+      job.to.spacing = line.to;
+      job.from.spacing = {width * line.from.stride, line.from.gap};
       for (int lane = 0; lane < job.count; ++lane) {
-        job.to.starts[lane] = (column + lane) * height * line.target_stride;
-        job.from.starts[lane] = (column + lane) * line.source_stride;
+        job.to.starts[lane] = (column + lane) * height * line.to.stride;
+        job.from.starts[lane] = (column + lane) * line.from.stride;
       }
       for (std::int64_t k = 0; k < height; ++k) turns[k] = std::complex<T>(roots_[k * column]);
       job.common_turns = turns;
@@ -241,8 +107,9 @@ class SplitPlan final : public Plan<T> {
     first_.run(line, divide_up(width, lanes), describe);
 
     line.source = line.target;
-    line.starts.push({height, {line.target_stride, line.target_stride}});
-    line.source_stride = line.target_stride *= height;
+    line.starts.push({height, {line.to.stride, line.to.stride}});
+    line.to.stride *= height;
+    line.from = line.to;
     second_.run(line);
   }
 
@@ -255,7 +122,8 @@ template <class T>
 class ConvolutionPlan final : public Plan<T> {
  public:
   explicit ConvolutionPlan(std::int64_t length)
-      : filter_(smooth_length(2 * length - 1)), smooth_(plan_for<T>(std::ssize(filter_), false)) {
+      : filter_(smooth_length(2 * length - 1)),
+        smooth_(plan_for<T>(std::ssize(filter_), std::ssize(filter_) <= longest_whole_row)) {
     const RootTable roots(2 * length);
     std::vector<std::complex<T>> kernel(filter_.size());
     chirp_.reserve(length);
@@ -264,7 +132,13 @@ class ConvolutionPlan final : public Plan<T> {
       chirp_.emplace_back(roots[square]);
       kernel[k] = kernel[k == 0 ? 0 : kernel.size() - k] = std::conj(chirp_.back());
     }
-    smooth_->run({filter_.data(), kernel.data(), {}, 1, 1, false, 1.0 / std::ssize(filter_)});
+    smooth_->run({parts_of(filter_.data()),
+                  parts_of(kernel.data()),
+                  {},
+                  {},
+                  {},
+                  false,
+                  1.0 / std::ssize(filter_)});
   }
 
   void run(const Lines<T>& lines) const override {
@@ -288,70 +162,56 @@ class ConvolutionPlan final : public Plan<T> {
     std::complex<T>* spectra = signals + count * padded;
     const auto oriented = [&](std::complex<T> z) { return lines.inverse ? std::conj(z) : z; };
     Layout<2> packed;
-    packed.push({count, {padded, padded}});
+    packed.push({count, {2 * padded, 2 * padded}});
 
     Cursor<2> from(lines.starts, lines.starts.rank(), first), to = from;
     for (std::complex<T>* signal = signals; signal != spectra; signal += padded, from.advance()) {
-      const std::complex<T>* source = lines.source + from.offsets()[1];
-      for (std::int64_t k = 0; k < length; ++k)
-        signal[k] = times(oriented(source[k * lines.source_stride]), chirp_[k]);
+      const T* source = lines.source + from.offsets()[1];
+      for (std::int64_t k = 0; k < length; ++k) {
+        const T* term = source + k * lines.from.stride;
+        signal[k] = times(oriented({term[0], term[lines.from.gap]}), chirp_[k]);
+      }
       std::fill(signal + length, signal + padded, T(0));
     }
-    smooth_->run({spectra, signals, packed, 1, 1, false, 1});
+    smooth_->run({parts_of(spectra), parts_of(signals), packed, {}, {}, false, 1});
     for (std::int64_t start = 0; start < count * padded; start += padded)
       for (std::int64_t k = 0; k < padded; ++k)
         spectra[start + k] = times(spectra[start + k], filter_[k]);
-    smooth_->run({signals, spectra, packed, 1, 1, true, lines.scale});
+    smooth_->run({parts_of(signals), parts_of(spectra), packed, {}, {}, true, lines.scale});
     for (const std::complex<T>* signal = signals; signal != spectra;
          signal += padded, to.advance()) {
-      std::complex<T>* target = lines.target + to.offsets()[0];
-      for (std::int64_t k = 0; k < length; ++k)
-        target[k * lines.target_stride] = oriented(times(signal[k], chirp_[k]));
+      T* target = lines.target + to.offsets()[0];
+      for (std::int64_t k = 0; k < length; ++k) {
+        const std::complex<T> z = oriented(times(signal[k], chirp_[k]));
+        target[k * lines.to.stride] = z.real();
+        target[k * lines.to.stride + lines.to.gap] = z.imag();
+      }
     }
   }
 
   std::vector<std::complex<T>> chirp_, filter_;
-  std::shared_ptr<const Plan<T>> smooth_;
+  PlanPtr<T> smooth_;
 };
-
-// The plans that were used last are kept. They are made outside the lock, as one may need another.
-template <class T>
-std::shared_ptr<const Plan<T>> plan_for(std::int64_t length, bool is_column) {
-  using Key = std::pair<std::int64_t, bool>;
-  using Kept = std::pair<Key, std::shared_ptr<const Plan<T>>>;
-  static auto& mutex = *new std::mutex;
-  static auto& kept = *new std::list<Kept>;
-  const bool is_whole = length <= (is_column ? longest_whole_column : longest_whole_row);
-  const Key key{length, is_whole};
-  {
-    const BriefLock lock(mutex);
-    if (const auto found = std::ranges::find(kept, key, &Kept::first); found != kept.end()) {
-      kept.splice(kept.begin(), kept, found);
-      return found->second;
-    }
-  }
-  std::shared_ptr<const Plan<T>> plan;
-  if (!radices_of(length)) plan = std::make_shared<ConvolutionPlan<T>>(length);
-  else if (is_whole) plan = std::make_shared<WholePlan<T>>(length);
-  else plan = std::make_shared<SplitPlan<T>>(length);
-  const BriefLock lock(mutex);
-  kept.emplace_front(key, plan);
-  if (kept.size() > most_plans) kept.pop_back();
-  return plan;
-}
 
 template <class T>
 void transform_lines(const Call& call, const PlainNode& result) {
-  const PlainNode& input = plain(call.input(0));
-  const int axis = call.axis();
-  const std::int64_t length = extent_of(result, axis);
-  plan_for<T>(length, result.strides[axis] >= 4)
-      ->run({reinterpret_cast<std::complex<T>*>(result.data), input.elements<std::complex<T>>(),
-             line_starts(axis, result, input), result.strides[axis], input.strides[axis],
-             call.attributes[1].value() != 0, fft_scale(call, length)});
+  const std::int64_t length = extent_of(result, call.axis());
+  plan_for<T>(length, is_taken_whole(length, result.strides[call.axis()]))
+      ->run(lines_of<T>(call, result, length));
 }
 
 }  // namespace
+
+template <class T>
+PlanPtr<T> plan_for(std::int64_t length, bool is_whole) {
+  return kept_plan<T>({length, is_whole, false}, [&]() -> PlanPtr<T> {
+    if (!radices_of(length)) return std::make_shared<ConvolutionPlan<T>>(length);
+    if (is_whole) return std::make_shared<WholePlan<T>>(length);
+    return std::make_shared<SplitPlan<T>>(length);
+  });
+}
+template PlanPtr<float> plan_for(std::int64_t, bool);
+template PlanPtr<double> plan_for(std::int64_t, bool);
 
 void fourier_transform(const Call& call, const PlainNode& result) {
   if (count_of(result) == 0) return;

@@ -18,7 +18,30 @@ struct Complex {
   }
   Complex scaled(auto factor) const { return {re * factor, im * factor}; }
   Complex over_i() const { return {im, -re}; }
+  Complex conjugate() const { return {re, -im}; }
 };
+
+// Terms k and h - k, which may be one. See Note [real signals].
+template <class Z>
+[[gnu::always_inline]] inline void untangle_pair(Z& low, Z& high, const auto& turn, bool inverse,
+                                                 auto half_weight) {
+  const Z a = low.scaled(half_weight), b = high.conjugate().scaled(half_weight);
+  const Z sum = a + b, rest = (a - b) * (inverse ? turn.conjugate() : turn);
+  low = sum + rest;
+  high = (sum - rest).conjugate();
+}
+
+// Terms 0 and h of a spectrum are real, and share term 0 of the tangled one.
+template <class Z>
+void untangle_ends(const Z& first, Z& new_first, Z& new_last) {
+  const Z z = first;
+  new_first = {z.re + z.im, decltype(z.im){}};
+  new_last = {z.re - z.im, decltype(z.im){}};
+}
+template <class Z>
+Z tangled_ends(const Z& first, const Z& last) {
+  return {first.re + last.re, first.re - last.re};
+}
 
 template <class T>
 struct Transform {
@@ -26,45 +49,74 @@ struct Transform {
   using One = Complex<T>;
   using Many = Complex<Vector<T>>;
 
-  // Adjacent lines are moved a whole vector at a time.
-  static bool are_adjacent(const LinePlaces& places, int count) {
+  static constexpr auto each_lane = std::make_integer_sequence<int, lanes>();
+
+  // Adjacent complex numbers, as a lane each.
+  template <bool backward = false, int... lane>
+  static Many load_terms(const T* parts, std::integer_sequence<int, lane...>) {
+    const Vector<T> low = load(parts), high = load(parts + lanes);
+    return {__builtin_shufflevector(low, high, 2 * (backward ? lanes - 1 - lane : lane)...),
+            __builtin_shufflevector(low, high, 2 * (backward ? lanes - 1 - lane : lane) + 1 ...)};
+  }
+
+  template <bool backward = false, int... lane>
+  static void store_terms(T* parts, const Many z, std::integer_sequence<int, lane...>) {
+    constexpr auto place = [](int part) {
+      return (backward ? lanes - 1 - part / 2 : part / 2) + part % 2 * lanes;
+    };
+    store(parts, __builtin_shufflevector(z.re, z.im, place(lane)...));
+    store(parts + lanes, __builtin_shufflevector(z.re, z.im, place(lanes + lane)...));
+  }
+
+  // Lines that start at adjacent real or complex numbers are moved a whole vector at a time.
+  static bool start_apart_by(int distance, const LinePlaces& places, int count) {
     for (int lane = 1; lane < count; ++lane)
-      if (places.starts[lane] != places.starts[0] + lane) return false;
+      if (places.starts[lane] != places.starts[0] + lane * distance) return false;
     return count == lanes;
   }
 
-  // Strides that are too long for the processor to follow.
-  static void fetch(const One* row) {
-    for (std::size_t byte = 0; byte < sizeof(Many); byte += cache_line)
-      __builtin_prefetch(reinterpret_cast<const char*>(row) + byte);
+  static void fetch_terms(const T* parts, std::int64_t second_vector) {
+    __builtin_prefetch(parts);
+    __builtin_prefetch(parts + second_vector);
   }
 
-  // Other lines are moved in runs, each of which finishes a few cache lines.
-  static void for_each_element(const FourierLines& job, const auto& move) {
+  // Calls move(k, row). It fetches ahead, as the strides are too long for the processor to follow.
+  static void for_each_row(auto* row, std::int64_t stride, std::int64_t second_vector,
+                           std::int64_t terms, const auto& move) {
+    constexpr std::int64_t ahead = 16;
+    for (std::int64_t k = 0; k < terms; ++k) {
+      if (k + ahead < terms) fetch_terms(row + (k + ahead) * stride, second_vector);
+      move(k, row + k * stride);
+    }
+  }
+
+  // Other lines are moved in runs, each of which finishes a few cache lines. A spectrum's one more
+  // term joins the last run.
+  static void for_each_element(int count, std::int64_t terms, const auto& move) {
     constexpr std::int64_t run = 32;
-    for (std::int64_t begin = 0; begin < job.length; begin += run) {
-      const std::int64_t end = begin + run < job.length ? begin + run : job.length;
-      for (int lane = 0; lane < job.count; ++lane)
+    for (std::int64_t begin = 0, end = 0; begin < terms; begin = end) {
+      end = begin + run + 1 < terms ? begin + run : terms;
+      for (int lane = 0; lane < count; ++lane)
         for (std::int64_t k = begin; k < end; ++k) move(lane, k);
     }
   }
 
-  template <int... lane>
-  static void read(const FourierLines& job, Many* x, std::integer_sequence<int, lane...>) {
-    const auto* source = static_cast<const One*>(job.source);
-    const std::int64_t stride = job.from.stride, length = job.length;
-    if (are_adjacent(job.from, job.count)) {
-      for (std::int64_t k = 0; k < length; ++k) {
-        const One* row = source + job.from.starts[0] + k * stride;
-        if (k + 16 < length) fetch(row + 16 * stride);
-        const Vector<T> low = load(&row->re), high = load(&row->re + lanes);
-        x[k] = {__builtin_shufflevector(low, high, 2 * lane...),
-                __builtin_shufflevector(low, high, 2 * lane + 1 ...)};
-      }
+  static void read(const FourierLines& job, Many* x, std::int64_t terms) {
+    const auto* source = static_cast<const T*>(job.source);
+    const std::int64_t stride = job.from.spacing.stride, gap = job.from.spacing.gap;
+    if (gap == 1 && start_apart_by(2, job.from, job.count)) {
+      for_each_row(source + job.from.starts[0], stride, lanes, terms,
+                   [&](std::int64_t k, const T* row) { x[k] = load_terms(row, each_lane); });
+    } else if (start_apart_by(1, job.from, job.count)) {
+      for_each_row(source + job.from.starts[0], stride, gap, terms,
+                   [&](std::int64_t k, const T* row) {
+                     x[k] = {load(row), load(row + gap)};
+                   });
     } else {
-      if (job.count < lanes) std::memset(static_cast<void*>(x), 0, length * sizeof(Many));
-      for_each_element(job, [&](int line, std::int64_t k) {
-        const One z = source[job.from.starts[line] + k * stride];
+      if (job.count < lanes) std::memset(static_cast<void*>(x), 0, terms * sizeof(Many));
+      for_each_element(job.count, terms, [&](int line, std::int64_t k) {
+        const T* term = source + job.from.starts[line] + k * stride;
+        const One z{term[0], term[gap]};
         T* parts = reinterpret_cast<T*>(x + k) + line;
         parts[0] = z.re;
         parts[lanes] = z.im;
@@ -72,24 +124,31 @@ struct Transform {
     }
   }
 
-  template <int... lane>
-  static void write(const FourierLines& job, const Many* x, std::integer_sequence<int, lane...>) {
-    auto* target = static_cast<One*>(job.target);
-    const std::int64_t stride = job.to.stride, length = job.length;
-    if (are_adjacent(job.to, job.count)) {
-      for (std::int64_t k = 0; k < length; ++k) {
-        One* row = target + job.to.starts[0] + k * stride;
-        if (k + 16 < length) fetch(row + 16 * stride);
-        const Many z = x[k];
-        store(&row->re, __builtin_shufflevector(z.re, z.im, lane / 2 + lane % 2 * lanes...));
-        store(&row->re + lanes,
-              __builtin_shufflevector(z.re, z.im, (lanes + lane) / 2 + lane % 2 * lanes...));
-      }
-    } else {
-      for_each_element(job, [&](int line, std::int64_t k) {
+  static void write(const FourierLines& job, const Many* x, std::int64_t terms) {
+    auto* target = static_cast<T*>(job.target);
+    const std::int64_t stride = job.to.spacing.stride, gap = job.to.spacing.gap;
+    // A gap that is known to be 1 makes one store of the two.
+    const auto write_elements = [&](auto known_gap) {
+      for_each_element(job.count, terms, [&](int line, std::int64_t k) {
         const T* parts = reinterpret_cast<const T*>(x + k) + line;
-        target[job.to.starts[line] + k * stride] = {parts[0], parts[lanes]};
+        const One z{parts[0], parts[lanes]};
+        T* term = target + job.to.starts[line] + k * stride;
+        term[0] = z.re;
+        term[known_gap] = z.im;
       });
+    };
+    if (gap == 1 && start_apart_by(2, job.to, job.count)) {
+      for_each_row(target + job.to.starts[0], stride, lanes, terms,
+                   [&](std::int64_t k, T* row) { store_terms(row, x[k], each_lane); });
+    } else if (start_apart_by(1, job.to, job.count)) {
+      for_each_row(target + job.to.starts[0], stride, gap, terms, [&](std::int64_t k, T* row) {
+        store(row, x[k].re);
+        store(row + gap, x[k].im);
+      });
+    } else if (gap == 1) {
+      write_elements(std::integral_constant<int, 1>());
+    } else {
+      write_elements(gap);
     }
   }
 
@@ -152,15 +211,75 @@ struct Transform {
     }
   }
 
+  // Swapping the real and imaginary parts before and after a transform makes it the inverse.
   static void swap_parts(Many* x, std::int64_t length) {
     for (std::int64_t k = 0; k < length; ++k) x[k] = {x[k].im, x[k].re};
   }
 
+  static void untangle_lanes(const FourierLines& job, Many* x) {
+    const std::int64_t h = job.length;
+    const auto* turns = static_cast<const One*>(job.untangling.turns);
+    const auto half_weight = static_cast<T>(job.untangling.inner_weight / 2);
+    const bool inverse = job.inverse;
+    if (inverse) x[0] = tangled_ends(x[0], x[h]);
+    else untangle_ends(x[0], x[0], x[h]);
+    for (std::int64_t k = 1; 2 * k <= h; ++k)
+      untangle_pair(x[k], x[h - k], turns[k], inverse, half_weight);
+  }
+
+  static void untangle_line(const TangledLine& line, std::int64_t first, std::int64_t last) {
+    const std::int64_t h = line.length, from = line.source_stride, to = line.target_stride;
+    const auto* source = static_cast<const T*>(line.source);
+    auto* target = static_cast<T*>(line.target);
+    const auto* turns = static_cast<const One*>(line.untangling.turns);
+    const auto half_weight = static_cast<T>(line.untangling.inner_weight / 2);
+    const bool inverse = line.inverse;
+    const auto old_term = [&](std::int64_t k) {
+      return One{source[k * from], source[k * from + 1]};
+    };
+    const auto new_term = [&](std::int64_t k) -> One& {
+      return *reinterpret_cast<One*>(target + k * to);
+    };
+    if (first == 0) {
+      if (inverse) new_term(0) = tangled_ends(old_term(0), old_term(h));
+      else untangle_ends(old_term(0), new_term(0), new_term(h));
+    }
+    std::int64_t k = first + 1;
+    for (; from == 2 && to == 2 && k + lanes - 1 <= last; k += lanes) {
+      const std::int64_t mirror = h - (k + lanes - 1);
+      // The processor's own fetching stops at each page's end.
+      if (const std::int64_t ahead = 2048 / sizeof(One); k + ahead < last) {
+        for (const std::int64_t term : {k + ahead, mirror - ahead}) {
+          fetch_terms(source + 2 * term, lanes);
+          if (source != target) fetch_terms(target + 2 * term, lanes);
+        }
+        fetch_terms(&turns[k + ahead].re, lanes);
+      }
+      Many low = load_terms(source + 2 * k, each_lane),
+           high = load_terms<true>(source + 2 * mirror, each_lane);
+      untangle_pair(low, high, load_terms(&turns[k].re, each_lane), inverse, half_weight);
+      store_terms(target + 2 * k, low, each_lane);
+      store_terms<true>(target + 2 * mirror, high, each_lane);
+    }
+    for (; k <= last; ++k) {
+      One low = old_term(k), high = old_term(h - k);
+      untangle_pair(low, high, turns[k], inverse, half_weight);
+      new_term(k) = low;
+      new_term(h - k) = high;
+    }
+  }
+
   static void run(const FourierLines& job) {
     const std::int64_t length = job.length;
+    const bool from_real = job.untangling.turns && !job.inverse,
+               to_real = job.untangling.turns && job.inverse;
+    // A spectrum's last term may lie in the other half, which is idle then. A gap between the
+    // halves would slow the passes, whose loads would seem to depend on the stores just before
+    // them.
     Many *x = static_cast<Many*>(job.workspace), *y = x + length;
-    read(job, x, std::make_integer_sequence<int, lanes>());
-    if (job.swaps_parts) swap_parts(x, length);
+    read(job, x, to_real ? length + 1 : length);
+    if (to_real) untangle_lanes(job, x);
+    if (job.inverse) swap_parts(x, length);
     const int* radix = job.radices;
     for (std::int64_t done = 1; done < length; done *= *radix++) {
       const auto step = *radix == 4   ? pass<4>
@@ -182,16 +301,19 @@ struct Transform {
     }
     if (const auto scale = static_cast<T>(job.scale); scale != 1)
       for (std::int64_t k = 0; k < length; ++k) x[k] = x[k].scaled(scale);
-    if (job.swaps_parts) swap_parts(x, length);
-    write(job, x, std::make_integer_sequence<int, lanes>());
+    if (job.inverse) swap_parts(x, length);
+    if (from_real) untangle_lanes(job, x);
+    write(job, x, from_real ? length + 1 : length);
   }
 };
 
 }  // namespace
 
 void install_fourier(LoopTable& table) {
-  table[float32].fourier = {Transform<float>::run, lanes_of<float>};
-  table[float64].fourier = {Transform<double>::run, lanes_of<double>};
+  table[float32].fourier = {Transform<float>::run, Transform<float>::untangle_line,
+                            lanes_of<float>};
+  table[float64].fourier = {Transform<double>::run, Transform<double>::untangle_line,
+                            lanes_of<double>};
 }
 
 }  // namespace lamina::detail::cpu::LAMINA_SET
