@@ -51,7 +51,7 @@ bool repays_setting_up(DType dtype, const Matrix& b, std::int64_t rows, std::int
   if (is_complex(dtype))
     return work >= smallest_complex_blocks && rows >= panel / 2 && rows * columns >= 2 * panel;
   if (is_inexact(dtype)) return work > largest_simple_product;
-  if (has_long_rows(b, columns))
+  if (b.column_stride == 1 && columns >= shortest_long_row)
     return rows >= 2 * panel && depth * columns >= smallest_integer_blocks;
   return work >= smallest_integer_blocks && rows >= panel && columns > 1;
 }

@@ -17,10 +17,8 @@ void for_each_product(const Product& first, const Axis<3> batch, const auto& mul
     multiply(result + i * batch.strides[0], a + i * batch.strides[1], b + i * batch.strides[2]);
 }
 
-// Whether the simple product runs along b's rows, which the compiler does with vectors.
-inline bool has_long_rows(const Matrix& b, std::int64_t columns) {
-  return b.column_stride == 1 && columns >= 8;
-}
+// From this length on, the simple product runs along b's contiguous rows, with vectors.
+inline constexpr std::int64_t shortest_long_row = 8;
 
 // A ProductLoop.
 template <DType dtype, class T = Stored<dtype>>
@@ -45,10 +43,10 @@ void simple_product(const Product& first, const Axis<3>& batch) {
       row[j] = total;
     }
   };
-  const bool scales_rows = has_long_rows(p.b, p.columns);
+  const bool has_long_rows = p.b.column_stride == 1 && p.columns >= shortest_long_row;
   for_each_product<T>(p, batch, [&](T* result, const T* a, const T* b) {
     for (std::int64_t i = 0; i < p.rows; ++i, result += p.result_stride, a += p.a.row_stride) {
-      if (scales_rows) row_by_scaling(result, a, b);
+      if (has_long_rows) row_by_scaling(result, a, b);
       else row_by_dots(result, a, b);
     }
   });
