@@ -43,6 +43,8 @@ endfunction()
 set(plain ${LAMINA_REFERENCE_DIR}/plain)
 if(LAMINA_REFERENCE_DIR AND EXISTS ${plain})
   lamina_add_reference_race(lamina-plain-race ${plain}/workloads.cpp)
+  lamina_add_benchmark(lamina-more-plain-race EXCLUDE_FROM_ALL plain/workloads.cpp)
+  target_include_directories(lamina-more-plain-race SYSTEM PRIVATE ${plain})
 endif()
 
 # It is built as race.cpp asks: for this machine, and with the static Adept.

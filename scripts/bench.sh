@@ -24,7 +24,7 @@ run_bench() {
         ;;
       plain)
         need_python_venv
-        targets+=(lamina-plain-race)
+        targets+=(lamina-plain-race lamina-more-plain-race)
         ;;
       costs) targets+=(lamina-scalar-costs) ;;
       adept)

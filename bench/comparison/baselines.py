@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from comparison.programs import BenchmarkError, python_with
+from comparison.programs import BENCH, BenchmarkError, python_with
 
 
 class Baseline(NamedTuple):
@@ -32,20 +32,28 @@ class Baseline(NamedTuple):
 def all_baselines(build: Path, rounds: int) -> list[Baseline]:
     programs = build / "bench"
 
-    def plain_race(reference: Path) -> list[str | Path]:
-        folder = reference / "plain"
+    def race(reference: Path, program: str, workloads: Path) -> list[str | Path]:
         return [
             sys.executable,
-            folder / "race.py",
-            f"--program={programs / 'lamina-plain-race'}",
-            f"--workloads={folder}",
+            reference / "plain" / "race.py",
+            f"--program={programs / program}",
+            f"--workloads={workloads}",
             f"--python={python_with('jax', programs)}",
             f"--rounds={rounds}",
         ]
 
     adept_race = programs / "lamina-adept-race"
     return [
-        Baseline("plain: tensor programs against JAX", "plain", plain_race),
+        Baseline(
+            "plain: tensor programs against JAX",
+            "plain",
+            lambda reference: race(reference, "lamina-plain-race", reference / "plain"),
+        ),
+        Baseline(
+            "plain: programs of other kinds against JAX",
+            "plain",
+            lambda reference: race(reference, "lamina-more-plain-race", BENCH / "plain"),
+        ),
         Baseline("Adept: grad and jvp of scalar code", "adept", lambda _: [adept_race]),
         Baseline("Adept: jit(grad) of scalar code", "adept", lambda _: [adept_race, "--jit"]),
         Baseline(
