@@ -14,15 +14,27 @@ struct Scan {
   using Step = TypedFormula<primitive, running_dtype(dtype)>;
   using Total = typename Step::Value;
 
-  static void one_by_one(T* result, const T* source, const Axis<2> lines, const Axis<2> line) {
-    for (std::int64_t j = 0; j < lines.extent; ++j) {
-      T* to = result + j * lines.strides[0];
-      const T* from = source + j * lines.strides[1];
-      Total total = *to = *from;
-      for (std::int64_t i = 1; i < line.extent; ++i) {
-        total = Step::apply(total, from[i * line.strides[1]]);
-        to[i * line.strides[0]] = static_cast<T>(total);
+  // Each step waits for the one before, so several lines take turns.
+  template <int count>
+  static void in_turns(T* to, const T* from, const Axis<2> lines, const Axis<2> line) {
+    Total totals[count];
+    for (int j = 0; j < count; ++j)
+      totals[j] = to[j * lines.strides[0]] = from[j * lines.strides[1]];
+    for (std::int64_t i = 1; i < line.extent; ++i) {
+      for (int j = 0; j < count; ++j) {
+        totals[j] = Step::apply(totals[j], from[j * lines.strides[1] + i * line.strides[1]]);
+        to[j * lines.strides[0] + i * line.strides[0]] = static_cast<T>(totals[j]);
       }
+    }
+  }
+
+  static void one_by_one(T* result, const T* source, const Axis<2> lines, const Axis<2> line) {
+    constexpr int most = std::floating_point<T> ? 4 : 1;
+    for (std::int64_t j = 0; j < lines.extent;) {
+      const bool has_many = j + most <= lines.extent;
+      (has_many ? in_turns<most> : in_turns<1>)(result + j * lines.strides[0],
+                                                source + j * lines.strides[1], lines, line);
+      j += has_many ? most : 1;
     }
   }
 
