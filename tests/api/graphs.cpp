@@ -41,7 +41,7 @@ void use_jit(const std::vector<lm::Output>& outputs) {
   jitted.call_into({outputs[0]}, x);
   jitted.call_into(outputs, x);
   jitted.export_c("folder", "name", x);
-  are<std::string>(jitted.source(x));
+  are<std::string>(jitted.source(x), jitted.plan(x));
   const auto [traces, compilations] = jitted.stats();
   are<lm::JitStats>(lm::JitStats{.traces = traces, .compilations = compilations});
 }

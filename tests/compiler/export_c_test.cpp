@@ -91,6 +91,38 @@ TEST_CASE_FIXTURE(ExportFixture, "special functions and interp are exported, and
               "uses fft");
 }
 
+TEST_CASE_FIXTURE(ExportFixture, "complex arithmetic is exported, with the parts side by side") {
+  const Tensor turns = exp(linspace(0, 3, 40) * std::complex<double>(0, 1)),
+               at = reshape(turns * linspace(1, 2, 40), {20, 2});
+  const auto f = [&](const Tensor& z) {
+    const auto step = [&](const Tensor&, const Tensor& w) {
+      return matmul(z, matmul(transpose(z, 0, 1), w)) / (9 + z);
+    };
+    return fori_loop(2, step, z) * reshape(turns, {20, 2});
+  };
+  jit(f).export_c(folder.path(), "turned", at);
+  const std::vector<double> input = stack({real(at), imag(at)}, -1).to_vector();
+  std::vector<double> result(input.size());
+  CHECK(load<const double*, double*>("turned")(input.data(), result.data()) == 0);
+  CHECK(near(borrow(result.data(), {20, 2, 2}), stack({real(f(at)), imag(f(at))}, -1)));
+}
+
+TEST_CASE_FIXTURE(ExportFixture, "exported C draws the numbers that its random state gives") {
+  const Function f = [](const Tensor& x) {
+    const Tensor uniform = rand({50}), normal = randn({50});
+    return stack({x + uniform, normal, randint(-7, INT64_MAX / 3, {50}).to(float64) / 1e18});
+  };
+  const std::vector<double> input(50, 1);
+  jit(f).export_c(folder.path(), "noisy", tensor(input));
+  manual_seed(-3);
+  rand({});
+  const std::vector<std::int64_t> state = rng_state().to_vector<std::int64_t>();
+  std::vector<double> result(150);
+  CHECK(load<const double*, const std::int64_t*, double*>("noisy")(input.data(), state.data(),
+                                                                   result.data()) == 0);
+  CHECK(near(borrow(result.data(), {3, 50}), f(tensor(input))));
+}
+
 TEST_CASE_FIXTURE(ExportFixture, "a long product is exported, and multiplies in turn") {
   const Tensor factors = tile(tensor({0x1p300, 0x1p-300}), {50});
   jit(OF_X(prod(x))).export_c(folder.path(), "product", factors);
@@ -118,8 +150,9 @@ TEST_CASE_FIXTURE(ExportFixture, "export_c writes nothing if it cannot export") 
   };
   for (const char* name : {"", "2f", "a b", "../f", "int", "sin", "_f", "lamina_exported"})
     CHECK_FAILS(ValueError, write(OF_X(x), name), "identifier");
-  CHECK_FAILS(TransformError, write(OF_X(x + rand({})), "f"), "random");
-  CHECK_FAILS(DTypeError, write(OF_X(x.to(complex128)), "f"), "complex128");
+  const std::vector<double> memory(20);
+  CHECK_FAILS(TransformError, write(OF_X(x + borrow(memory)), "f"), "borrowed");
+  CHECK_FAILS(DTypeError, write(OF_X(x.to(float16)), "f"), "float16");
   CHECK_FAILS(TransformError, write(OF_X(sort(x).values), "f"), "sort");
   CHECK(std::filesystem::is_empty(folder.path()));
 }

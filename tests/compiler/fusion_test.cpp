@@ -5,8 +5,7 @@
 #include "inspection/view.h"
 #include "loop_ir/printer.h"
 #include "lowering/lowering.h"
-#include "simplify/simplify.h"
-#include "support/checks.h"
+#include "support/derivatives.h"
 
 namespace lamina::test {
 namespace {
@@ -20,9 +19,7 @@ template <class F, class... Args>
 std::string plan_of(const F& f, const Args&... args) {
   using namespace detail::compiler;
   const Graph graph = make_graph(f)(args...).graph();
-  return to_string(
-      lower(simplify(detail::GraphView::of(graph).program(), Expansion::thin_products), false)
-          .module);
+  return to_string(lower_for_cpu(detail::GraphView::of(graph).program(), false).module);
 }
 
 template <class F, class... Args>
@@ -41,6 +38,11 @@ Verdict takes_at_most(Footprint most, const F& f, const Args&... args) {
     return {};
   return {std::to_string(found.kernels) + " kernels, " + std::to_string(found.library_calls) +
           " library calls and " + std::to_string(found.stored_bytes) + " bytes:\n" + plan};
+}
+
+std::int64_t stored_bytes(const std::string& plan) {
+  const std::string label = "stored bytes: ";
+  return std::stoll(plan.substr(plan.find(label) + label.size()));
 }
 
 constexpr std::int64_t long_side = 1000, row_bytes = 8 * long_side;
@@ -132,6 +134,66 @@ TEST_CASE("a thin least-squares gradient is one pass") {
   };
   CHECK(takes_at_most({.kernels = 1, .stored_bytes = 32}, grad(loss), ones({4}),
                       ones({long_side, 4}), ones({long_side})));
+}
+
+TEST_CASE("complex arithmetic and random numbers fuse") {
+  const auto wave = [](const Tensor& z, const Tensor& x) { return exp(z * x) / (conj(z) + 1); };
+  const Tensor z = ones({long_side}, complex128), row = ones({long_side});
+  CHECK(takes_at_most({.kernels = 1}, wave, z, row));
+  CHECK(takes_at_most({.kernels = 1, .stored_bytes = 8}, OF_X(sum(square(imag(wave(z, x))))), row));
+  CHECK(takes_at_most({.kernels = 1}, OF_X(matmul(x, x)), ones({long_side, 2, 2}, complex64)));
+  CHECK(takes_at_most({.kernels = 1, .stored_bytes = 8}, OF_X(sum(x * randn({long_side}))), row));
+}
+
+TEST_CASE("a short axis is unrolled only for a reason") {
+  CHECK(mentions(jit(OF_X(x * x + 1)).plan(ones({16, 4, 512})),
+                 {"loop of 16\n", "loop of 4\n", "loads: 1, stores: 1"}));
+  CHECK(mentions(jit(OF_X(x * x + 1)).plan(ones({512, 9})), {"loads: 9, stores: 9"}));
+  CHECK(mentions(jit(OF_X(x * x[3])).plan(ones({9, 512})), {"loads: 9, stores: 9"}));
+}
+
+TEST_CASE("a weight's gradient is made in its own layout, and its norm is taken at once") {
+  const auto loss = [](const Tensors& weights, Tensor x) {
+    for (const Tensor& weight : weights) x = tanh(nn::linear(x, weight));
+    return sum(x);
+  };
+  const Tensors weights(6, ones({300, 300}));
+  const Tensor x = ones({20, 300});
+  CHECK(takes_at_most({.kernels = 1, .library_calls = 2, .stored_bytes = 2 * 8 * x.numel()},
+                      grad(loss), Tensors{weights[0]}, x));
+  const auto length = [&](const Tensors& all, const Tensor& input) {
+    Tensor total = 0.0;
+    for (const Tensor& slope : grad(loss)(all, input)) total = total + sum(square(slope));
+    return total;
+  };
+  CHECK(stored_bytes(jit(length).plan(weights, x)) < 3 * 8 * weights[0].numel());
+}
+
+TEST_CASE("a checkpoint saves memory beside complex numbers too") {
+  const auto bytes_with = [](const Function& last) {
+    const auto loss = [=](Tensor x, const Tensor& weight) {
+      const auto block = checkpoint([&](Tensor y) {
+        for (int i = 0; i < 4; ++i) y = tanh(matmul(y, weight));
+        return y;
+      });
+      for (int i = 0; i < 6; ++i) x = block(x);
+      return sum(last(x));
+    };
+    return stored_bytes(jit(grad(loss)).plan(ones({50, 50}), ones({50, 50})));
+  };
+  CHECK(bytes_with(OF_X(abs(complex(x, x)))) < bytes_with(OF_X(abs(x))) + 3 * 8 * 2500);
+}
+
+TEST_CASE("layers that are alike are compiled once") {
+  const auto layers = [](int count) {
+    const auto f = [count](Tensor x, const Tensor& weight) {
+      for (int i = 0; i < count; ++i) x = tanh(matmul(x, weight));
+      return x;
+    };
+    return jit(f).source(ones({50, 50}), ones({50, 50}));
+  };
+  CHECK(mentions(layers(6), {"kernel0"}));
+  CHECK(!mentions(layers(6), {"kernel1"}));
 }
 
 }  // namespace

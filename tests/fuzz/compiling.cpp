@@ -4,6 +4,7 @@
 
 #include "fuzz/dice.h"
 #include "fuzz/functions.h"
+#include "plan/costs.h"
 
 namespace lamina::test::fuzz {
 namespace {
@@ -14,6 +15,26 @@ namespace {
 Accuracy accuracy_of(const Compilation& compilation) {
   return compilation.precision == float32 ? in_float32 : in_float64;
 }
+
+// While it lives, the compiler makes another of its legal plans, for half of the seeds.
+class DrawnPlan {
+ public:
+  explicit DrawnPlan(std::uint64_t seed) {
+    Dice dice(seed * 3 + 1);
+    if (dice.one_in(2)) return;
+    detail::compiler::Costs& costs = detail::compiler::costs;
+    for (int extent = 2; extent <= detail::compiler::Costs::longest_unrolled_axis; ++extent)
+      costs.always_looped |= dice.one_in(2) ? 1U << extent : 0;
+    costs.fewest_in_a_loop = dice.one_of({2, 8});
+    costs.most_repeated = dice.one_of({1, 4, 8});
+    costs.most_fused = dice.one_of({10, 12000});
+    costs.most_fused_depth = dice.one_of({4, 200});
+    costs.cached_bytes = dice.one_of({0, 1 << 18});
+  }
+  DrawnPlan(const DrawnPlan&) = delete;
+  DrawnPlan& operator=(const DrawnPlan&) = delete;
+  ~DrawnPlan() { detail::compiler::costs = {}; }
+};
 
 Tensors arguments_of(const Compilation& compilation) {
   const Tensors x = inputs_of(compilation.program, compilation.precision);
@@ -57,6 +78,7 @@ std::vector<Finding> compiled_together(const std::vector<Compilation>& batch) {
     manual_seed(1);
     expected = together(x);
     manual_seed(1);
+    const DrawnPlan plan(batch[0].seed);
     actual = jit(together, batch[0].options)(x);
   } catch (const std::exception& error) {
     return {batch.size(), Finding{Finding::disagrees, kind, error.what()}};
@@ -101,6 +123,7 @@ Finding compiled_against_eager(const Compilation& compilation) {
                            to_string(compilation.precision);
   return guarded(compilation.program, kind, [&] {
     const Computation eager = eagerly(compilation);
+    const DrawnPlan plan(compilation.seed);
     const Tensors actual =
         seeded(jit(formed(compilation), compilation.options))(arguments_of(compilation));
     return judged(compilation.program, kind, actual, eager({}), eager, accuracy_of(compilation));

@@ -8,8 +8,8 @@
 #include "executables/jit_executable.h"
 #include "gpu/gpu_fusion.h"
 #include "lowering/lowering.h"
+#include "lowering/summary.h"
 #include "operators/promotion.h"
-#include "simplify/simplify.h"
 #include "staging/staged_function.h"
 #include "tensor/narrowing.h"
 #include "trees/structure.h"
@@ -76,6 +76,14 @@ bool is_followed(const Tensor& leaf) {
   return wrapper && (!wrapper->is_derivative || is_followed(wrapper->value));
 }
 
+// It takes no random numbers.
+ProgramPtr program_for(const StagedFunction& function, const JitCall& given) {
+  const RandomReplay replay;
+  const StagedFunction::Prepared prepared = function.prepare(given.spec, given.leaves, given.body);
+  replay.rewind();
+  return shared(prepared.entry->call->program());
+}
+
 }  // namespace
 
 void throw_empty_jitted() {
@@ -137,30 +145,33 @@ void jit_call_into(const StagedFunction& function, const JitCall& given,
 }
 
 std::string jit_source(const StagedFunction& function, const JitCall& given) {
-  const RandomReplay replay;
-  const StagedFunction::Prepared prepared = function.prepare(given.spec, given.leaves, given.body);
-  replay.rewind();
+  const ProgramPtr program = program_for(function, given);
   const VisibleLevels hidden(nullptr);
-  const Program& program = prepared.entry->call->program();
-  if (!compiler::is_on_cpu(program))
-    return compiler::cuda_source(program, toolchain_of(function).is_strict);
-  const compiler::Lowered lowered =
-      compiler::lower(compiler::simplify(program, compiler::Expansion::thin_products),
-                      toolchain_of(function).is_strict);
-  return print_c(lowered.module, codegen::host_target());
+  const bool is_strict = toolchain_of(function).is_strict;
+  if (!compiler::is_on_cpu(*program)) return compiler::cuda_source(*program, is_strict);
+  return print_c(compiler::lower_for_cpu(*program, is_strict).module, codegen::host_target());
+}
+
+std::string jit_plan(const StagedFunction& function, const JitCall& given) {
+  const ProgramPtr program = program_for(function, given);
+  const VisibleLevels hidden(nullptr);
+  if (!compiler::is_on_cpu(*program))
+    fail_in<DeviceError>("plan", "the function uses a GPU. Its source() lists the kernels.");
+  return compiler::summary_of(compiler::lower_for_cpu(*program, toolchain_of(function).is_strict));
 }
 
 void jit_export_c(const StagedFunction& function, const JitCall& given,
                   const std::filesystem::path& folder, const std::string& name) {
-  const Program program =
-      function.trace_afresh({copied(given.leaves), given.spec}, given.body).closure.program;
-  if (program.inputs.size() != given.leaves.size())
+  const TracedFunction traced =
+      function.trace_afresh({copied(given.leaves), given.spec}, given.body);
+  const Program& program = traced.closure.program;
+  if (!traced.closure.captures.empty())
     fail_in<TransformError>("export_c",
-                            "the function draws random numbers, or captures borrowed memory or "
-                            "another transform's tensor. Pass that as an argument.");
+                            "the function captures borrowed memory or another transform's tensor. "
+                            "Pass that as an argument.");
   if (!compiler::is_on_cpu(program))
     fail_in<DeviceError>("export_c", "the function uses a GPU, but C code runs on the CPU.");
-  compiler::export_c(program, toolchain_of(function).is_strict, folder, name);
+  compiler::export_c(program, toolchain_of(function).is_strict, folder, name, traced.random.draws);
 }
 
 }  // namespace lamina::detail

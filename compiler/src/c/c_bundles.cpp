@@ -91,7 +91,7 @@ std::string Shuffles::between_rows_and_columns(int width, bool to_columns) const
 void CWriter::print_shuffled(const Bundle& bundle, int start, int count) {
   const Statement& s = module_[bundle.accesses[0]];
   const bool loads = s.op == Op::load;
-  const std::string vector_type = c_type(s.dtype, true);
+  const std::string vector_type = prelude_.vector_type(s.dtype);
   const auto in_memory = [&](int i) {
     std::string row =
         count < lanes_ ? concat(name(bundle.base), " + ", i * lanes_) : lane(bundle.base);
@@ -138,7 +138,7 @@ void CWriter::print_rare_side(Reg select, const Block& side) {
   }
   steps_[select] = irregular;
   line(type(select), " ", name(select), " = ", vector(s.b), ";");
-  line("if (any_lane(~", vector(s.a), ")) {");
+  line("if (", any_lane("~" + vector(s.a)), ") {");
   ++depth_;
   print_side();
   line(name(select), " = ", expression(s, true), ";");

@@ -1,4 +1,4 @@
-// Vector exp and tanh of float64 as inline C. A call of libmvec's spills every vector register, and
+// Vector exp and tanh as inline C. A call of libmvec's spills every vector register, and
 // keeps neighbouring calls from overlapping. These are within 1 and 3 units in the last place.
 #pragma once
 
@@ -12,7 +12,7 @@ inline constexpr const char* exponential_core =
   const vf64 r = (x - whole * 0x1.62e42fp-1) - whole * 0x1.df473de6af279p-26, s = r * r;
   const vf64 even = 1.0 / 2 + s * (1.0 / 24 + s * (1.0 / 720 + s * (1.0 / 40320 + s * (1.0 / 3628800 + s * (1.0 / 479001600)))));
   const vf64 odd = 1.0 / 6 + s * (1.0 / 120 + s * (1.0 / 5040 + s * (1.0 / 362880 + s * (1.0 / 39916800 + s * (1.0 / 6227020800)))));
-  *k = (vi64)shifted - (vi64)all_f64(0x1.8p52);
+  *k = (vi64)shifted - (vi64)all_vf64(0x1.8p52);
   return r + s * (even + r * odd);
 }
 #define power_of_two(k) ((vf64)(((k) + 1023) << 52))
@@ -22,19 +22,48 @@ inline constexpr const char* exponential_core =
 inline constexpr const char* exp_body = R"(
   const vi64 counts = ~(x < -746.0);
   vi64 k;
-  const vf64 near = reduced_expm1(blend(vf64, vi64, x > 710.0, all_f64(710.0), (vi64)x & counts), &k) + 1.0;
+  const vf64 near = reduced_expm1(blend(vf64, vi64, x > 710.0, all_vf64(710.0), (vi64)x & counts), &k) + 1.0;
   const vi64 half = k >> 1;
   return (vf64)((vi64)(near * power_of_two(half) * power_of_two(k - half)) & counts);
 )";
 
 // With t = exp(2|x|) - 1 it is t / (t + 2), which is 1 from |x| = 20 on.
 inline constexpr const char* tanh_body = R"(
-  const vi64 sign = (vi64)all_f64(-0.0);
+  const vi64 sign = (vi64)all_vf64(-0.0);
   const vf64 size = (vf64)((vi64)x & ~sign);
   vi64 k;
-  const vf64 near = reduced_expm1(blend(vf64, vi64, size > 20.0, all_f64(40.0), size + size), &k);
+  const vf64 near = reduced_expm1(blend(vf64, vi64, size > 20.0, all_vf64(40.0), size + size), &k);
   const vf64 t = near * power_of_two(k) + (power_of_two(k) - 1.0);
   return (vf64)((vi64)(t / (t + 2.0)) | ((vi64)x & sign));
+)";
+
+// ---- The same for float32, on either kind of vector. See Note [lanes].
+
+inline constexpr const char* float_exponential_core =
+    R"(static inline __attribute__((always_inline)) $f32 $_reduced_expm1f($f32 x, $i32 *k) {
+  const $f32 shifted = x * 0x1.715476p0f + 0x1.8p23f, whole = shifted - 0x1.8p23f;
+  const $f32 r = (x - whole * 0x1.62e4p-1f) - whole * 0x1.7f7d1cp-20f, s = r * r;
+  *k = ($i32)shifted - ($i32)all_$f32(0x1.8p23f);
+  return r + s * ((1.0f / 2 + r * (1.0f / 6)) + s * ((1.0f / 24 + r * (1.0f / 120)) + s * (1.0f / 720 + r * (1.0f / 5040))));
+}
+#define $_power_of_twof(k) (($f32)(((k) + 127) << 23))
+)";
+
+inline constexpr const char* float_exp_body = R"(
+  const $i32 counts = ~(x < -104.0f);
+  $i32 k;
+  const $f32 near = $_reduced_expm1f(blend($f32, $i32, x > 89.0f, all_$f32(89.0f), ($i32)x & counts), &k) + 1.0f;
+  const $i32 half = k >> 1;
+  return ($f32)(($i32)(near * $_power_of_twof(half) * $_power_of_twof(k - half)) & counts);
+)";
+
+inline constexpr const char* float_tanh_body = R"(
+  const $i32 sign = ($i32)all_$f32(-0.0f);
+  const $f32 size = ($f32)(($i32)x & ~sign);
+  $i32 k;
+  const $f32 near = $_reduced_expm1f(blend($f32, $i32, size > 10.0f, all_$f32(20.0f), size + size), &k);
+  const $f32 t = near * $_power_of_twof(k) + ($_power_of_twof(k) - 1.0f);
+  return ($f32)(($i32)(t / (t + 2.0f)) | (($i32)x & sign));
 )";
 
 // ---- With AVX-512, two registers hold a table of 2^(j/16), so a much shorter series will do.
@@ -56,7 +85,7 @@ static inline __attribute__((always_inline)) vf64 looked_up(const vf64 *table, v
   return low_bits;
 }
 static inline __attribute__((always_inline)) vf64 at_most(vf64 x, f64 limit) {
-  __asm__("vminpd %1, %2, %0" : "=v"(x) : "v"(x), "v"(all_f64(limit)));
+  __asm__("vminpd %1, %2, %0" : "=v"(x) : "v"(x), "v"(all_vf64(limit)));
   return x;
 }
 static inline __attribute__((always_inline)) vf64 tabled_exp(vf64 x, vf64 *exponent, vf64 *power) {
@@ -67,18 +96,18 @@ static inline __attribute__((always_inline)) vf64 tabled_exp(vf64 x, vf64 *expon
   *power = looked_up(sixteenths, shifted);
   return *power * (r + s * series) + looked_up(sixteenths_rest, shifted);
 }
-#define scaled(x, exponent, lanes) __builtin_ia32_scalefpd512_mask(x, exponent, all_f64(0.0), lanes, 4)
+#define scaled(x, exponent, lanes) __builtin_ia32_scalefpd512_mask(x, exponent, all_vf64(0.0), lanes, 4)
 )";
 
 // Comparison 5 is "not less than", which NaN passes.
 inline constexpr const char* tabled_exp_body = R"(
   vf64 exponent, power;
   const vf64 rest = tabled_exp(at_most(x, 710.0), &exponent, &power);
-  return scaled(power + rest, exponent, __builtin_ia32_cmppd512_mask(x, all_f64(-746.0), 5, 255, 4));
+  return scaled(power + rest, exponent, __builtin_ia32_cmppd512_mask(x, all_vf64(-746.0), 5, 255, 4));
 )";
 
 inline constexpr const char* tabled_tanh_body = R"(
-  const vi64 sign = (vi64)all_f64(-0.0);
+  const vi64 sign = (vi64)all_vf64(-0.0);
   const vf64 size = (vf64)((vi64)x & ~sign);
   vf64 exponent, power;
   const vf64 rest = tabled_exp(at_most(size + size, 40.0), &exponent, &power);

@@ -66,44 +66,62 @@ std::string signature(const std::string& type, const std::string& name, int arit
 
 }  // namespace
 
-std::string c_type(DType dtype, bool is_vector) {
-  if (dtype == boolean) return is_vector ? "vi64" : "b8";
-  return concat(is_vector ? "v" : "", is_floating(dtype) ? "f" : "i", 8 * size_of(dtype));
+std::string c_type(DType dtype) {
+  return dtype == boolean ? "b8" : concat(is_floating(dtype) ? "f" : "i", 8 * size_of(dtype));
+}
+
+std::string Prelude::spelled(std::string text) const {
+  std::ranges::replace(text, '$', is_doubled_ ? 'w' : 'v');
+  return text;
 }
 
 std::string Prelude::for_lanes(const std::string& pattern, const char* separator) const {
   std::string all;
-  for (int lane = 0; lane < target_.lanes; ++lane) {
-    std::string one = pattern;
-    std::ranges::replace(one, '#', static_cast<char>('0' + lane));
-    all += (lane > 0 ? separator : "") + one;
+  for (int lane = 0; lane < lanes(); ++lane) {
+    all += lane > 0 ? separator : "";
+    for (const char each : pattern)
+      all += each == '#' ? std::to_string(lane) : std::string(1, each);
   }
   return all;
 }
 
 Prelude::Prelude(const Target& target) : target_(target), text_(scalar_declarations) {
   if (target.lanes == 1) return;
-  text_ += "typedef b8 vb8 __attribute__((vector_size(" + std::to_string(target.lanes) +
-           "), aligned(1), may_alias));\n";
+  text_ += concat(
+      "#define as(type, x) __builtin_convertvector(x, type)\n"
+      "#define blend(type, bits, mask, x, y) ((type)(((bits)(x) & (mask)) | ((bits)(y) "
+      "& ~(mask))))\n",
+      target.lanes == 8 ? avx512_mix : portable_mix);
+  define_vectors();
+}
+
+void Prelude::set_doubled(bool is_doubled) {
+  is_doubled_ = is_doubled;
+  if (is_doubled && defined_.insert("doubled vectors").second) define_vectors();
+}
+
+void Prelude::define_vectors() {
+  std::string text = concat("typedef b8 $b8 __attribute__((vector_size(", lanes(),
+                            "), aligned(1), may_alias));\n");
   for (const DType dtype : {int32, int64, float32, float64}) {
-    const std::string scalar = c_type(dtype), vector = c_type(dtype, true);
-    text_ += concat("typedef ", scalar, " ", vector, " __attribute__((vector_size(",
-                    target.lanes * size_of(dtype), "), aligned(4), may_alias));\n", "#define all_",
-                    scalar, "(x) ((", vector, "){", for_lanes("x"), "})\n");
+    const std::string scalar = c_type(dtype);
+    text += concat("typedef ", scalar, " $", scalar, " __attribute__((vector_size(",
+                   lanes() * size_of(dtype), "), aligned(4), may_alias));\n", "#define all_$",
+                   scalar, "(x) (($", scalar, "){", for_lanes("x"), "})\n");
   }
-  text_ += concat("#define lane_numbers ((vi64){", for_lanes("#"), "})\n",
-                  "#define as(type, x) __builtin_convertvector(x, type)\n"
-                  "#define blend(type, bits, mask, x, y) ((type)(((bits)(x) & (mask)) | ((bits)(y) "
-                  "& ~(mask))))\n",
-                  target.lanes == 8 ? avx512_mix : portable_mix);
-  const char* any =
-      target.lanes == 8
-          ? "unsigned char m; __asm__(\"vpmovq2m %1, %0\" : \"=k\"(m) : \"v\"(x)); return m != 0;"
-      : target.lanes == 4 && target.is_x86
-          ? "int m; __asm__(\"vmovmskpd %1, %0\" : \"=r\"(m) : \"x\"(x)); return m != 0;"
-          : nullptr;
-  text_ += concat("static inline int any_lane(vi64 x) { ",
-                  any ? any : concat("return (", for_lanes("x[#]", " | "), ") != 0;"), " }\n");
+  text_ += spelled(concat(text, "#define $lanes(type) ((type){", for_lanes("#"), "})\n",
+                          "static inline int any_$lane(", vector_type(boolean), " x) { ",
+                          any_lane_body(), " }\n"));
+}
+
+std::string Prelude::any_lane_body() const {
+  if (target_.lanes == 8)
+    return concat(is_doubled_ ? "unsigned short m; __asm__(\"vpmovd2m"
+                              : "unsigned char m; __asm__(\"vpmovq2m",
+                  R"( %1, %0" : "=k"(m) : "v"(x)); return m != 0;)");
+  if (target_.lanes == 4 && target_.is_x86)
+    return R"(int m; __asm__("vmovmskps %1, %0" : "=r"(m) : "x"(x)); return m != 0;)";
+  return concat("return (", for_lanes("x[#]", " | "), ") != 0;");
 }
 
 std::string Prelude::rounded(const std::string& product) {
@@ -120,10 +138,21 @@ std::string Prelude::scalar_helper(const Statement& statement) {
   return name;
 }
 
+std::string Prelude::exponential_body(DType dtype, bool is_tanh) {
+  const bool has_table = dtype == float64 && target_.lanes == 8;
+  if (defined_.insert("exponential core of " + vector_type(dtype)).second)
+    text_ += spelled(dtype == float32 ? float_exponential_core
+                     : has_table      ? tabled_exponential_core
+                                      : exponential_core);
+  if (dtype == float32) return spelled(is_tanh ? float_tanh_body : float_exp_body);
+  if (has_table) return is_tanh ? tabled_tanh_body : tabled_exp_body;
+  return is_tanh ? tanh_body : exp_body;
+}
+
 std::string Prelude::vector_body(const Statement& statement, const std::string& scalar) {
-  const std::string type = c_type(statement.dtype, true),
-                    bits = statement.dtype == float32 ? "vi32" : "vi64";
-  const std::int64_t bytes = target_.lanes * size_of(statement.dtype);
+  const std::string type = vector_type(statement.dtype),
+                    bits = vector_type(statement.dtype == float32 ? int32 : int64);
+  const std::int64_t bytes = lanes() * size_of(statement.dtype);
   const std::string_view name =
       statement.op == Op::function ? functions()[statement.number].name : "";
   const bool is_whole_register = target_.is_x86 && bytes >= 16;
@@ -134,13 +163,14 @@ std::string Prelude::vector_body(const Statement& statement, const std::string& 
     return concat("__asm__(\"", target_.lanes > 2 ? "v" : "",
                   statement.dtype == float32 ? "sqrtps" : "sqrtpd",
                   " %1, %0\" : \"=x\"(x) : \"x\"(x)); return x;");
-  if (statement.dtype == float64 && (name == "exp" || name == "tanh")) {
-    const bool has_table = target_.lanes == 8;
-    if (defined_.insert("exponential core").second)
-      text_ += has_table ? tabled_exponential_core : exponential_core;
-    if (has_table) return name == "exp" ? tabled_exp_body : tabled_tanh_body;
-    return name == "exp" ? exp_body : tanh_body;
-  }
+  if (name == "exp" || name == "tanh") return exponential_body(statement.dtype, name == "tanh");
+  if (statement.op == Op::shift_right)
+    return concat("typedef unsigned long long bits __attribute__((vector_size(", bytes,
+                  "))); return (", type, ")((bits)x >> (bits)y);");
+  if (statement.op == Op::mul_words && is_whole_register)
+    return target_.lanes > 2
+               ? R"(__asm__("vpmuludq %2, %1, %0" : "=v"(x) : "v"(x), "v"(y)); return x;)"
+               : R"(__asm__("pmuludq %1, %0" : "+x"(x) : "x"(y)); return x;)";
   if (name.empty() || functions()[statement.number].is_exact || !is_whole_register ||
       !target_.has_libmvec)
     return concat("return (", type, "){",
@@ -151,25 +181,22 @@ std::string Prelude::vector_body(const Statement& statement, const std::string& 
                                     bytes == 64   ? "e"
                                     : bytes == 32 ? "d"
                                                   : "b",
-                                    "N", target_.lanes, statement.b != 0 ? "vv_" : "v_", scalar);
+                                    "N", lanes(), statement.b != 0 ? "vv_" : "v_", scalar);
   text_ += signature(type, vector, arity_of(statement)) + " __attribute__((const));\n";
-  if (name != "exp") return concat("return ", vector, arguments_of(statement), ";");
-  // libmvec takes lanes that underflow one at a time, and a softmax is often full of them.
-  return concat("const ", bits, " counts = ~(x < ", "-104.0f", "); return (", type, ")((", bits,
-                ")", vector, "((", type, ")((", bits, ")x & counts)) & counts);");
+  return concat("return ", vector, arguments_of(statement), ";");
 }
 
 std::string Prelude::helper_for(const Statement& statement, bool is_vector) {
   std::string name = scalar_helper(statement);
   if (!is_vector) return name;
-  if (defined_.insert("vector_" + name).second) {
+  std::string vector = spelled("$_" + name);
+  if (defined_.insert(vector).second) {
     const std::string body = vector_body(statement, name);
-
-    text_ += concat("static inline ",
-                    signature(c_type(statement.dtype, true), "vector_" + name, arity_of(statement)),
-                    " { ", body, " }\n");
+    text_ += concat("static inline __attribute__((always_inline)) ",
+                    signature(vector_type(statement.dtype), vector, arity_of(statement)), " { ",
+                    body, " }\n");
   }
-  return "vector_" + name;
+  return vector;
 }
 
 }  // namespace lamina::detail::codegen

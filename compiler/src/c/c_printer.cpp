@@ -1,15 +1,48 @@
 // Statements and expressions.
 #include "c/c_printer.h"
 
+#include <algorithm>
+
 #include "c/c_writer.h"
 
 namespace lamina::detail::codegen {
+namespace {
+
+constexpr const char* unoptimised = R"(#ifdef __clang__
+__attribute__((optnone))
+#elif defined(__GNUC__)
+__attribute__((optimize("O0")))
+#endif
+)";
+
+// Whether the entry does little but make many long calls, as a network's does. Optimising it would
+// take half of the compiler's time, and gain nothing.
+bool is_list_of_calls(const Module& module) {
+  constexpr std::size_t fewest_library_calls = 24, most_for_each_call = 32, longest_loop = 8;
+  const Block& entry = module.blocks[0];
+  const auto is_brief = [&](Reg reg) {
+    const Statement& s = module[reg];
+    if (!holds_block(s.op) || s.op == Op::kernel) return true;
+    const Block& body = module.blocks[s.number];
+    return s.op == Op::loop && module[s.a].op == Op::constant && module[s.a].number <= 1024 &&
+           body.size() <= longest_loop &&
+           std::ranges::none_of(body, [&](Reg each) { return holds_block(module[each].op); });
+  };
+  return module.lists.size() >= fewest_library_calls &&
+         entry.size() <= most_for_each_call * module.lists.size() &&
+         std::ranges::all_of(entry, is_brief);
+}
+
+}  // namespace
 
 std::string CWriter::print(bool exports_entry) {
   print_block(0);
-  return concat(prelude_.text(), kernels_, "\n", exports_entry ? "" : "static ", "int ", entry_name,
-                "(runtime *host, void *const *pointers, const i64 *sizes) {\n", text_,
-                "  return 0;\n}\n");
+  return concat(prelude_.text(), kernels_, "\n",
+                !exports_entry              ? "static "
+                : is_list_of_calls(module_) ? unoptimised
+                                            : "",
+                "int ", entry_name, "(runtime *host, void *const *pointers, const i64 *sizes) {\n",
+                text_, "  return 0;\n}\n");
 }
 
 std::int64_t CWriter::step_of(const Statement& s) const {
@@ -28,13 +61,13 @@ std::int64_t CWriter::step_of(const Statement& s) const {
 
 std::string CWriter::loaded_vector(const Statement& s) const {
   if (steps_[s.b] == 1)
-    return s.dtype == boolean ? concat("-as(vi64, ", whole_vector(s), ")") : whole_vector(s);
-  return concat(s.dtype == boolean ? "-(" : "(", c_type(s.dtype, true), "){",
+    return s.dtype == boolean ? "-" + as(boolean, whole_vector(s)) : whole_vector(s);
+  return concat(s.dtype == boolean ? "-(" : "(", vector_type(s.dtype), "){",
                 prelude_.for_lanes(element(s, lane(s.b))), "}");
 }
 
-// Masks have lanes of 64 bits. Comparing again is much quicker than widening a 32-bit comparison
-// and narrowing it back.
+// Where masks have lanes of 64 bits, comparing again is much quicker than widening a 32-bit
+// comparison and narrowing it back.
 std::string CWriter::narrow_mask(Reg condition, int depth) const {
   const Statement& s = module_[condition];
   if (is_vector(condition) && depth > 0) {
@@ -45,7 +78,7 @@ std::string CWriter::narrow_mask(Reg condition, int depth) const {
     if (s.op >= Op::eq && s.op <= Op::le && size_of(module_[s.a].dtype) == 4)
       return concat("(", vector(s.a), token_of(s.op), vector(s.b), ")");
   }
-  return concat("as(vi32, ", vector(condition), ")");
+  return as(int32, vector(condition));
 }
 
 std::string CWriter::expression(const Statement& s, bool wide) {
@@ -60,16 +93,14 @@ std::string CWriter::expression(const Statement& s, bool wide) {
     case Op::neg: return "-" + in(s.a);
     case Op::invert: return "~" + in(s.a);
     case Op::select:
-      if (varies(s.a) && size_of(s.dtype) == 4)
-        return concat("blend(", c_type(s.dtype, true), ", vi32, ", narrow_mask(s.a), ", ", in(s.b),
-                      ", ", in(s.c), ")");
-      return varies(s.a) ? blended(s.dtype, in(s.a), in(s.b), in(s.c))
-                         : concat(name(s.a), " ? ", in(s.b), " : ", in(s.c));
-    case Op::convert: return concat("as(", c_type(s.dtype, true), ", ", in(s.a), ")");
+      if (!varies(s.a)) return concat(name(s.a), " ? ", in(s.b), " : ", in(s.c));
+      return blended(s.dtype, size_of(s.dtype) == 4 ? narrow_mask(s.a) : in(s.a), in(s.b), in(s.c));
+    case Op::convert: return as(s.dtype, in(s.a));
     case Op::load: return wide ? loaded_vector(s) : element(s, name(s.b));
-    case Op::variable: return in(s.a);
+    case Op::variable: return wide && prelude_.is_doubled() && s.dtype == float64 ? "{0}" : in(s.a);
     // The edges use an accumulator's first lane.
     case Op::read:
+      if (wide && is_paired_sum(s.a)) return "all_wf64(-0.0)";  // the assignment adds to it
       return wide || !is_vector(s.a) ? in(s.a)
                                      : concat(s.dtype == boolean ? "-" : "", name(s.a), "[0]");
     case Op::resize:
@@ -78,7 +109,7 @@ std::string CWriter::expression(const Statement& s, bool wide) {
     default: break;
   }
   std::string plain = concat(in(s.a), token_of(s.op), in(s.b));
-  return s.dtype == boolean && operands != boolean ? concat("as(vi64, ", plain, ")") : plain;
+  return s.dtype == boolean && operands != boolean ? as(boolean, plain) : plain;
 }
 
 // The lanes are combined pairwise.
@@ -87,38 +118,57 @@ void CWriter::print_total(Reg reg, const Statement& s) {
   const auto combine = static_cast<Combine>(s.number);
   const std::string x = name(s.a), y = name(reg) + "s";
   if (s.dtype == boolean)
-    return line(
-        "b8 ", name(reg),
-        combine == Combine::sum || combine == Combine::maximum ? " = any_lane(" : " = !any_lane(~",
-        x, ");");
+    return line("b8 ", name(reg), " = ",
+                combine == Combine::sum || combine == Combine::maximum ? any_lane(x)
+                                                                       : "!" + any_lane("~" + x),
+                ";");
   line(type(s.a), " ", y, ";");
-  for (int distance = lanes_ / 2; distance > 0; distance /= 2) {
+  const int lanes = is_paired_sum(s.a) ? lanes_ / 2 : lanes_;
+  for (int distance = lanes / 2; distance > 0; distance /= 2) {
     std::string order;
-    for (int i = 0; i < lanes_; ++i) order += concat(i > 0 ? ", " : "", x, "[", i ^ distance, "]");
+    for (int i = 0; i < lanes; ++i) order += concat(i > 0 ? ", " : "", x, "[", i ^ distance, "]");
     line(y, " = (", type(s.a), "){", order, "};");
     if (combine <= Combine::product) line(x, combine == Combine::sum ? " += " : " *= ", y, ";");
     else
       line(x, " = ",
            blended(s.dtype,
-                   concat("as(vi64, (", x, combine == Combine::maximum ? " > " : " < ", y, ") | (",
-                          x, " != ", x, "))"),
+                   concat("(", x, combine == Combine::maximum ? " > " : " < ", y, ") | (", x,
+                          " != ", x, ")"),
                    x, y),
            ";");
   }
   line(type(reg), " ", name(reg), " = ", x, "[0];");
 }
 
+void CWriter::print_assignment(const Statement& s) {
+  const Statement& variable = module_[s.a];
+  if (!is_vector(s.a)) return line(name(s.a), " = ", name(s.b), ";");
+  if (in_edges_)
+    return line(name(s.a), "[0] = ", variable.dtype == boolean ? "-(int)" : "", name(s.b), ";");
+  std::string value = vector(s.b);
+  if (repeats_lanes_ && variable.number == static_cast<int>(Lanes::shares))
+    value = blended(variable.dtype, "unrepeated_lanes", value,
+                    is_paired_sum(s.a) ? "(wf64){0}" : name(s.a));
+  if (!is_paired_sum(s.a)) return line(name(s.a), " = ", value, ";");
+  line("{ const union { wf64 whole; vf64 halves[2]; } terms = {", value, "}; ", name(s.a),
+       " += terms.halves[0] + terms.halves[1]; }");
+}
+
 void CWriter::print_store(const Statement& s) {
   const char* sign = s.op == Op::store ? " = " : s.dtype == boolean ? " |= " : " += ";
   const bool skips = repeats_lanes_ && (s.op == Op::store_add || s.number == 1);
   if (!in_vector_loop_) return line(element(s, name(s.b)), sign, name(s.c), ";");
-  if (steps_[s.b] != 1 || s.op == Op::store_add)
+  if (steps_[s.b] != 1)
     return line(prelude_.for_lanes(
         concat(skips ? "if (# >= repeated) " : "", element(s, lane(s.b)), sign, lane(s.c), ";"),
         " "));
-  const std::string value =
-      skips ? blended(s.dtype, "unrepeated_lanes", vector(s.c), loaded_vector(s)) : vector(s.c);
-  line(whole_vector(s), " = ", s.dtype == boolean ? concat("as(vb8, -", value, ")") : value, ";");
+  // Along a row, no two lanes share an element.
+  std::string value = vector(s.c);
+  if (s.op == Op::store_add)
+    value = concat("(", loaded_vector(s), s.dtype == boolean ? " | " : " + ", value, ")");
+  if (skips) value = blended(s.dtype, "unrepeated_lanes", value, loaded_vector(s));
+  line(whole_vector(s), " = ",
+       s.dtype == boolean ? concat(prelude_.spelled("as($b8, -"), value, ")") : value, ";");
 }
 
 void CWriter::print_check(const Statement& s) {
@@ -127,7 +177,7 @@ void CWriter::print_check(const Statement& s) {
                   ") return host->bad_index(host, ", s.number, ", ", index, ", ", name(s.c), ");");
   };
   if (!varies(s.a)) return line(checked(name(s.a)));
-  line("if (__builtin_expect(any_lane((", vector(s.a), " < ", name(s.b), ") | (", vector(s.a),
+  line("if (__builtin_expect(any_vlane((", vector(s.a), " < ", name(s.b), ") | (", vector(s.a),
        " >= ", name(s.c), ")), 0)) {");
   line("  const vi64 all = ", vector(s.a), ";");
   line("  for (int i = 0; i < ", lanes_, "; ++i) ", checked("all[i]"));
@@ -145,16 +195,7 @@ void CWriter::print_library(const Statement& s) {
 void CWriter::print_statement(Reg reg, const Statement& s) {
   switch (s.op) {
     case Op::total: return print_total(reg, s);
-    case Op::assign:
-      if (!is_vector(s.a)) return line(name(s.a), " = ", name(s.b), ";");
-      if (in_edges_)
-        return line(name(s.a), "[0] = ", module_[s.a].dtype == boolean ? "-(i64)" : "", name(s.b),
-                    ";");
-      return line(name(s.a), " = ",
-                  repeats_lanes_ && module_[s.a].number == static_cast<int>(Lanes::shares)
-                      ? blended(module_[s.a].dtype, "unrepeated_lanes", vector(s.b), name(s.a))
-                      : vector(s.b),
-                  ";");
+    case Op::assign: return print_assignment(s);
     case Op::store:
     case Op::store_add: return print_store(s);
     case Op::prefetch:

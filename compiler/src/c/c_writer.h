@@ -1,6 +1,7 @@
-// What print_c knows as it writes. Three files share it.
+// What print_c knows as it writes. Four files share it.
 #pragma once
 
+#include <map>
 #include <set>
 
 #include "c/c_bundles.h"
@@ -30,16 +31,34 @@ class CWriter {
 
   bool is_vector(Reg reg) const { return steps_[reg] == irregular; }
   bool varies(Reg reg) const { return steps_[reg] != 0; }
+  // In a doubled kernel, a float64 sum takes two lanes' terms into each of its own. A vector that
+  // is wider than a register would be kept in memory.
+  bool is_paired_sum(Reg reg) const {
+    return prelude_.is_doubled() && is_vector(reg) && module_[reg].op == Op::variable &&
+           module_[reg].dtype == float64;
+  }
   std::string type(Reg reg) const {
-    return module_[reg].is_pointer ? "char *" : c_type(module_[reg].dtype, is_vector(reg));
+    if (is_paired_sum(reg)) return "vf64";
+    const DType dtype = module_[reg].dtype;
+    return module_[reg].is_pointer ? "char *" : is_vector(reg) ? vector_type(dtype) : c_type(dtype);
+  }
+  std::string vector_type(DType dtype) const { return prelude_.vector_type(dtype); }
+  std::string as(DType dtype, const std::string& vector) const {
+    return concat("as(", vector_type(dtype), ", ", vector, ")");
+  }
+  std::string lane_numbers(DType dtype) const {
+    return concat(prelude_.spelled("$lanes("), vector_type(dtype), ")");
+  }
+  std::string any_lane(const std::string& mask) const {
+    return concat(prelude_.spelled("any_$lane("), mask, ")");
   }
   std::string name(Reg reg) const { return name_of(module_, reg); }
   std::string vector(Reg reg) const {
     if (is_vector(reg)) return name(reg);
-    if (varies(reg)) return concat("(", name(reg), " + lane_numbers * ", steps_[reg], "LL)");
+    if (varies(reg))
+      return concat("(", name(reg), " + ", lane_numbers(int64), " * ", steps_[reg], "LL)");
     const DType dtype = module_[reg].dtype;
-    return dtype == boolean ? concat("all_i64(-(i64)", name(reg), ")")
-                            : concat("all_", c_type(dtype), "(", name(reg), ")");
+    return concat("all_", vector_type(dtype), dtype == boolean ? "(-(int)" : "(", name(reg), ")");
   }
   // With '#' for the lane's number.
   std::string lane(Reg reg) const {
@@ -47,26 +66,28 @@ class CWriter {
     return varies(reg) ? concat(name(reg), " + # * ", steps_[reg], "LL") : name(reg);
   }
   std::string narrow_mask(Reg condition, int depth = 3) const;
-  static std::string blended(DType dtype, const std::string& mask, const std::string& a,
-                             const std::string& b) {
-    return concat("blend(", c_type(dtype, true),
-                  size_of(dtype) == 4 ? concat(", vi32, as(vi32, ", mask, "), ")
-                                      : concat(", vi64, ", mask, ", "),
+  std::string blended(DType dtype, const std::string& mask, const std::string& a,
+                      const std::string& b) const {
+    const DType bits = dtype == boolean      ? prelude_.mask_dtype()
+                       : size_of(dtype) == 4 ? int32
+                                             : int64;
+    return concat("blend(", vector_type(dtype), ", ", vector_type(bits), ", ", as(bits, mask), ", ",
                   a, ", ", b, ")");
   }
   std::string element(const Statement& s, const std::string& offset) const {
     return concat("((", c_type(s.dtype), " *)", name(s.a), ")[", offset, "]");
   }
   std::string whole_vector(const Statement& s) const {
-    return concat("*(v", c_type(s.dtype), " *)&", element(s, name(s.b)));
+    return concat(prelude_.spelled("*($"), c_type(s.dtype), " *)&", element(s, name(s.b)));
   }
   void line(const auto&... pieces) {
     text_ += std::string(2 * depth_, ' ') + concat(pieces..., "\n");
   }
 
   struct Survey {
-    std::set<Reg> defined, used = {};
-    Reg outer_count = 0, vector_count = 0;
+    std::set<Reg> known;
+    std::vector<Reg> used = {};  // from outside, in the order of their first use
+    Reg outer_count = 0, vector_loop = 0;
   };
 
   // c_printer.cpp
@@ -74,6 +95,7 @@ class CWriter {
   std::string loaded_vector(const Statement& s) const;
   std::string expression(const Statement& s, bool wide);
   void print_total(Reg reg, const Statement& s);
+  void print_assignment(const Statement& s);
   void print_store(const Statement& s);
   void print_check(const Statement& s);
   void print_library(const Statement& s);
@@ -89,7 +111,12 @@ class CWriter {
   void print_with_edges(Reg reg, const Statement& s, const std::string& begin,
                         const std::string& end);
   void print_loop(Reg reg, const Statement& s);
+
+  // c_kernels.cpp
   void survey(std::int64_t block, Survey& found) const;
+  bool has_only_short_numbers(std::int64_t block);
+  int lanes_for(const Statement& kernel, const Statement& loop);
+  std::string kernel_body(const Statement& kernel, const Survey& found);
   void print_kernel(Reg reg, const Statement& s);
 
   // c_bundles.cpp
@@ -106,6 +133,7 @@ class CWriter {
   std::vector<bool> is_moved_;  // by a bundle
   std::vector<bool> is_tied_;
   std::string kernels_, text_;
+  std::map<std::string, std::size_t> kernel_numbers_;  // by their text
   int depth_ = 1, lanes_ = 1;
   bool in_vector_loop_ = false, in_edges_ = false, repeats_lanes_ = false,
        next_loop_is_shared_ = false;

@@ -81,11 +81,13 @@ const char* public_type(DType dtype) {
     case boolean: return "unsigned char";
     case int32: return "int";
     case int64: return "long long";
-    case float32: return "float";
-    case float64: return "double";
+    case float32:
+    case complex64: return "float";
+    case float64:
+    case complex128: return "double";
     default:
       fail_in<DTypeError>(caller, "C code cannot take or return ", dtype,
-                          ". Use real or integer tensors of 32 or 64 bits.");
+                          ". Use numbers of 32 or 64 bits.");
   }
 }
 
@@ -94,13 +96,13 @@ std::string constant_text(const Tensor& constant, std::size_t number) {
   if (node_of(constant).borrowed)
     fail_in<TransformError>(caller,
                             "the function captures borrowed memory. Pass it as an argument.");
-  const std::int64_t size = size_of(constant.dtype());
+  const std::int64_t size = size_of(real_dtype(constant.dtype()));
   std::string text = concat("static const unsigned ",
                             size == 8   ? "long long"
                             : size == 4 ? "int"
                                         : "char",
                             " constant", number, "[] = {");
-  for (std::int64_t i = 0; i < constant.numel(); ++i) {
+  for (std::int64_t i = 0; i < constant.numel() * size_of(constant.dtype()) / size; ++i) {
     const std::uint64_t bits = size == 8   ? plain(constant).elements<std::uint64_t>()[i]
                                : size == 4 ? plain(constant).elements<std::uint32_t>()[i]
                                            : plain(constant).elements<std::uint8_t>()[i];
@@ -142,7 +144,10 @@ struct Interface {
     for (std::size_t i = 0; i < types.size(); ++i) {
       add(concat(qualifier, public_type(types[i].dtype), " *"), concat(role, i));
       pointers += concat("(void *)", role, i, ", ");
-      description += concat(" *   ", role, i, ": ", types[i].shape, "\n");
+      description += concat(
+          " *   ", role, i, ": ", types[i].shape,
+          is_complex(types[i].dtype) ? ", complex: each real part, then its imaginary part" : "",
+          "\n");
     }
   }
 };
@@ -167,13 +172,22 @@ void write_both(const std::filesystem::path& folder, const std::string& name,
 }  // namespace
 
 void export_c(const Program& program, bool is_strict, const std::filesystem::path& folder,
-              const std::string& name) {
+              const std::string& name, bool draws) {
   require_identifier(name);
   const VisibleLevels hidden(nullptr);
-  const Program simplified = simplify(program, Expansion::all_products);
-  const Lowered code = lower(simplified, is_strict, Reuse::freely, Library::absent);
+  const Program simplified = simplify(program, Expansion::none);
+  const Lowered code = lower_for_cpu(program, is_strict, Library::absent);
   Interface interface;
-  interface.add_arrays(simplified.types(simplified.inputs), "input", "const ");
+  interface.add_arrays(
+      simplified.types(sublist(simplified.inputs, 0, simplified.inputs.size() - (draws ? 2 : 0))),
+      "input", "const ");
+  if (draws) {
+    interface.add("const long long *", "random_state");
+    interface.pointers += "(void *)random_state, (void *)(random_state + 1), ";
+    interface.description +=
+        " *   random_state: a key and a counter, as rng_state() gives them. Use another key for "
+        "each call\n";
+  }
   interface.add_arrays(simplified.types(simplified.outputs), "output", "");
   for (const HostCall& call : code.calls)
     if (!is_check(call.operation))

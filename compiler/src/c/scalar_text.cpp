@@ -33,16 +33,19 @@ std::string name_of(const Module& module, Reg reg) {
 }
 
 const char* token_of(Op op) {
-  constexpr const char* tokens[] = {" + ",  " - ",  " * ", "-",    " / ", "",
-                                    " == ", " != ", " < ", " <= ", " & ", " | "};
+  constexpr const char* tokens[] = {" + ", " - ", " * ",  "-",    " / ", "",     " & ", " ^ ",
+                                    "",    "",    " == ", " != ", " < ", " <= ", " & ", " | "};
   return tokens[static_cast<int>(op) - static_cast<int>(Op::add)];
 }
 
 bool calls_helper(const Statement& s) {
-  return s.op == Op::function || s.op == Op::mod || (s.op == Op::div && is_integer(s.dtype));
+  return s.op == Op::function || s.op == Op::mod || s.op == Op::shift_right ||
+         s.op == Op::mul_words || (s.op == Op::div && is_integer(s.dtype));
 }
 
 std::string helper_name(const Statement& s) {
+  if (s.op == Op::shift_right) return "shifted_right";
+  if (s.op == Op::mul_words) return "product_of_words";
   if (is_integer(s.dtype))
     return concat(s.op == Op::div ? "quotient_" : "remainder_", c_type(s.dtype));
   return concat(s.op == Op::mod ? "fmod" : functions()[s.number].name,
@@ -50,6 +53,9 @@ std::string helper_name(const Statement& s) {
 }
 
 std::string integer_helper_body(const Statement& s) {
+  if (s.op == Op::shift_right) return " { return (i64)((unsigned long long)x >> y); }\n";
+  if (s.op == Op::mul_words)
+    return " { return (i64)((x & 0xffffffffULL) * (y & 0xffffffffULL)); }\n";
   return s.op == Op::div ? concat(" { return y == 0 ? 0 : y == -1 ? (", c_type(s.dtype),
                                   ")(0ULL - x) : x / y; }\n")
                          : " { return y == 0 || y == -1 ? 0 : x % y; }\n";

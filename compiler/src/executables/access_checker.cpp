@@ -17,7 +17,7 @@ AccessChecker::AccessChecker(const Lowered& code, const std::int64_t* registers,
       arguments_.push_back(
           std::make_shared<Buffer>(Buffer{.bytes = tensor.numel() * size_of(tensor.dtype()),
                                           .is_read_only = is_read_only,
-                                          .dtype = tensor.dtype()}));
+                                          .dtype = real_dtype(tensor.dtype())}));
   };
   add(inputs, true);
   add(outputs, false);
@@ -39,6 +39,10 @@ AccessChecker::Buffer& AccessChecker::buffer_of(Reg reg, Reg pointer) const {
 }
 
 void AccessChecker::touch(Reg reg, Reg pointer, DType dtype, std::int64_t offset, Touch how) {
+  if (is_complex(dtype)) {
+    for (const int part : {0, 1}) touch(reg, pointer, real_dtype(dtype), 2 * offset + part, how);
+    return;
+  }
   Buffer& buffer = buffer_of(reg, pointer);
   const DType own = buffer.dtype.value_or(dtype);
   if (dtype != own) fault(reg, concat("takes a buffer of ", own, " for ", dtype));

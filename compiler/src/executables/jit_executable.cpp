@@ -41,7 +41,7 @@ Compiled compile(const ProgramPtr& program, bool is_strict) {
     Program fused = compile_for_gpu(*program, is_strict, ran_compiler);
     return {std::make_unique<GraphExecutable>(program, std::move(fused)), ran_compiler};
   }
-  Lowered lowered = lower(simplify(*program, Expansion::thin_products), is_strict);
+  Lowered lowered = lower_for_cpu(*program, is_strict);
   if (const bool checks = checks_are_asked_for(); checks || is_better_interpreted(lowered.module))
     return {std::make_unique<InterpretedExecutable>(program, std::move(lowered), checks)};
   const codegen::NativeCode code =

@@ -29,17 +29,19 @@ enum class Kind : std::uint8_t {
 };
 
 Kind classify(const Program& program, const Instruction& call) {
-  if (call.operation) return Kind::ordinary;
+  // Lowering may hand a draw to the library, which would undo its whole segment.
+  if (call.operation || is_draw(call)) return Kind::ordinary;
   const TensorType& type = program.type(call.first_result);
   const auto is_at_hand = [&](ValueId id) {
     const TensorType& operand = program.type(id);
-    return operand.device == type.device || (operand.device.is_cpu() && operand.shape.empty());
+    return codegen::is_native(operand.dtype) &&
+           (operand.device == type.device || (operand.device.is_cpu() && operand.shape.empty()));
   };
   if (type.device.is_cpu() || !codegen::is_native(type.dtype) ||
       !std::ranges::all_of(program.operands(call), is_at_hand))
     return Kind::ordinary;
   if (call.primitive == Primitive::transfer) return Kind::free;
-  const Role role = role_of(program, call);
+  const Role role = role_of(Tiling(), program, call);
   if (role != Role::inlined && role != Role::reshaping && role != Role::concatenation)
     return Kind::ordinary;
   return is_strided_view(program, call) || call.primitive == Primitive::reshape ||
@@ -146,7 +148,7 @@ class Fuser {
         open.push_back(&call);
         group_of_[result] = number;
       } else {
-        if (call.operation || role_of(source_, call) == Role::write ||
+        if (call.operation || role_of(Tiling(), source_, call) == Role::write ||
             std::ranges::any_of(operands, [&](ValueId id) { return group_of(id) == number; }))
           close();
         groups_.push_back({&call});
@@ -204,7 +206,8 @@ class Fuser {
   ValueId inside(ValueId id, Copier& inner, std::vector<ValueId>& given) const {
     ValueId& place = inner.place_of(id);
     if (place != absent) return place;
-    if (is_constant(id) && is_scalars(source_.type(id)) && !node_of(source_.constant(id)).borrowed)
+    if (is_constant(id) && Tiling().is_scalars(source_.type(id)) &&
+        !node_of(source_.constant(id)).borrowed)
       return place = inner.target.add_constant(source_.constant(id));
     if (is_constant(id) || !is_free_[id]) {
       given.push_back(id);

@@ -43,8 +43,14 @@ inline std::int64_t apply(Op op, DType dtype, std::int64_t a, std::int64_t b) {
       case Op::ne: return x != y;
       case Op::lt: return x < y;
       case Op::le: return x <= y;
+      case Op::bits_and:
       case Op::both: return a & b;
       case Op::either: return a | b;
+      case Op::bits_xor: return a ^ b;
+      case Op::shift_right: return static_cast<std::int64_t>(static_cast<std::uint64_t>(a) >> b);
+      case Op::mul_words:
+        return static_cast<std::int64_t>(std::uint64_t{static_cast<std::uint32_t>(a)} *
+                                         static_cast<std::uint32_t>(b));
       default: return a ^ 1;
     }
   });

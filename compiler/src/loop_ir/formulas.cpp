@@ -8,6 +8,8 @@
 #include <optional>
 #include <string_view>
 
+#include "loop_ir/random_bits.h"
+
 namespace lamina::detail::codegen {
 namespace {
 
@@ -182,11 +184,13 @@ bool has_statements(std::string_view formula, DType dtype) {
 }
 
 bool has_statements(Primitive primitive, DType dtype) {
+  if (works_on_bits(primitive)) return dtype == int64;
   return has_formula(primitive) && is_native(dtype) && is_expressible(formula_of(primitive), dtype);
 }
 
 Reg emit_formula(Builder& builder, Primitive primitive, std::span<const Reg> operands) {
   if (primitive == Primitive::structural) return builder.structural(operands[0]);
+  if (works_on_bits(primitive)) return emit_on_bits(builder, primitive, operands);
   const DType dtype =
       formula_result_dtype(info_of(primitive).promotion, builder.dtype(operands.back()));
   return builder.convert(emit(builder, formula_of(primitive), operands), dtype);

@@ -30,6 +30,11 @@ enum class Op : std::uint8_t {
   neg,
   div,
   mod,  // for integers as in C, but they never trap; mod is fmod for the rest
+  // On int64, as unsigned bits.
+  bits_and,
+  bits_xor,
+  shift_right,  // by less than 64
+  mul_words,    // the low 32 bits of each
   eq,
   ne,
   lt,

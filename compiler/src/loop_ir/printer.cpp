@@ -8,12 +8,13 @@ namespace lamina::detail::codegen {
 namespace {
 
 constexpr const char* op_names[] = {
-    "constant",     "pointer",     "size",   "address", "buffer", "add",         "sub",
-    "mul",          "neg",         "div",    "mod",     "eq",     "ne",          "lt",
-    "le",           "both",        "either", "invert",  "select", "convert",     "function",
-    "load",         "variable",    "read",   "total",   "assign", "store",       "store_add",
-    "prefetch",     "check_index", "resize", "library", "loop",   "vector_loop", "repeat",
-    "leave_unless", "branch",      "kernel"};
+    "constant", "pointer",     "size",      "address",      "buffer", "add",
+    "sub",      "mul",         "neg",       "div",          "mod",    "bits_and",
+    "bits_xor", "shift_right", "mul_words", "eq",           "ne",     "lt",
+    "le",       "both",        "either",    "invert",       "select", "convert",
+    "function", "load",        "variable",  "read",         "total",  "assign",
+    "store",    "store_add",   "prefetch",  "check_index",  "resize", "library",
+    "loop",     "vector_loop", "repeat",    "leave_unless", "branch", "kernel"};
 static_assert(std::size(op_names) == static_cast<std::size_t>(Op::kernel) + 1);
 constexpr const char* lanes_names[] = {"", ", a share in each lane", ", one in each lane"};
 constexpr const char* combine_names[] = {"sum", "product", "maximum", "minimum"};

@@ -89,6 +89,10 @@ class Verifier {
       case Op::mul:
       case Op::div:
       case Op::mod: return own != boolean && is(own, s.a) && is(own, s.b);
+      case Op::bits_and:
+      case Op::bits_xor:
+      case Op::shift_right:
+      case Op::mul_words: return own == int64 && is(own, s.a) && is(own, s.b);
       case Op::neg: return own != boolean && is(own, s.a);
       case Op::eq:
       case Op::ne:

@@ -118,7 +118,7 @@ void Frame::lower_cond(const Instruction& call, Step step) {
   const Indexing uses[] = {indexing_of(*branches[0]), indexing_of(*branches[1])};
   for (std::uint32_t i = 0; i < call.result_count; ++i) {
     const TensorType& result = type(call.first_result + i);
-    if (is_scalars(result)) {
+    if (out_.tiling.is_scalars(result)) {
       variables[i] =
           variables_for(out_, Scalars(result.shape.numel().value(), out_.number(0, result.dtype)));
       continue;
@@ -174,7 +174,7 @@ void Frame::lower_loop(const Instruction& call, const Loop& loop, Step step) {
   const std::vector<Access> accesses = indexing_of(loop, program_.types(operands)).inputs;
   for (const ValueId id : operands.subspan(1, carried)) {
     Carry& carry = carries.emplace_back(Carry{type(id)});
-    if (is_scalars(carry.type)) {
+    if (out_.tiling.is_scalars(carry.type)) {
       carry.variables = variables_for(out_, scalars_of(id));
       continue;
     }

@@ -90,8 +90,9 @@ Reg Frame::unclamped_element(ValueId id, const Index& index, const Index& unclam
 }
 
 Reg Frame::element(ValueId id, const Index& index) {
-  if (unclamped_.empty() || (!at(id).array && at(id).scalars.empty() &&
-                             only_shifts(program_, program_.instructions()[plan_.makers[id]])))
+  if (unclamped_.empty() ||
+      (!at(id).array && at(id).scalars.empty() &&
+       only_shifts(out_.tiling, program_, program_.instructions()[plan_.makers[id]])))
     return element_in_range(id, index);
   Index clamped = index;
   for (std::size_t axis = 0; axis < index.size(); ++axis)
@@ -121,8 +122,7 @@ Reg Frame::element_in_range(ValueId id, const Index& index) {
       return place.scalars[0];
     array_of(id);
   }
-  if (place.array)
-    return out_.load(own.dtype, place.array->memory->pointer, out_.offset_of(*place.array, index));
+  if (place.array) return out_.load_from(*place.array, index);
 
   std::vector<Reg> key(index.begin(), index.end());
   key.push_back(id);
@@ -213,7 +213,7 @@ Reg Frame::checked_position(const Instruction& call, const Index& index) {
 Reg Frame::concatenated(const Instruction& call, const Index& index) {
   const int axis = axis_of(program_, call);
   const ValueIds pieces = program_.operands(call);
-  const std::optional<Placement> main = main_piece(program_, call);
+  const std::optional<Placement> main = main_piece(out_.tiling, program_, call);
   if (main) {
     const Reg position = out_.sub(index[axis], out_.integer(main->starts[axis]));
     if (out_.assume_within(position, type(pieces[main->operand]).shape[axis]))
@@ -243,7 +243,7 @@ Reg Frame::updated(const Instruction& call, const Index& index) {
   const Shape& shape = type(operands[0]).shape;
   const Reg zero = out_.integer(0);
   Reg is_inside = out_.integer(1, boolean);
-  const Axes loops = long_axes(shape);
+  const Axes loops = out_.tiling.long_axes(shape);
   Index inner, unclamped;
   for (int axis = 0; axis < rank_of(shape); ++axis) {
     const Range range = range_at(program_.attributes(call), axis);
@@ -338,6 +338,9 @@ Reg Frame::reduced(const Instruction& call, const Axes& axes, const Index& index
 Reg Frame::compute(const Instruction& call, const Index& index) {
   const ValueIds operands = program_.operands(call);
   const DimSpan attributes = program_.attributes(call);
+  if (takes_a_part(call))
+    return out_.load_from(out_.part_of(array_of(operands[0]), call.primitive == Primitive::imag),
+                          index);
   if (has_formula(call.primitive)) {
     SmallVector<Reg, 3> inputs;
     for (const ValueId id : operands) inputs.push_back(broadcast_element(id, index));

@@ -55,15 +55,25 @@ Reg Emitter::offset_of(const Array& array, const Index& index) {
     Reg& sum = known(term) ? fixed : varying;
     sum = add(sum, term);
   };
-  include(array.offset);
+  const auto [base, shift] = as_shifted(array.offset);
+  if (base != 0) include(base);
+  include(integer(shift));
   for (std::size_t axis = 0; axis < index.size(); ++axis)
     include(mul(index[axis], array.strides[axis]));
   return add(varying, fixed);
 }
 
+Array Emitter::part_of(Array whole, bool is_imaginary) {
+  const Reg two = integer(2), doubled = mul(whole.offset, two);
+  whole.offset = add(doubled, integer(is_imaginary ? 1 : 0));
+  for (Reg& stride : whole.strides) stride = mul(stride, two);
+  whole.dtype = real_dtype(whole.dtype);
+  return whole;
+}
+
 Array Emitter::array_at(Reg pointer, const TensorType& type, Order order, bool is_writable) {
   const int rank = rank_of(type.shape);
-  const Axes inner = order == Order::row_major ? Axes() : long_axes(type.shape),
+  const Axes inner = order == Order::row_major ? Axes() : tiling.long_axes(type.shape),
              axes = joined(other_axes(inner, rank), inner);
   Array array{std::make_shared<const Memory>(Memory{pointer, is_writable}), integer(0),
               Index(rank, 0), type.shape, type.dtype};

@@ -36,14 +36,22 @@ enum class Order : std::uint8_t {
 
 class Emitter : public codegen::Builder {
  public:
-  Emitter(bool is_strict, Reuse reuse, Library library)
-      : Builder(is_strict), reuse_(reuse), library_(library) {}
+  Emitter(const Tiling& chosen, bool is_strict, Reuse reuse, Library library)
+      : Builder(is_strict), tiling(chosen), reuse_(reuse), library_(library) {}
+
+  const Tiling tiling;
 
   bool has_library() const { return library_ == Library::linked; }
 
   void define_symbol(int symbol, Reg value) { symbols_[symbol] = value; }
   Reg extent(Dim size);
   Reg offset_of(const Array& array, const Index& index);
+
+  // The real or the imaginary parts of a complex array.
+  Array part_of(Array whole, bool is_imaginary);
+  Reg load_from(const Array& array, const Index& index) {
+    return load(array.dtype, array.memory->pointer, offset_of(array, index));
+  }
 
   // In memory that belongs to someone else.
   Array array_at(Reg pointer, const TensorType& type, Order order, bool is_writable);

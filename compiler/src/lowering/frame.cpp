@@ -5,7 +5,9 @@
 
 #include "levels/check.h"
 #include "operations/loop.h"
+#include "plan/unrolling.h"
 #include "primitives/calls.h"
+#include "simplify/complex_parts.h"
 #include "support/traps.h"
 
 namespace lamina::detail::compiler {
@@ -13,7 +15,7 @@ namespace {
 
 // Borrowed memory is read at each call.
 Location location_of_constant(Emitter& out, const Tensor& constant) {
-  if (!is_scalars(type_of(constant)) || node_of(constant).borrowed)
+  if (!out.tiling.is_scalars(type_of(constant)) || node_of(constant).borrowed)
     return in_memory(out.constant_array(constant));
   Location numbers;
   if (is_floating(constant.dtype()))
@@ -30,7 +32,7 @@ Location location_of_constant(Emitter& out, const Tensor& constant) {
 Frame::Frame(Emitter& out, const Program& program, ScopePath scope)
     : out_(out),
       program_(program),
-      plan_(program, out.has_library()),
+      plan_(out.tiling, program, out.has_library()),
       scope_(std::move(scope)),
       values_(program.value_count()) {
   for (const Tensor& constant : program.constants())
@@ -76,7 +78,9 @@ void Frame::plan_destination(ValueId id, Array place, Step last) {
       id = operands[0];
     } else {
       place.memory = std::make_shared<const Memory>(Memory{place.memory->pointer, true});
-      if (!destinations_.emplace(id, place).second || role != Role::concatenation) return;
+      if (!destinations_.emplace(id, place).second || role != Role::concatenation ||
+          call.primitive == Primitive::complex)
+        return;
       for (const Task& piece : pieces_of(call, place))
         plan_destination(piece.value, piece.target, position);
       return;
@@ -97,7 +101,7 @@ std::optional<Array> Frame::existing_array(ValueId id) {
   if (!view || !is_strided_view(program_, *view)) return std::nullopt;
   const ValueId source = program_.operands(*view)[0];
   const std::optional<Array> whole =
-      is_scalars(type(source)) ? array_of(source) : existing_array(source);
+      out_.tiling.is_scalars(type(source)) ? array_of(source) : existing_array(source);
   if (!whole) return std::nullopt;
   return viewed(*whole, type(id).shape,
                 [&](const Index& index) { return viewed_index(*view, index); });
@@ -116,7 +120,8 @@ Array Frame::array_of(ValueId id) {
 }
 
 Location Frame::as_argument(ValueId id) {
-  return is_scalars(type(id)) ? Location{scalars_of(id), at(id).array} : in_memory(array_of(id));
+  return out_.tiling.is_scalars(type(id)) ? Location{scalars_of(id), at(id).array}
+                                          : in_memory(array_of(id));
 }
 
 // The value's own memory, if nothing reads it after that step.
@@ -172,6 +177,10 @@ void Frame::lower_write(const Instruction& call, Step step) {
 }
 
 std::vector<Task> Frame::pieces_of(const Instruction& concatenation, const Array& whole) {
+  if (const ValueIds parts = program_.operands(concatenation);
+      concatenation.primitive == Primitive::complex)
+    return {{Task::Kind::store, parts[0], out_.part_of(whole, false)},
+            {Task::Kind::store, parts[1], out_.part_of(whole, true)}};
   const int axis = static_cast<int>(program_.attributes(concatenation)[0].value());
   std::vector<Task> tasks;
   Dim start = 0;
@@ -308,9 +317,10 @@ std::vector<Location> Frame::run(std::vector<Location> inputs,
   return write_outputs(destinations);
 }
 
-Lowered lower(const Program& program, bool is_strict, Reuse reuse, Library library) {
+Lowered lower(const Program& program, const Tiling& tiling, bool is_strict, Reuse reuse,
+              Library library) {
   const WithoutTraps quiet;  // it folds constants
-  Emitter out(is_strict, reuse, library);
+  Emitter out(tiling, is_strict, reuse, library);
   std::set<int> symbols;
   for (const TensorType& type : program.types(program.inputs))
     for (const Dim extent : type.shape)
@@ -332,6 +342,19 @@ Lowered lower(const Program& program, bool is_strict, Reuse reuse, Library libra
   out.set_arena_argument(argument);
   Frame(out, program, nullptr).run(std::move(inputs), outputs);
   return out.finish({symbols.begin(), symbols.end()});
+}
+
+Lowered lower_for_cpu(const Program& traced, bool is_strict, Library library) {
+  const Expansion expansion =
+      library == Library::linked ? Expansion::thin_products : Expansion::all_products;
+  const Program program =
+      !is_strict && has_complex_values(traced)
+          ? simplify(with_complex_split(simplify(traced, expansion, Checkpoints::kept), expansion),
+                     expansion)
+          : simplify(traced, expansion);
+  // Some work along a looped axis needs the library.
+  const Tiling tiling = library == Library::linked ? choose_tiling(program) : Tiling();
+  return lower(program, tiling, is_strict, Reuse::freely, library);
 }
 
 }  // namespace lamina::detail::compiler

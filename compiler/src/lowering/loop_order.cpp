@@ -22,7 +22,7 @@ bool Frame::reads_as_many_as(ValueId id, double count, std::set<ValueId>& seen) 
 std::optional<int> Frame::short_reduced_side(const std::vector<Task>& tasks) {
   constexpr std::int64_t longest_side = 512, fewest_rows = 32;
   const Shape& shape = type(tasks[0].value).shape;
-  const Axes loops = long_axes(shape);
+  const Axes loops = out_.tiling.long_axes(shape);
   if (loops.size() != 2) return std::nullopt;
   std::set<ValueId> seen;
   for (const int side : {loops[1], loops[0]}) {
@@ -32,7 +32,7 @@ std::optional<int> Frame::short_reduced_side(const std::vector<Task>& tasks) {
       if (task.kind != Task::Kind::reduce) return false;
       const Shape& own = type(task.value).shape;
       const Axes reduced = axes_attribute(program_.attributes(*task.call)),
-                 own_loops = long_axes(own);
+                 own_loops = out_.tiling.long_axes(own);
       const int position = side == loops[0] ? 0 : 1;
       return identical(own[own_loops[position]], shape[side]) &&
              contains(reduced, own_loops[position]) &&
@@ -49,13 +49,14 @@ std::optional<int> Frame::short_reduced_side(const std::vector<Task>& tasks) {
 
 LoopOrder Frame::loop_order(const std::vector<Task>& tasks) {
   const Shape& shape = type(tasks[0].value).shape;
-  Axes order = long_axes(shape);
+  Axes order = out_.tiling.long_axes(shape);
   if (order.empty()) return {};
   if (const std::optional<int> side = short_reduced_side(tasks))
     return {{order[0] + order[1] - *side, *side}, 0};
   // The last axis is contiguous, so it gives way only if it fills few vectors.
   const auto length = [&](int axis) { return likely_value(shape[axis]); };
-  if (length(order.back()) < 24 && !tasks[0].is_search()) {
+  if (length(order.back()) < 24 && length(order.back()) % costs.fewest_in_a_loop != 0 &&
+      !tasks[0].is_search()) {
     int* const longest = std::ranges::max_element(order, {}, length);
     if (length(*longest) > 2 * length(order.back())) std::rotate(longest, longest + 1, order.end());
   }

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "loop_ir/ir.h"
-#include "programs/program.h"
+#include "plan/tiling.h"
+#include "simplify/simplify.h"
 
 namespace lamina::detail::compiler {
 
@@ -37,7 +38,9 @@ enum class Reuse : std::uint8_t { freely, never };
 // Whether the code can call Lamina's own kernels.
 enum class Library : std::uint8_t { linked, absent };
 
-Lowered lower(const Program& program, bool is_strict, Reuse reuse = Reuse::freely,
-              Library library = Library::linked);
+Lowered lower(const Program& program, const Tiling& tiling, bool is_strict,
+              Reuse reuse = Reuse::freely, Library library = Library::linked);
+// All the passes up to here, for a program as it was traced.
+Lowered lower_for_cpu(const Program& traced, bool is_strict, Library library = Library::linked);
 
 }  // namespace lamina::detail::compiler

@@ -55,7 +55,7 @@ class Frame::Nest {
   Job job_for(const Task& task, const Axes& order) const {
     Job job{task, frame_.type(task.value).shape};
     // Equal extents keep their order.
-    Axes loops = long_axes(job.shape), sorted = order;
+    Axes loops = out_.tiling.long_axes(job.shape), sorted = order;
     std::ranges::sort(sorted);
     job.axis_of_loop = Axes(order.size(), 0);
     for (const int model : sorted) {
@@ -137,8 +137,7 @@ class Frame::Nest {
       const Reg total = out_.variable(identity_of(out_, combine(job), partials.dtype)),
                 column = out_.integer(element++);
       out_.nest(Op::loop, runs_, [&](Reg run, bool) {
-        const Reg part = out_.load(partials.dtype, partials.memory->pointer,
-                                   out_.offset_of(partials, {run, column}));
+        const Reg part = out_.load_from(partials, {run, column});
         out_.assign(total, emit_combine(out_, combine(job), out_.read(total), part));
       });
       put(job, index, out_.read(total));
@@ -148,7 +147,7 @@ class Frame::Nest {
 
   void fill_with_identity(const Job& job) {
     const Array& target = job.task.target;
-    const Axes loops = long_axes(target.shape);
+    const Axes loops = out_.tiling.long_axes(target.shape);
     const Reg identity = identity_of(out_, combine(job), target.dtype);
     Index index(target.shape.size(), 0), counts;
     for (const int axis : loops) counts.push_back(out_.extent(target.shape[axis]));
@@ -179,8 +178,7 @@ class Frame::Nest {
     for (const int axis : job.reduced) index[axis] = out_.integer(0);
     const bool adds = job.is_in_memory || job.task.kind == Task::Kind::add;
     if (adds) {
-      const Reg old =
-          out_.load(target.dtype, target.memory->pointer, out_.offset_of(target, index));
+      const Reg old = out_.load_from(target, index);
       value = emit_combine(out_, job.is_in_memory ? combine(job) : Combine::sum, old, value);
     }
     out_.store(target, index, value, adds);
@@ -216,11 +214,20 @@ class Frame::Nest {
         Combine::minimum);
   }
 
+  void copy_parts(const Task& task, const Index& index) const {
+    for (const bool is_imaginary : {false, true}) {
+      const Reg value =
+          out_.load_from(out_.part_of(frame_.array_of(task.value), is_imaginary), index);
+      out_.store(out_.part_of(task.target, is_imaginary), index, value);
+    }
+  }
+
   void write_body() {
     for (Job& job : jobs_) {
       const Reg* total = job.totals.data();
       for_each_element(job, [&](const Index& index) {
         const Task& task = job.task;
+        if (is_complex(task.target.dtype)) return copy_parts(task, index);
         const Reg value = task.kind == Task::Kind::reduce
                               ? frame_.reduced(*task.call, job.folded, index)
                               : frame_.element(task.value, index);
@@ -296,7 +303,7 @@ void Frame::run_tasks(std::vector<Task> tasks) {
   std::map<Domain, std::size_t> groups_by_domain;
   std::vector<std::vector<Task>> groups;
   for (Task& task : tasks) {
-    if (!codegen::is_native(task.target.dtype)) {
+    if (is_half(task.target.dtype)) {
       out_.call_host({.operands = {type(task.value)}, .results = {type(task.value)}},
                      {array_of(task.value), task.target}, {});
       continue;
@@ -306,7 +313,7 @@ void Frame::run_tasks(std::vector<Task> tasks) {
       continue;
     }
     const auto [entry, is_new] =
-        groups_by_domain.try_emplace(domain_of(type(task.value).shape), groups.size());
+        groups_by_domain.try_emplace(out_.tiling.domain_of(type(task.value).shape), groups.size());
     if (is_new) groups.emplace_back();
     groups[entry->second].push_back(std::move(task));
   }

@@ -8,33 +8,18 @@
 #include "loop_ir/special_functions.h"
 #include "operations/indexing.h"
 #include "plan/stencils.h"
+#include "programs/extraction.h"
 
 namespace lamina::detail::compiler {
 namespace {
-
-// In additions. What costs no more than this is computed again sooner than stored.
-constexpr std::uint32_t most_repeated_cost = 4;
-// One addition is done again for so many neighbours of a stencil sooner than stored.
-constexpr std::size_t most_shifts = 6;
-// These bound a loop nest's text, and the recursion that writes it.
-constexpr std::uint32_t most_fused_cost = 12000, most_fused_depth = 200;
-
-std::uint32_t cost_of(const Instruction& call) {
-  const PrimitiveInfo& info = info_of(call.primitive);
-  if (info.family == Family::layout || info.family == Family::source) return 0;
-  return info.promotion == Promotion::to_float || info.family != Family::elementwise ||
-                 call.primitive == Primitive::remainder || call.primitive == Primitive::floor_divide
-             ? most_repeated_cost + 1
-             : 1;
-}
 
 bool is_full(const Range& range, Dim extent) {
   return identical(range.start, 0) && identical(range.count, extent) && is_one(range.step);
 }
 
 // Whether the ranges cut only short axes, at known places.
-bool cuts_short_axes(const Shape& shape, DimSpan ranges) {
-  const Axes loops = long_axes(shape);
+bool cuts_short_axes(const Tiling& tiling, const Shape& shape, DimSpan ranges) {
+  const Axes loops = tiling.long_axes(shape);
   for (int axis = 0; axis < rank_of(shape); ++axis) {
     const Range range = range_at(ranges, axis);
     if (!is_full(range, shape[axis]) && (contains(loops, axis) || range.start.is_symbolic() ||
@@ -46,12 +31,20 @@ bool cuts_short_axes(const Shape& shape, DimSpan ranges) {
 
 }  // namespace
 
-Role role_of(const Program& program, const Instruction& call) {
+Role role_of(const Tiling& tiling, const Program& program, const Instruction& call) {
   if (call.operation)
     return as_graph_operation(program.operation(call)) ? Role::control : Role::library;
   const ValueIds operands = program.operands(call);
   const DimSpan attributes = program.attributes(call);
   const TensorType& type = program.type(call.first_result);
+  // A complex tensor lies in memory, as pairs of reals.
+  if (takes_a_part(call)) return Role::inlined;
+  if (call.primitive == Primitive::complex && codegen::is_native(program.type(operands[0]).dtype) &&
+      std::ranges::all_of(operands, [&](ValueId id) {
+        return std::ranges::equal(program.type(id).shape, type.shape,
+                                  [](Dim a, Dim b) { return identical(a, b); });
+      }))
+    return Role::concatenation;
   if (!codegen::is_native(type.dtype) || !std::ranges::all_of(operands, [&](ValueId id) {
         return codegen::is_native(program.type(id).dtype);
       }))
@@ -67,7 +60,7 @@ Role role_of(const Program& program, const Instruction& call) {
 
   const Shape& source = program.type(operands[0]).shape;
   const auto is_short = [&](const Shape& shape, Dim axis) {
-    return !contains(long_axes(shape), static_cast<int>(axis.value()));
+    return !contains(tiling.long_axes(shape), static_cast<int>(axis.value()));
   };
   const auto inlined_if = [](bool can, Role otherwise) { return can ? Role::inlined : otherwise; };
   switch (call.primitive) {
@@ -86,17 +79,18 @@ Role role_of(const Program& program, const Instruction& call) {
                                             }),
                         Role::reshaping);
     case Primitive::concatenate:
-      return inlined_if(is_short(type.shape, attributes[0]) || main_piece(program, call),
+      return inlined_if(is_short(type.shape, attributes[0]) || main_piece(tiling, program, call),
                         Role::concatenation);
     case Primitive::update_slice:
-      return inlined_if(cuts_short_axes(type.shape, attributes) || main_piece(program, call),
-                        Role::write);
+      return inlined_if(
+          cuts_short_axes(tiling, type.shape, attributes) || main_piece(tiling, program, call),
+          Role::write);
     case Primitive::scatter:
     case Primitive::scatter_add:
       return inlined_if(
           is_short(type.shape, attributes[0]) &&
               is_at_most(program.type(operands[1]).shape[static_cast<int>(attributes[0].value())],
-                         longest_unrolled_axis),
+                         Costs::longest_unrolled_axis),
           Role::write);
     case Primitive::sum:
     case Primitive::prod:
@@ -108,7 +102,8 @@ Role role_of(const Program& program, const Instruction& call) {
     case Primitive::argmax:
     case Primitive::argmin:
       if (is_short(source, attributes[0])) return Role::inlined;
-      return long_axes(source).back() == attributes[0].value() ? Role::reduced : Role::library;
+      return tiling.long_axes(source).back() == attributes[0].value() ? Role::reduced
+                                                                      : Role::library;
     case Primitive::cumsum:
     case Primitive::cumprod:
     case Primitive::recur: return inlined_if(is_short(source, attributes[0]), Role::library);
@@ -120,24 +115,27 @@ namespace {
 
 class Scheduler {
  public:
-  Scheduler(const Program& program, Schedule& schedule, bool has_library)
-      : program_(program),
+  Scheduler(const Tiling& tiling, const Program& program, Schedule& schedule, bool has_library)
+      : tiling_(tiling),
+        program_(program),
         plan_(schedule),
         has_library_(has_library),
         end_(static_cast<Step>(program.instructions().size())),
         uses_(program.value_count()),
         is_reread_(program.value_count()),
+        is_kept_(program.value_count()),
         overwrites_(program.value_count(), Schedule::none) {}
 
   void run() {
     plan_.makers.assign(program_.value_count(), Schedule::none);
     plan_.is_row_major.resize(program_.value_count());
     plan_.steps.resize(end_);
+    find_kept_values();
     for (const Instruction& call : program_.instructions()) classify(call);
     for (const ValueId id : program_.outputs)
       use(id, {end_,
                end_,
-               is_constant(id) || is_scalars(program_.type(id)) ? end_ : Schedule::none,
+               is_constant(id) || tiling_.is_scalars(program_.type(id)) ? end_ : Schedule::none,
                0,
                {0}});
     for (Step position = end_; position-- > 0;) place(position);
@@ -160,22 +158,44 @@ class Scheduler {
   };
   static constexpr std::uint32_t too_costly_to_repeat = UINT32_MAX / 256;
 
+  // Those that are read on both sides of a library call, and so will be in memory if they are
+  // costly.
+  void find_kept_values() {
+    std::vector<Step> first_stage(program_.value_count(), Schedule::none);
+    Step stage = 0;
+    for (const Instruction& call : program_.instructions()) {
+      for (const ValueId id : program_.operands(call)) {
+        if (is_constant(id)) continue;
+        first_stage[id] = std::min(first_stage[id], stage);
+        is_kept_[id] = first_stage[id] < stage;
+      }
+      if (role_of(tiling_, program_, call) == Role::library) ++stage;
+    }
+  }
+
   void classify(const Instruction& call) {
-    Role role = role_of(program_, call);
+    Role role = role_of(tiling_, program_, call);
     // See Note [order of a product]. Exported code has no vectors, and so multiplies in turn.
     if (role == Role::reduced && call.primitive == Primitive::prod && has_library_ &&
         is_floating(program_.type(call.first_result).dtype))
       role = Role::library;
-    if (role == Role::inlined && is_scalars(program_.type(call.first_result))) role = Role::scalars;
+    // So many draws in a row would be slower to compile, and to run, than one call.
+    if (role == Role::inlined && is_draw(call) && has_library_ &&
+        unrolled_cost(call, role) > costs.most_unrolled_statements)
+      role = Role::library;
+    if (role == Role::inlined && tiling_.is_scalars(program_.type(call.first_result)))
+      role = Role::scalars;
     std::uint32_t cost = role == Role::inlined ? cost_of(call) : 0;
     if (role == Role::inlined) {
       for (const ValueId id : program_.operands(call))
-        if (!is_constant(id) && plan_.makers[id] != Schedule::none)
+        if (!is_constant(id) && plan_.makers[id] != Schedule::none &&
+            !(is_kept_[id] && costs_[plan_.makers[id]] == too_costly_to_repeat))
           cost = std::min(cost + costs_[plan_.makers[id]], too_costly_to_repeat);
       const bool copies =
           call.primitive == Primitive::concatenate || call.primitive == Primitive::update_slice;
-      cost = cost > most_repeated_cost || main_piece(program_, call) ? too_costly_to_repeat
-                                                                     : cost + (copies ? 1 : 0);
+      cost = cost > costs.most_repeated || main_piece(tiling_, program_, call)
+                 ? too_costly_to_repeat
+                 : cost + (copies ? 1 : 0);
     }
     std::fill_n(plan_.makers.begin() + call.first_result, call.result_count,
                 static_cast<Step>(plan_.roles.size()));
@@ -190,7 +210,7 @@ class Scheduler {
             std::min(uses.whole, more.whole), std::max(uses.depth, more.depth),
             std::move(uses.shifts)};
     for (const std::int64_t shift : more.shifts)
-      if (uses.shifts.size() <= most_shifts && std::ranges::count(uses.shifts, shift) == 0)
+      if (uses.shifts.size() <= costs.most_shifts && std::ranges::count(uses.shifts, shift) == 0)
         uses.shifts.push_back(shift);
   }
 
@@ -212,7 +232,7 @@ class Scheduler {
       return false;
     if (call.primitive == Primitive::gather && operand == 0) return false;
     if (call.primitive == Primitive::slice) return false;
-    return domain_of(shape) == domain_of(iterated_shape(call, role));
+    return tiling_.domain_of(shape) == tiling_.domain_of(iterated_shape(call, role));
   }
 
   bool rereads(const Instruction& call, ValueId operand) const {
@@ -221,28 +241,51 @@ class Scheduler {
              plan_.roles[plan_.makers[call.first_result]] == Role::inlined;
     const Shape &own = program_.type(operand).shape,
                 &whole = program_.type(call.first_result).shape;
-    const Axes loops = long_axes(own);
+    const Axes loops = tiling_.long_axes(own);
     return (has_formula(call.primitive) || is_special(call.primitive)) && !loops.empty() &&
-           loops.back() == rank_of(own) - 1 && long_axes(whole).size() > loops.size();
+           loops.back() == rank_of(own) - 1 && tiling_.long_axes(whole).size() > loops.size();
   }
 
   // The latest loop nest over that domain that comes before the uses, or else a new one.
   Step nest_for(Step position, const Shape& shape, const Uses& uses) {
-    std::set<Step>& nests = nests_[domain_of(shape)];
+    std::set<Step>& nests = nests_[tiling_.domain_of(shape)];
     for (auto later = nests.upper_bound(std::min(uses.first, uses.whole - 1));
          later != nests.begin();)
-      if (fused_costs_[*--later] < most_fused_cost &&
-          (*later != uses.first || uses.depth < most_fused_depth))
+      if (fused_costs_[*--later] < costs.most_fused &&
+          (*later != uses.first || uses.depth < costs.most_fused_depth))
         return *later;
     nests.insert(position);
     return position;
   }
 
+  // The library call whose large result serves only this reduction. Reducing it at once frees it,
+  // and finds it in the cache. The calls between them are sure to be inlined.
+  std::optional<Step> sole_source_of(const Instruction& reduction) const {
+    ValueId id = program_.operands(reduction)[0];
+    if (bytes_of(program_.type(id)) <= costs.cached_bytes) return std::nullopt;
+    for (std::uint32_t reads = 1, depth = 0; depth + 2 < costs.most_fused_depth; ++depth) {
+      if (is_constant(id) || plan_.makers[id] == Schedule::none || reads_[id] != reads) break;
+      const Step position = plan_.makers[id];
+      if (plan_.roles[position] == Role::library) return position;
+      const Instruction& call = program_.instructions()[position];
+      const ValueIds operands = program_.operands(call);
+      if (plan_.roles[position] != Role::inlined || operands.empty() ||
+          is_special(call.primitive) || !is_in_step(call, Role::inlined, 0))
+        break;
+      id = operands[0];
+      reads = std::ranges::count(operands, id);
+      if (reads + std::ranges::count_if(operands, is_constant) != std::ssize(operands)) break;
+    }
+    return std::nullopt;
+  }
+
   std::uint32_t unrolled_cost(const Instruction& call, Role role) const {
     const Shape& shape = iterated_shape(call, role);
     if (cost_of(call) == 0) return 0;
-    return (is_special(call.primitive) ? codegen::usual_special_statements : 1) *
-           extents_at(shape, other_axes(long_axes(shape), rank_of(shape))).numel().value();
+    return (is_special(call.primitive) ? codegen::usual_special_statements
+            : is_draw(call)            ? costs.draw
+                                       : 1) *
+           extents_at(shape, other_axes(tiling_.long_axes(shape), rank_of(shape))).numel().value();
   }
 
   // Notes the operands that the instruction could write a few elements of in place.
@@ -281,26 +324,29 @@ class Scheduler {
     }
     if (role == Role::scalars) {
       // A read of memory stays in place, so that a later write can be in place too.
-      if (std::ranges::all_of(operands, [&](ValueId id) { return is_scalars(program_.type(id)); }))
+      if (std::ranges::all_of(operands,
+                              [&](ValueId id) { return tiling_.is_scalars(program_.type(id)); }))
         step = std::min(uses.first, end_);
     } else if (role == Role::inlined) {
       const bool has_one_use = uses.first == uses.last && uses.whole == Schedule::none &&
-                               uses.shifts.size() <= (cost_of(call) <= 1 ? most_shifts : 1) &&
-                               fused_costs_[uses.first] < most_fused_cost;
+                               uses.shifts.size() <= (cost_of(call) <= 1 ? costs.most_shifts : 1) &&
+                               fused_costs_[uses.first] < costs.most_fused;
       const bool is_repeated =
           costs_[position] != too_costly_to_repeat || is_strided_view(program_, call);
       const bool computes_or_transposes =
           info_of(call.primitive).family != Family::layout || call.primitive == Primitive::permute;
       if ((!has_one_use && !is_repeated) ||
           (is_reread_[call.first_result] && computes_or_transposes && !operands.empty()) ||
-          uses.depth >= most_fused_depth)
+          uses.depth >= costs.most_fused_depth)
         role = Role::stored;
     }
     if (role == Role::reduced ||
         (role == Role::stored &&
          std::ranges::any_of(uses.shifts, [](auto shift) { return shift != 0; })))
       uses.whole = std::min(uses.whole, uses.first);
-    if (role == Role::stored || role == Role::reduced)
+    if (const auto source = role == Role::reduced ? sole_source_of(call) : std::nullopt)
+      step = *source;
+    else if (role == Role::stored || role == Role::reduced)
       step = nest_for(position, iterated_shape(call, role), uses);
     if (role != Role::inlined)
       uses = {step, step, Schedule::none, step == uses.first ? uses.depth : 0, {0}};
@@ -313,7 +359,7 @@ class Scheduler {
       if (is_constant(operands[i])) continue;
       Uses own = uses;
       const bool is_fused = role == Role::inlined || role == Role::stored;
-      if (const auto shift = is_fused ? shift_of(program_, call, i) : std::nullopt) {
+      if (const auto shift = is_fused ? shift_of(tiling_, program_, call, i) : std::nullopt) {
         for (std::int64_t& each : own.shifts) each += *shift;
       } else if (role == Role::scalars || !is_in_step(call, role, i)) {
         own = {uses.first, uses.last, uses.first, role == Role::scalars ? 0 : uses.depth};
@@ -327,12 +373,15 @@ class Scheduler {
     }
   }
 
+  const Tiling& tiling_;
   const Program& program_;
   Schedule& plan_;
   bool has_library_;
   Step end_;
   std::vector<Uses> uses_;
   Flags is_reread_;  // by value: an inner loop reads it again for each step of an outer one
+  Flags is_kept_;
+  const std::vector<std::uint32_t> reads_ = count_reads(program_);
   std::vector<Step> overwrites_;      // by value: the next write to a few of its elements
   std::vector<std::uint32_t> costs_;  // of computing an element from what is stored anyway
   std::map<Domain, std::set<Step>> nests_;
@@ -341,8 +390,8 @@ class Scheduler {
 
 }  // namespace
 
-Schedule::Schedule(const Program& program, bool has_library) {
-  Scheduler(program, *this, has_library).run();
+Schedule::Schedule(const Tiling& tiling, const Program& program, bool has_library) {
+  Scheduler(tiling, program, *this, has_library).run();
 }
 
 bool is_strided_view(const Program& program, const Instruction& call) {

@@ -14,7 +14,7 @@ enum class Role : std::uint8_t {
   reduced,  // the same, for a reduction over a long axis
   // Each of the rest is a step of its own.
   write,          // an update_slice or a scatter, in place if it can be
-  concatenation,  // along a long axis
+  concatenation,  // along a long axis, or of the parts of complex numbers
   reshaping,      // that merges long axes, and so needs row-major memory
   library,        // the ordinary kernel, or the user's function
   control,        // a cond or a loop
@@ -24,7 +24,7 @@ enum class Role : std::uint8_t {
 using Step = std::uint32_t;
 
 struct Schedule {
-  Schedule(const Program& program, bool has_library);
+  Schedule(const Tiling& tiling, const Program& program, bool has_library);
 
   std::vector<Role> roles;      // by instruction
   std::vector<Step> steps;      // by instruction: when it runs, unless it is inlined
@@ -38,7 +38,7 @@ struct Schedule {
 };
 
 // Before scheduling, `inlined` stands for whatever can be computed an element at a time.
-Role role_of(const Program& program, const Instruction& call);
+Role role_of(const Tiling& tiling, const Program& program, const Instruction& call);
 // Whether its result is its operand at other strides.
 bool is_strided_view(const Program& program, const Instruction& call);
 

@@ -11,13 +11,14 @@ bool has_short_edges(Dim whole, Dim start, Dim count) {
   const Dim edges = whole - count;
   return is_at_most(start, longest_edge) && is_at_most(edges - start, longest_edge) &&
          known(count >= 1) &&
-         !is_at_most(count, std::max(least_ratio * edges.value() - 1, longest_unrolled_axis));
+         !is_at_most(count,
+                     std::max(least_ratio * edges.value() - 1, Costs::longest_unrolled_axis));
 }
 
 // The starts on the long axes, if the ranges leave only short edges there, and cut short axes at
 // known places.
-std::optional<Integers> inner_starts(const Shape& shape, DimSpan ranges) {
-  const Axes loops = long_axes(shape);
+std::optional<Integers> inner_starts(const Tiling& tiling, const Shape& shape, DimSpan ranges) {
+  const Axes loops = tiling.long_axes(shape);
   Integers starts(shape.size(), 0);
   for (int axis = 0; axis < rank_of(shape); ++axis) {
     const Range range = range_at(ranges, axis);
@@ -35,32 +36,34 @@ std::optional<Integers> inner_starts(const Shape& shape, DimSpan ranges) {
   return starts;
 }
 
-bool cuts_a_long_axis(const Shape& shape, DimSpan ranges) {
-  return std::ranges::any_of(long_axes(shape), [&](int axis) {
+bool cuts_a_long_axis(const Tiling& tiling, const Shape& shape, DimSpan ranges) {
+  return std::ranges::any_of(tiling.long_axes(shape), [&](int axis) {
     return !identical(range_at(ranges, axis).count, shape[axis]);
   });
 }
 
-std::int64_t as_one_number(const Shape& shape, const Integers& starts) {
+std::int64_t as_one_number(const Tiling& tiling, const Shape& shape, const Integers& starts) {
   std::uint64_t number = 0;
-  for (const int axis : long_axes(shape)) number = number * 1024 + starts[axis];
+  for (const int axis : tiling.long_axes(shape)) number = number * 1024 + starts[axis];
   return static_cast<std::int64_t>(number % (std::uint64_t{1} << 40));
 }
 
 }  // namespace
 
-std::optional<Placement> main_piece(const Program& program, const Instruction& call) {
+std::optional<Placement> main_piece(const Tiling& tiling, const Program& program,
+                                    const Instruction& call) {
   if (call.operation) return std::nullopt;
   const Shape& shape = program.type(call.first_result).shape;
   const DimSpan attributes = program.attributes(call);
   if (call.primitive == Primitive::update_slice) {
-    const std::optional<Integers> starts = inner_starts(shape, attributes);
-    return starts && cuts_a_long_axis(shape, attributes) ? std::optional(Placement{1, *starts})
-                                                         : std::nullopt;
+    const std::optional<Integers> starts = inner_starts(tiling, shape, attributes);
+    return starts && cuts_a_long_axis(tiling, shape, attributes)
+               ? std::optional(Placement{1, *starts})
+               : std::nullopt;
   }
   if (call.primitive != Primitive::concatenate) return std::nullopt;
   const int axis = static_cast<int>(attributes[0].value());
-  if (!contains(long_axes(shape), axis)) return std::nullopt;
+  if (!contains(tiling.long_axes(shape), axis)) return std::nullopt;
   Dim start = 0;
   for (std::size_t piece = 0; piece + 1 < attributes.size(); start = start + attributes[++piece]) {
     if (!has_short_edges(shape[axis], start, attributes[piece + 1])) continue;
@@ -71,29 +74,32 @@ std::optional<Placement> main_piece(const Program& program, const Instruction& c
   return std::nullopt;
 }
 
-std::optional<std::int64_t> shift_of(const Program& program, const Instruction& call,
-                                     std::size_t operand) {
+std::optional<std::int64_t> shift_of(const Tiling& tiling, const Program& program,
+                                     const Instruction& call, std::size_t operand) {
   if (call.operation) return std::nullopt;
   const Shape &own = program.type(program.operands(call)[operand]).shape,
               &result = program.type(call.first_result).shape;
   if (call.primitive == Primitive::slice) {
-    const std::optional<Integers> starts = inner_starts(own, program.attributes(call));
-    if (!starts || long_axes(own).size() != long_axes(result).size()) return std::nullopt;
-    return as_one_number(own, *starts);
+    const std::optional<Integers> starts = inner_starts(tiling, own, program.attributes(call));
+    if (!starts || tiling.long_axes(own).size() != tiling.long_axes(result).size())
+      return std::nullopt;
+    return as_one_number(tiling, own, *starts);
   }
-  const std::optional<Placement> main = main_piece(program, call);
-  if (!main || main->operand != operand || long_axes(own).size() != long_axes(result).size())
+  const std::optional<Placement> main = main_piece(tiling, program, call);
+  if (!main || main->operand != operand ||
+      tiling.long_axes(own).size() != tiling.long_axes(result).size())
     return std::nullopt;
-  return -as_one_number(result, main->starts);
+  return -as_one_number(tiling, result, main->starts);
 }
 
-bool only_shifts(const Program& program, const Instruction& call) {
+bool only_shifts(const Tiling& tiling, const Program& program, const Instruction& call) {
   using enum Primitive;
+  if (takes_a_part(call)) return false;  // it reads memory itself
   if (has_formula(call.primitive) || call.primitive == convert || call.primitive == permute ||
       call.primitive == expand)
     return true;
-  return call.primitive == slice ? shift_of(program, call, 0).has_value()
-                                 : main_piece(program, call).has_value();
+  return call.primitive == slice ? shift_of(tiling, program, call, 0).has_value()
+                                 : main_piece(tiling, program, call).has_value();
 }
 
 }  // namespace lamina::detail::compiler

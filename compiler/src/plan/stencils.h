@@ -15,14 +15,19 @@ struct Placement {
 };
 
 // The operand that is nearly all of a concatenation or an update_slice that cuts a long axis.
-std::optional<Placement> main_piece(const Program& program, const Instruction& call);
+std::optional<Placement> main_piece(const Tiling& tiling, const Program& program,
+                                    const Instruction& call);
 
 // For such a piece, or a slice that keeps nearly all of its operand: a number that stands for how
 // far an element of the operand is from the result's. These numbers add up as the distances do.
-std::optional<std::int64_t> shift_of(const Program& program, const Instruction& call,
-                                     std::size_t operand);
+std::optional<std::int64_t> shift_of(const Tiling& tiling, const Program& program,
+                                     const Instruction& call, std::size_t operand);
+
+inline bool takes_a_part(const Instruction& call) {
+  return call.primitive == Primitive::real || call.primitive == Primitive::imag;
+}
 
 // Whether each position on a long axis is passed on to the operands, plus a constant at most.
-bool only_shifts(const Program& program, const Instruction& call);
+bool only_shifts(const Tiling& tiling, const Program& program, const Instruction& call);
 
 }  // namespace lamina::detail::compiler

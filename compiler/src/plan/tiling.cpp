@@ -5,10 +5,6 @@
 namespace lamina::detail::compiler {
 namespace {
 
-// A longer vector is worth a loop, for the sake of vector instructions.
-constexpr std::int64_t longest_scalar_axis = 12, most_scalars = 144;
-constexpr std::int64_t most_unrolled = 64;
-
 double estimate(Dim extent) {
   return extent.is_symbolic() ? 0x1p40 : static_cast<double>(extent.value());
 }
@@ -16,54 +12,67 @@ double estimate(Dim extent) {
 bool is_short(const Shape& shape) {
   double count = 1;
   for (const Dim extent : shape) {
-    if (!is_at_most(extent, longest_scalar_axis)) return false;
+    if (!is_at_most(extent, costs.longest_scalar_axis)) return false;
     count *= std::max(estimate(extent), 1.0);
   }
-  return count <= most_scalars;
+  return count <= costs.most_scalars;
 }
 
 // Whether all of these axes are unrolled, though they are more than `most_unrolled` elements. That
 // is for the derivatives of small matrices: a loop over any of their axes would keep the zeros of a
 // Jacobian's basis from folding away.
 bool is_small_block(const Shape& shape) {
-  constexpr std::int64_t tiny_extent = 4, most_in_tiny_axes = 512;
   double count = 1;
   int not_tiny = 0;
   for (const Dim extent : shape) {
-    if (!is_at_most(extent, longest_scalar_axis)) return false;
+    if (!is_at_most(extent, costs.longest_scalar_axis)) return false;
     count *= estimate(extent);
-    not_tiny += is_at_most(extent, tiny_extent) ? 0 : 1;
+    not_tiny += is_at_most(extent, costs.tiny_extent) ? 0 : 1;
   }
-  return count <= (not_tiny <= 1 ? most_in_tiny_axes : most_scalars);
+  return count <= (not_tiny <= 1 ? costs.most_in_tiny_axes : costs.most_scalars);
 }
 
-}  // namespace
+// With each looped extent made long, unless all the elements together would fill no vector.
+Shape stretched(Shape shape, const Tiling& tiling) {
+  if (tiling.looped.none() || (is_short(shape) && shape.numel().value() < costs.fewest_in_a_loop))
+    return shape;
+  for (int axis = 0; axis < rank_of(shape); ++axis)
+    if (is_at_most(shape[axis], Costs::longest_unrolled_axis) && tiling.looped[shape[axis].value()])
+      shape[axis] = Costs::longest_unrolled_axis + 1;
+  return shape;
+}
 
-Axes long_axes(const Shape& shape) {
+Axes long_by_extents(const Shape& shape) {
   if (is_short(shape)) return {};
   Axes order = axis_range(0, rank_of(shape));
   std::ranges::sort(order, {}, [&](int axis) { return std::pair{estimate(shape[axis]), -axis}; });
   const int longest = order.back();
-  if (!is_at_most(shape[longest], longest_unrolled_axis) &&
+  if (!is_at_most(shape[longest], Costs::longest_unrolled_axis) &&
       is_small_block(spliced(shape, longest, longest + 1, {})))
     return {longest};
   std::size_t unrolled = 0;
   for (std::int64_t count = 1; unrolled + 1 < order.size(); ++unrolled) {
     const Dim extent = shape[order[unrolled]];
-    if (!is_at_most(extent, longest_unrolled_axis)) break;
+    if (!is_at_most(extent, Costs::longest_unrolled_axis)) break;
     count *= std::max<std::int64_t>(extent.value(), 1);
-    if (count > most_unrolled) break;
+    if (count > costs.most_unrolled) break;
   }
   Axes rest(order.begin() + unrolled, order.end());
   std::ranges::sort(rest);
   return rest;
 }
 
-bool is_scalars(const TensorType& type) {
-  return codegen::is_native(type.dtype) && is_short(type.shape);
+}  // namespace
+
+Axes Tiling::long_axes(const Shape& shape) const {
+  return long_by_extents(stretched(shape, *this));
 }
 
-Domain domain_of(const Shape& shape) {
+bool Tiling::is_scalars(const TensorType& type) const {
+  return codegen::is_native(type.dtype) && is_short(stretched(type.shape, *this));
+}
+
+Domain Tiling::domain_of(const Shape& shape) const {
   Domain domain;
   for (const int axis : long_axes(shape)) domain.push_back(SizeAccess::bits(shape[axis]));
   std::ranges::sort(domain);

@@ -1,9 +1,12 @@
 // Note [short and long axes]. A short axis is unrolled, so its indices are constants and its
-// elements are registers. A long one is a loop. A tensor with no long axis is just scalars.
+// elements are registers. A long one is a loop. A tensor with no long axis is just scalars. The
+// extent decides, so that the tensors of a program agree with each other.
 #pragma once
 
+#include <bitset>
+
 #include "loop_ir/ir.h"
-#include "tensor/nodes.h"
+#include "plan/costs.h"
 
 namespace lamina::detail::compiler {
 
@@ -13,14 +16,17 @@ inline bool is_at_most(Dim extent, std::int64_t limit) {
   return !extent.is_symbolic() && extent.value() <= limit;
 }
 
-inline constexpr std::int64_t longest_unrolled_axis = 16;
-
-Axes long_axes(const Shape& shape);
-bool is_scalars(const TensorType& type);
-
 // The extents of the long axes, in an order of their own. Tensors with one domain can share loops.
 using Domain = std::vector<std::int64_t>;
-Domain domain_of(const Shape& shape);
+
+struct Tiling {
+  Axes long_axes(const Shape& shape) const;
+  bool is_scalars(const TensorType& type) const;
+  Domain domain_of(const Shape& shape) const;
+
+  // The extents that count as long, though they could be unrolled. See unrolling.h.
+  std::bitset<Costs::longest_unrolled_axis + 1> looped = {};
+};
 
 // A reshape is groups of axes on each side that hold the same elements. Extents of 1 are in none.
 struct AxisGroup {

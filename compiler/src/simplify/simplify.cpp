@@ -24,10 +24,21 @@ int first_free_symbol(const Program& program) {
   return next;
 }
 
+// Of its first operand, and so on back to a product. Few calls can stand between them and vanish.
+bool is_sole_reader(const Program& program, const Instruction& call,
+                    const std::vector<std::uint32_t>& reads, int depth = 4) {
+  const ValueId id = program.operands(call)[0];
+  const Instruction* maker = is_constant(id) || reads[id] > 1 ? nullptr : program.maker(id);
+  return maker && !maker->operation &&
+         (maker->primitive == Primitive::matmul ||
+          (maker->operand_count > 0 && depth > 0 &&
+           is_sole_reader(program, *maker, reads, depth - 1)));
+}
+
 class Simplifier {
  public:
-  Simplifier(Expansion expansion, int& next_symbol)
-      : expansion_(expansion), next_symbol_(next_symbol) {}
+  Simplifier(Expansion expansion, Checkpoints checkpoints, int& next_symbol)
+      : expansion_(expansion), checkpoints_(checkpoints), next_symbol_(next_symbol) {}
 
   // `sizes` gives the source's symbols.
   Program run(const Program& source, const Types& inputs, SizeBindings sizes) {
@@ -47,6 +58,7 @@ class Simplifier {
       return is_constant(id) ? constants[id - first_constant] : values[id];
     };
     const ScopePath outer = scope_;
+    const std::vector<std::uint32_t> reads = count_reads(source);
     Ids operands;
     for (const Instruction& call : source.instructions()) {
       operands.clear();
@@ -62,7 +74,12 @@ class Simplifier {
       for (const Dim attribute : source.attributes(call)) attributes.push_back(sizes(attribute));
       TensorType type = source.type(call.first_result);
       type.shape = sizes(type.shape);
-      values[call.first_result] = rewritten(call.primitive, operands, attributes, type);
+      const std::optional<ValueId> turned =
+          call.primitive == Primitive::permute && is_sole_reader(source, call, reads)
+              ? transposed_product(operands[0], attributes, type)
+              : std::nullopt;
+      values[call.first_result] =
+          turned ? *turned : rewritten(call.primitive, operands, attributes, type);
     }
     scope_ = outer;
     Ids outputs;
@@ -79,7 +96,9 @@ class Simplifier {
       const std::optional<double> choice = is_cond && is_constant(operands[0])
                                                ? known_number(target_.constant(operands[0]))
                                                : std::nullopt;
-      if (choice || (!is_cond && !dynamic_cast<const Loop*>(holder))) {
+      const bool stays = is_cond || dynamic_cast<const Loop*>(holder) ||
+                         (checkpoints_ == Checkpoints::kept && is_checkpoint(*holder));
+      if (choice || !stays) {
         const Program& body = *holder->bodies()[choice == 0.0 ? 1 : 0];
         // What a checkpoint recomputes must not be shared with the first time.
         const ValueId shared_from = first_shared_;
@@ -90,8 +109,8 @@ class Simplifier {
       }
       std::vector<ProgramPtr> bodies;
       for (const ProgramPtr& body : holder->bodies())
-        bodies.push_back(shared(
-            Simplifier(expansion_, next_symbol_).run(*body, inputs, bind_sizes(*body, inputs))));
+        bodies.push_back(shared(Simplifier(expansion_, checkpoints_, next_symbol_)
+                                    .run(*body, inputs, bind_sizes(*body, inputs))));
       operation = holder->with_bodies(std::move(bodies));
     }
     if (expansion_ != Expansion::none && is_check(operation) && operands.size() == 1)
@@ -157,6 +176,7 @@ class Simplifier {
 
   // Generated code adds in turn, not pairwise, and in float32 a sum of ones would stall at 2^24.
   ValueId summed(ValueId id, DimSpan axes, TensorType type) {
+    if (has_type(id, type)) return id;
     const DType dtype = type.dtype;
     const Dim count = extents_at(target_.type(id).shape, axes_attribute(axes)).numel();
     if (expansion_ >= Expansion::thin_products && dtype == float32 && !is_at_most(count, 64))
@@ -174,18 +194,6 @@ class Simplifier {
     return reshaped(add(Primitive::max, {&flags, 1}, axes, type), {});
   }
 
-  bool expands_product(const TensorType& left, const TensorType& result) const {
-    if (expansion_ == Expansion::none || !codegen::is_native(result.dtype)) return false;
-    const Dim rows = result.shape[-2], depth = left.shape[-1], columns = result.shape[-1];
-    const int last = rank_of(result.shape) - 1;
-    if (expansion_ == Expansion::short_products &&
-        contains(long_axes(spliced(result.shape, last, last, {depth})), last))
-      return false;
-    const int short_count = is_at_most(rows, 12) + is_at_most(depth, 12) + is_at_most(columns, 12);
-    return expansion_ == Expansion::all_products || is_one(rows) || is_one(columns) ||
-           is_at_most(depth, 8) || short_count >= 2;
-  }
-
   ValueId expanded_product(ValueId left, ValueId right, const TensorType& result) {
     const int rank = rank_of(result.shape);
     const Shape a = target_.type(left).shape, b = target_.type(right).shape;
@@ -198,6 +206,41 @@ class Simplifier {
     return reshaped(summed(add(Primitive::mul, factors, {}, with_depth(a[-1])),
                            Attributes{rank - 1}, with_depth(1)),
                     result.shape);
+  }
+
+  static TensorType transposed(TensorType type) {
+    std::swap(type.shape[-2], type.shape[-1]);
+    return type;
+  }
+  ValueId transposed(ValueId id) {
+    const TensorType type = target_.type(id);
+    Attributes order;
+    for (int axis = 0; axis < rank_of(type.shape); ++axis) order.push_back(axis);
+    std::swap(order[order.size() - 2], order.back());
+    return add(Primitive::permute, {&id, 1}, order, transposed(type));
+  }
+
+  // The library multiplies transposed operands as fast as any, so a product that is wanted
+  // transposed is made so. The gradient of every `linear` layer's weight is one.
+  std::optional<ValueId> transposed_product(ValueId id, DimSpan order, const TensorType& result) {
+    const Instruction* batch_reshaping = made_by(Primitive::reshape, id);
+    const ValueId source = batch_reshaping ? target_.operands(*batch_reshaping)[0] : id;
+    const Instruction* product = made_by(Primitive::matmul, source);
+    const TensorType given = target_.type(id), own = target_.type(source);
+    const int rank = rank_of(given.shape);
+    if (expansion_ != Expansion::thin_products || !product || !codegen::is_native(result.dtype) ||
+        rank < 2 || order.back().value() != rank - 2 ||
+        !identical(given.shape[-1], own.shape[-1]) || !identical(given.shape[-2], own.shape[-2]))
+      return std::nullopt;
+    const Ids factors = {target_.operands(*product)[1], target_.operands(*product)[0]};
+    const ValueId turned[] = {transposed(factors[0]), transposed(factors[1])};
+    const ValueId made =
+        reshaped(add(Primitive::matmul, turned, {}, transposed(own)), transposed(given).shape);
+    Attributes rest;
+    for (const Dim axis : order)
+      rest.push_back(axis.value() < rank - 2 ? axis : 2 * rank - 3 - axis);
+    if (std::ranges::is_sorted(rest, {}, &Dim::value)) return made;
+    return add(Primitive::permute, {&made, 1}, rest, result);
   }
 
   ValueId rewritten(Primitive primitive, const Ids& operands, DimSpan attributes,
@@ -214,10 +257,17 @@ class Simplifier {
       case Primitive::structural:
         if (!is_constant(operands[0]) && !target_.maker(operands[0])) return operands[0];
         break;
+      case Primitive::real:
+      case Primitive::imag:
+        if (const Instruction* joined = made_by(Primitive::complex, operands[0]))
+          if (const ValueId part = target_.operands(*joined)[primitive == Primitive::imag ? 1 : 0];
+              has_type(part, type))
+            return part;
+        break;
       case Primitive::reshape: return reshaped(operands[0], type.shape);
       case Primitive::sum: return summed(operands[0], attributes, type);
       case Primitive::matmul:
-        if (expands_product(target_.type(operands[0]), type))
+        if (expands_product(expansion_, target_.type(operands[0]), type))
           return expanded_product(operands[0], operands[1], type);
         break;
       case Primitive::mul:
@@ -232,6 +282,7 @@ class Simplifier {
   }
 
   Expansion expansion_;
+  Checkpoints checkpoints_;
   int& next_symbol_;
   Program target_;
   std::unordered_map<std::uint64_t, std::uint32_t> seen_;  // instructions, by hash
@@ -242,11 +293,23 @@ class Simplifier {
 
 }  // namespace
 
-Program simplify(const Program& program, Expansion expansion) {
+bool expands_product(Expansion expansion, const TensorType& left, const TensorType& result) {
+  if (expansion == Expansion::none || !codegen::is_native(result.dtype)) return false;
+  const Dim rows = result.shape[-2], depth = left.shape[-1], columns = result.shape[-1];
+  const int last = rank_of(result.shape) - 1;
+  if (expansion == Expansion::short_products &&
+      contains(Tiling().long_axes(spliced(result.shape, last, last, {depth})), last))
+    return false;
+  const int short_count = is_at_most(rows, 12) + is_at_most(depth, 12) + is_at_most(columns, 12);
+  return expansion == Expansion::all_products || is_one(rows) || is_one(columns) ||
+         is_at_most(depth, 8) || short_count >= 2;
+}
+
+Program simplify(const Program& program, Expansion expansion, Checkpoints checkpoints) {
   Types inputs = program.types(program.inputs);
   std::ranges::copy(program.guarded_input_types, inputs.begin());
   int next_symbol = first_free_symbol(program);
-  return Simplifier(expansion, next_symbol).run(program, inputs, {});
+  return Simplifier(expansion, checkpoints, next_symbol).run(program, inputs, {});
 }
 
 }  // namespace lamina::detail::compiler

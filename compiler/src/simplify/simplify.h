@@ -10,7 +10,13 @@ namespace lamina::detail::compiler {
 // thin ones whose sum needs no loop.
 enum class Expansion : std::uint8_t { none, short_products, thin_products, all_products };
 
+// Once they are inlined, another pass would share what they recompute with the first time.
+enum class Checkpoints : std::uint8_t { inlined, kept };
+
+bool expands_product(Expansion expansion, const TensorType& left, const TensorType& result);
+
 // The result's inputs have the guarded types, so its symbols are those of the original's inputs.
-Program simplify(const Program& program, Expansion expansion);
+Program simplify(const Program& program, Expansion expansion,
+                 Checkpoints checkpoints = Checkpoints::inlined);
 
 }  // namespace lamina::detail::compiler

@@ -132,6 +132,17 @@ Program extracted(const Program& program, ValueIds given, ValueIds wanted, bool 
   return Extraction(program, given).run(wanted, with_effects);
 }
 
+std::vector<std::uint32_t> count_reads(const Program& program) {
+  std::vector<std::uint32_t> reads(program.value_count());
+  const auto count = [&](ValueIds ids) {
+    for (const ValueId id : ids)
+      if (!is_constant(id)) ++reads[id];
+  };
+  for (const Instruction& call : program.instructions()) count(program.operands(call));
+  count(program.outputs);
+  return reads;
+}
+
 void mark_needed_inputs(const Program& program, Flags& needed) {
   SizeBindings sizes;
   const auto keep = [&](std::size_t i) {

@@ -14,6 +14,9 @@ inline Program with_outputs(const Program& program, const Flags& wanted) {
   return extracted(program, program.inputs, selected(program.outputs, wanted), true);
 }
 
+// For each value, how many operands and outputs it is.
+std::vector<std::uint32_t> count_reads(const Program& program);
+
 // Sets the flag of each input that the program reads, or that it needs for a symbol's value.
 void mark_needed_inputs(const Program& program, Flags& needed);
 

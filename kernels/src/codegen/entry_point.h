@@ -21,6 +21,6 @@ using EntryPoint = int (*)(Runtime*, void* const* pointers, const std::int64_t* 
 
 // With a grain of at least this, threads take runs that start at its multiples, and split no
 // vector.
-inline constexpr std::int64_t run_alignment = 8;
+inline constexpr std::int64_t run_alignment = 16;
 
 }  // namespace lamina::detail::codegen

@@ -7,7 +7,7 @@
 namespace lamina::detail::codegen {
 
 struct Target {
-  int lanes = 1;  // of every vector, whatever its dtype
+  int lanes = 1;  // how many doubles a vector register holds
   bool is_x86 = false;
   bool has_libmvec = false;
   std::vector<std::string> flags = {};

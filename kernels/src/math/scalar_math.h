@@ -119,32 +119,54 @@ LAMINA_ANYWHERE T high_bits(T x, T count) {
   return static_cast<T>(static_cast<std::make_unsigned_t<T>>(x) >> ((width - count) & (width - 1)));
 }
 
+LAMINA_ANYWHERE inline std::uint64_t product_of_words(std::uint64_t x, std::uint64_t y) {
+  return (x & 0xffffffff) * (y & 0xffffffff);
+}
+
+// `Bits` is std::uint64_t, or the compiler's register for one.
+
+// The upper half of the 128-bit product.
+template <class Bits>
+LAMINA_ANYWHERE Bits high_product(Bits x, Bits y) {
+  const Bits cross = product_of_words(x >> 32, y) + (product_of_words(x, y) >> 32),
+             other = product_of_words(x, y >> 32) + (cross & 0xffffffff);
+  return product_of_words(x >> 32, y >> 32) + (cross >> 32) + (other >> 32);
+}
+
 // The whole part of `range` times the fraction whose 128 bits are `high` and then `low`.
+template <class Bits>
+LAMINA_ANYWHERE Bits share_of_bits(Bits high, Bits low, Bits range) {
+  const Bits first = high * range, second = high_product(low, range);
+  const Bits carry = ((first >> 1) + (second >> 1) + (first & second & 1)) >> 63;
+  return high_product(high, range) + carry;
+}
 LAMINA_ANYWHERE inline std::int64_t share_of(std::int64_t high, std::int64_t low,
                                              std::int64_t range) {
-  const auto times_range = [&](std::uint64_t bits) { return __uint128_t{bits} * range; };
-  return static_cast<std::int64_t>((times_range(high) + (times_range(low) >> 64)) >> 64);
+  return static_cast<std::int64_t>(share_of_bits<std::uint64_t>(high, low, range));
 }
 
 // The first 64 bits of Philox4x32-10 (Salmon et al., 2011) at the counter (position, tick).
-// The 32-bit words are held in 64 bits, which is how vector units multiply them.
+// The 32-bit words are held in 64 bits, which is how vector units multiply them. What lies above a
+// word is ignored until the end.
+template <class Bits>
+LAMINA_ANYWHERE Bits philox_bits(Bits key, Bits tick, Bits position) {
+  Bits key0 = key, key1 = key >> 32;
+  Bits word0 = position, word1 = position >> 32, word2 = tick, word3 = tick >> 32;
+  for (int round = 0; round < 10; ++round) {
+    const Bits first = product_of_words(word0, 0xd2511f53),
+               second = product_of_words(word2, 0xcd9e8d57);
+    word0 = (second >> 32) ^ word1 ^ key0;
+    word1 = second;
+    word2 = (first >> 32) ^ word3 ^ key1;
+    word3 = first;
+    key0 = key0 + 0x9e3779b9;
+    key1 = key1 + 0xbb67ae85;
+  }
+  return (word0 & 0xffffffff) + word1 * (std::uint64_t{1} << 32);
+}
 LAMINA_ANYWHERE inline std::int64_t philox(std::int64_t key, std::int64_t tick,
                                            std::int64_t position) {
-  const auto low = [](std::uint64_t bits) { return bits & 0xffffffff; };
-  const auto high = [](std::uint64_t bits) { return bits >> 32; };
-  std::uint64_t key0 = low(key), key1 = high(key);
-  std::uint64_t word0 = low(position), word1 = high(position), word2 = low(tick),
-                word3 = high(tick);
-  for (int round = 0; round < 10; ++round) {
-    const std::uint64_t first = word0 * 0xd2511f53, second = word2 * 0xcd9e8d57;
-    word0 = high(second) ^ word1 ^ key0;
-    word1 = low(second);
-    word2 = high(first) ^ word3 ^ key1;
-    word3 = low(first);
-    key0 = low(key0 + 0x9e3779b9);
-    key1 = low(key1 + 0xbb67ae85);
-  }
-  return static_cast<std::int64_t>(word0 | word1 << 32);
+  return static_cast<std::int64_t>(philox_bits<std::uint64_t>(key, tick, position));
 }
 
 }  // namespace

@@ -70,6 +70,13 @@ class Jitted {
         [&](const detail::JitCall& call, auto) { return detail::jit_source(*staged_, call); },
         args...);
   }
+  /// What that code does, in short: its kernels, loops, library calls and stored bytes.
+  template <class... Args>
+  std::string plan(const Args&... args) const {
+    return with_call(
+        [&](const detail::JitCall& call, auto) { return detail::jit_plan(*staged_, call); },
+        args...);
+  }
   /// Writes `name`.c and `name`.h: the function for such arguments, as C that needs only libm.
   template <class... Args>
   void export_c(const std::filesystem::path& folder, const std::string& name,

@@ -31,6 +31,7 @@ JitResult jit_call(const StagedFunction& function, const JitCall& given);
 void jit_call_into(const StagedFunction& function, const JitCall& given,
                    std::span<const Output> outputs);
 std::string jit_source(const StagedFunction& function, const JitCall& given);
+std::string jit_plan(const StagedFunction& function, const JitCall& given);
 void jit_export_c(const StagedFunction& function, const JitCall& given,
                   const std::filesystem::path& folder, const std::string& name);
 JitStats jit_stats(const StagedFunction& function);
