@@ -59,7 +59,7 @@ bool CWriter::has_only_short_numbers(std::int64_t block) {
     }
     if (s.op > Op::total) return s.op != Op::check_index || !varies(s.a);
     steps_[reg] = step_of(s);
-    if (!is_vector(reg) || !(is_long(reg) || (s.op != Op::load && is_long(s.a)))) return true;
+    if (!is_vector(reg) || (!is_long(reg) && !is_long(s.a))) return true;
     const bool adds = s.op == Op::add || s.op == Op::load || s.op == Op::read ||
                       (s.op == Op::variable && s.number == static_cast<int>(Lanes::shares) &&
                        module_[s.a].real() == 0);
@@ -79,9 +79,9 @@ int CWriter::lanes_for(const Statement& kernel, const Statement& loop) {
     return target_.lanes;
   const Block& body = module_.blocks[loop.number];
   lanes_ = doubled;
-  const bool reads_floats =
+  const bool has_short_numbers =
       std::ranges::any_of(body, [&](Reg reg) { return size_of(module_[reg].dtype) == 4; });
-  return reads_floats && has_only_short_numbers(kernel.number) ? doubled : target_.lanes;
+  return has_short_numbers && has_only_short_numbers(kernel.number) ? doubled : target_.lanes;
 }
 
 std::string CWriter::kernel_body(const Statement& kernel, const Survey& found) {

@@ -189,7 +189,7 @@ class Scheduler {
     if (role == Role::inlined) {
       for (const ValueId id : program_.operands(call))
         if (!is_constant(id) && plan_.makers[id] != Schedule::none &&
-            !(is_kept_[id] && costs_[plan_.makers[id]] == too_costly_to_repeat))
+            (!is_kept_[id] || costs_[plan_.makers[id]] != too_costly_to_repeat))
           cost = std::min(cost + costs_[plan_.makers[id]], too_costly_to_repeat);
       const bool copies =
           call.primitive == Primitive::concatenate || call.primitive == Primitive::update_slice;
