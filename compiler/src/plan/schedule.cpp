@@ -130,8 +130,10 @@ class Scheduler {
     plan_.makers.assign(program_.value_count(), Schedule::none);
     plan_.is_row_major.resize(program_.value_count());
     plan_.steps.resize(end_);
+    for (const Instruction& call : program_.instructions())
+      plan_.roles.push_back(role_of(tiling_, program_, call));
     find_kept_values();
-    for (const Instruction& call : program_.instructions()) classify(call);
+    for (Step position = 0; position < end_; ++position) classify(position);
     for (const ValueId id : program_.outputs)
       use(id, {end_,
                end_,
@@ -163,18 +165,19 @@ class Scheduler {
   void find_kept_values() {
     std::vector<Step> first_stage(program_.value_count(), Schedule::none);
     Step stage = 0;
-    for (const Instruction& call : program_.instructions()) {
-      for (const ValueId id : program_.operands(call)) {
+    for (Step position = 0; position < end_; ++position) {
+      for (const ValueId id : program_.operands(program_.instructions()[position])) {
         if (is_constant(id)) continue;
         first_stage[id] = std::min(first_stage[id], stage);
         is_kept_[id] = first_stage[id] < stage;
       }
-      if (role_of(tiling_, program_, call) == Role::library) ++stage;
+      if (plan_.roles[position] == Role::library) ++stage;
     }
   }
 
-  void classify(const Instruction& call) {
-    Role role = role_of(tiling_, program_, call);
+  void classify(Step position) {
+    const Instruction& call = program_.instructions()[position];
+    Role& role = plan_.roles[position];
     // See Note [order of a product]. Exported code has no vectors, and so multiplies in turn.
     if (role == Role::reduced && call.primitive == Primitive::prod && has_library_ &&
         is_floating(program_.type(call.first_result).dtype))
@@ -197,9 +200,7 @@ class Scheduler {
                  ? too_costly_to_repeat
                  : cost + (copies ? 1 : 0);
     }
-    std::fill_n(plan_.makers.begin() + call.first_result, call.result_count,
-                static_cast<Step>(plan_.roles.size()));
-    plan_.roles.push_back(role);
+    std::fill_n(plan_.makers.begin() + call.first_result, call.result_count, position);
     costs_.push_back(cost);
   }
 

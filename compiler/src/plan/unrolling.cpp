@@ -135,8 +135,9 @@ Tiling choose_tiling(const Program& program) {
   for (Tiling so_far{costs.always_looped};;) {
     ExtentSurvey survey(so_far);
     survey.add(program);
-    if (survey.tiling().looped == so_far.looped) return so_far;
-    so_far = survey.tiling();
+    const Tiling next = survey.tiling();
+    if (next.looped == so_far.looped) return so_far;
+    so_far = next;
   }
 }
 
