@@ -84,7 +84,7 @@ foreach(set IN LISTS lamina_known_sets)
 endforeach()
 # jit writes other code for each width of vector.
 foreach(set baseline avx2)
-  add_test(NAME compiler.${set} COMMAND lamina-test-compiler --source-file=*loop_shapes*,*vectors* --test-case-exclude=stencils*)
+  add_test(NAME compiler.${set} COMMAND lamina-test-compiler --source-file=*loop_shapes*,*vector* --test-case-exclude=stencils*)
   set_tests_properties(compiler.${set} PROPERTIES ENVIRONMENT LAMINA_ISA=${set} SKIP_RETURN_CODE ${skipped_status})
 endforeach()
 foreach(set IN LISTS lamina_sets)

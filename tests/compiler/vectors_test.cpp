@@ -44,6 +44,48 @@ TEST_CASE("exp and tanh of float32 are within a few units in the last place") {
   CHECK(std::signbit(jit(OF_X(tanh(x)))(full({32}, -0.0, float32))[0].item()));
 }
 
+TEST_CASE("exp, tanh and log of float64 are within a few units in the last place") {
+  const Tensor at = cat({linspace(-747, 711, 20'001), linspace(0.5, 2, 20'001),
+                         exp2(linspace(-1074, 1023.99, 20'001)), 1 + linspace(-1e-9, 1e-9, 101),
+                         tensor({0.0, -0.0, inf, -inf, nan, 1e300, -1e300})});
+  const auto check = [&](const Function& f, long double (*exact_at)(long double), double units,
+                         bool is_strict) {
+    const std::vector<double> inputs = at.to_vector<double>(),
+                              results = jit(f, {.strict = is_strict})(at).to_vector<double>();
+    long double worst = 0;
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      const long double exact = exact_at(inputs[i]);
+      const auto rounded = static_cast<double>(exact);
+      if (std::isnan(rounded) && std::isnan(results[i])) continue;
+      if (results[i] == rounded && std::signbit(results[i]) == std::signbit(rounded)) continue;
+      const double unit = std::nextafter(std::abs(rounded), inf) - std::abs(rounded);
+      const long double error = std::abs(results[i] - exact) / unit;
+      worst = exact == 0 || std::isnan(error) ? inf : std::max(worst, error);
+    }
+    CHECK(worst <= units);
+  };
+  for (const bool is_strict : {false, true}) {
+    check(OF_X(exp(x)), expl, 1, is_strict);
+    check(OF_X(tanh(x)), tanhl, 3, is_strict);
+    check(OF_X(log(x)), logl, 1, is_strict);
+  }
+}
+
+TEST_CASE("float32 kernels with a few 64-bit values agree with eager code") {
+  const auto f = [](const Tensor& x) {
+    const Tensor columns = arange(x.size(1)), best = argmax(x, 1);
+    return Tensors{best, argmin(floor(4 * x), 1), x * x - x * columns.to(float32),
+                   where(unsqueeze(best, 1) >= columns && x > 0, exp(x), 2 * x - 1),
+                   (x * x * 100 - x).to(int64)};
+  };
+  for (const int length : {16, 45}) {
+    const Tensor x = (floor(Sampler(length).reals({67, length}, -64, 64)) / 64).to(float32);
+    const Tensors expected = f(x), actual = jit(f)(x);
+    for (std::size_t i = 0; i < expected.size(); ++i)
+      CHECK_MESSAGE(near(actual[i], expected[i], 1e-6), i);
+  }
+}
+
 TEST_CASE("a seed gives the same numbers with and without jit") {
   const auto f = [](const Tensor& x) {
     const Tensor uniform = x * rand({3, 101}), integers = randint(-5, INT64_MAX / 7, {101}),

@@ -30,6 +30,10 @@ class DrawnPlan {
     costs.most_fused = dice.one_of({10, 12000});
     costs.most_fused_depth = dice.one_of({4, 200});
     costs.cached_bytes = dice.one_of({0, 1 << 18});
+    costs.fewest_lanes = dice.one_of({2, 4});
+    costs.short_for_each_long = dice.one_of({0, 1});
+    costs.shortest_rare_side = dice.one_of({2, 40});
+    costs.shortest_aligned_stencil = dice.one_of({1, 128});
   }
   DrawnPlan(const DrawnPlan&) = delete;
   DrawnPlan& operator=(const DrawnPlan&) = delete;

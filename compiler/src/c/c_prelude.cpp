@@ -1,8 +1,5 @@
 #include "c/c_prelude.h"
 
-#include <algorithm>
-
-#include "c/c_exponentials.h"
 #include "c/scalar_text.h"
 #include "support/messages.h"
 
@@ -44,24 +41,37 @@ constexpr const char* rounding_barrier = R"(#if defined(__GNUC__) && defined(__a
 #endif
 )";
 
-// mix(bits, x, y, picks...) picks lanes from x and then y.
-constexpr const char* portable_mix = R"(#ifdef __clang__
+// Compilers convert well between a register and a type that is twice as wide, but do little else
+// well with such a type.
+constexpr const char* vector_macros = R"(#define as(type, x) __builtin_convertvector(x, type)
+#define blend(type, bits, mask, x, y) ((type)(((bits)(x) & (mask)) | ((bits)(y) & ~(mask))))
+#define widened(type, wide, x, half) (union { wide whole; type halves[2]; }){as(wide, x)}.halves[half]
+#define narrowed(type, wide, x, y) as(type, ((union { __typeof__(x) halves[2]; wide whole; }){{x, y}}.whole))
+#ifdef __clang__
 #define mix(bits, x, y, ...) __builtin_shufflevector(x, y, __VA_ARGS__)
 #else
 #define mix(bits, x, y, ...) __builtin_shuffle(x, y, (bits){__VA_ARGS__})
 #endif
 )";
-// GCC 12 picks the wrong lanes for some shuffles of eight doubles.
-constexpr const char* avx512_mix = R"(#define mix_vi32 "vpermt2ps %2, %1, %0"
-#define mix_vi64 "vpermt2pd %2, %1, %0"
-#define mix(bits, x, y, ...) ({ __auto_type v = x; __asm__(mix_##bits : "+v"(v) : "v"((bits){__VA_ARGS__}), "v"(y)); v; })
-)";
 
-int arity_of(const Statement& statement) { return statement.b != 0 ? 2 : 1; }
-const char* arguments_of(const Statement& statement) { return statement.b != 0 ? "(x, y)" : "(x)"; }
+int arity_of(const Statement& s) { return s.b != 0 ? 2 : 1; }
+// How x86 ends the name of an instruction on such lanes.
+const char* packed_suffix(const Statement& s) { return size_of(s.dtype) == 4 ? "ps" : "pd"; }
+
+const char* integer_suffix(const Statement& s) { return size_of(s.dtype) == 4 ? "d" : "q"; }
+
+// Sets m to a bit for each lane of x, with AVX2.
+std::string sign_bits(const Statement& mask) {
+  return concat("int m; __asm__(\"vmovmsk", packed_suffix(mask),
+                R"( %1, %0" : "=r"(m) : "x"(x)); )");
+}
+
+std::string parameters_of(const std::string& type, int arity) {
+  return joined(arity, [&](int i) { return type + " " + "xyz"[i]; });
+}
 
 std::string signature(const std::string& type, const std::string& name, int arity) {
-  return concat(type, " ", name, "(", type, " x", arity == 2 ? concat(", ", type, " y)") : ")");
+  return concat(type, " ", name, "(", parameters_of(type, arity), ")");
 }
 
 }  // namespace
@@ -70,133 +80,158 @@ std::string c_type(DType dtype) {
   return dtype == boolean ? "b8" : concat(is_floating(dtype) ? "f" : "i", 8 * size_of(dtype));
 }
 
-std::string Prelude::spelled(std::string text) const {
-  std::ranges::replace(text, '$', is_doubled_ ? 'w' : 'v');
-  return text;
-}
-
-std::string Prelude::for_lanes(const std::string& pattern, const char* separator) const {
+std::string joined(int count, FunctionRef<std::string(int)> text, const char* separator) {
   std::string all;
-  for (int lane = 0; lane < lanes(); ++lane) {
-    all += lane > 0 ? separator : "";
-    for (const char each : pattern)
-      all += each == '#' ? std::to_string(lane) : std::string(1, each);
-  }
+  for (int i = 0; i < count; ++i) all += (i > 0 ? separator : "") + text(i);
   return all;
 }
 
 Prelude::Prelude(const Target& target) : target_(target), text_(scalar_declarations) {
-  if (target.lanes == 1) return;
-  text_ += concat(
-      "#define as(type, x) __builtin_convertvector(x, type)\n"
-      "#define blend(type, bits, mask, x, y) ((type)(((bits)(x) & (mask)) | ((bits)(y) "
-      "& ~(mask))))\n",
-      target.lanes == 8 ? avx512_mix : portable_mix);
-  define_vectors();
+  // GCC writes the file's path beside each asm, and a quote in that would stop the assembler.
+  if (target.lanes > 1) text_ = concat("#line 2 \"jit.c\"\n", text_, vector_macros);
 }
 
-void Prelude::set_doubled(bool is_doubled) {
-  is_doubled_ = is_doubled;
-  if (is_doubled && defined_.insert("doubled vectors").second) define_vectors();
-}
-
-void Prelude::define_vectors() {
-  std::string text = concat("typedef b8 $b8 __attribute__((vector_size(", lanes(),
-                            "), aligned(1), may_alias));\n");
-  for (const DType dtype : {int32, int64, float32, float64}) {
-    const std::string scalar = c_type(dtype);
-    text += concat("typedef ", scalar, " $", scalar, " __attribute__((vector_size(",
-                   lanes() * size_of(dtype), "), aligned(4), may_alias));\n", "#define all_$",
-                   scalar, "(x) (($", scalar, "){", for_lanes("x"), "})\n");
-  }
-  text_ += spelled(concat(text, "#define $lanes(type) ((type){", for_lanes("#"), "})\n",
-                          "static inline int any_$lane(", vector_type(boolean), " x) { ",
-                          any_lane_body(), " }\n"));
-}
-
-std::string Prelude::any_lane_body() const {
-  if (target_.lanes == 8)
-    return concat(is_doubled_ ? "unsigned short m; __asm__(\"vpmovd2m"
-                              : "unsigned char m; __asm__(\"vpmovq2m",
-                  R"( %1, %0" : "=k"(m) : "v"(x)); return m != 0;)");
-  if (target_.lanes == 4 && target_.is_x86)
-    return R"(int m; __asm__("vmovmskps %1, %0" : "=r"(m) : "x"(x)); return m != 0;)";
-  return concat("return (", for_lanes("x[#]", " | "), ") != 0;");
-}
-
-std::string Prelude::rounded(const std::string& product) {
-  if (defined_.insert("_rounded").second) text_ += rounding_barrier;
-  return concat("_rounded(", product, ")");
-}
-
-std::string Prelude::scalar_helper(const Statement& statement) {
-  const std::string type = c_type(statement.dtype);
-  std::string name = helper_name(statement);
-  if (!defined_.insert(name).second) return name;
-  if (!is_integer(statement.dtype)) text_ += signature(type, name, arity_of(statement)) + ";\n";
-  else text_ += concat("static inline ", signature(type, name, 2), integer_helper_body(statement));
+std::string Prelude::type(DType dtype, int lanes) {
+  std::string name = c_type(dtype);
+  if (lanes == 1 || !is_new(name += "x" + std::to_string(lanes))) return name;
+  const std::string layout = concat(" __attribute__((vector_size(", lanes * size_of(dtype),
+                                    "), aligned(", dtype == boolean ? 1 : 4, "), may_alias));\n");
+  text_ += concat("typedef ", c_type(dtype), " ", name, layout, "#define all_", name, "(x) ((",
+                  name, "){", joined(lanes, [](int) { return "x"; }), "})\n");
+  if (is_integer(dtype))
+    text_ += concat("typedef unsigned ", dtype == int32 ? "int u" : "long long u", name, layout,
+                    "#define lanes_", name, " ((", name, "){",
+                    joined(lanes, [](int i) { return concat(i); }), "})\n");
   return name;
 }
 
-std::string Prelude::exponential_body(DType dtype, bool is_tanh) {
-  const bool has_table = dtype == float64 && target_.lanes == 8;
-  if (defined_.insert("exponential core of " + vector_type(dtype)).second)
-    text_ += spelled(dtype == float32 ? float_exponential_core
-                     : has_table      ? tabled_exponential_core
-                                      : exponential_core);
-  if (dtype == float32) return spelled(is_tanh ? float_tanh_body : float_exp_body);
-  if (has_table) return is_tanh ? tabled_tanh_body : tabled_exp_body;
-  return is_tanh ? tanh_body : exp_body;
+std::string Prelude::rounded(const std::string& product) {
+  if (is_new("_rounded")) text_ += rounding_barrier;
+  return concat("_rounded(", product, ")");
 }
 
-std::string Prelude::vector_body(const Statement& statement, const std::string& scalar) {
-  const std::string type = vector_type(statement.dtype),
-                    bits = vector_type(statement.dtype == float32 ? int32 : int64);
-  const std::int64_t bytes = lanes() * size_of(statement.dtype);
-  const std::string_view name =
-      statement.op == Op::function ? functions()[statement.number].name : "";
-  const bool is_whole_register = target_.is_x86 && bytes >= 16;
-  if (name == "fabs" || name == "copysign")
-    return concat("const ", bits, " sign = (", bits, ")-(", type, "){0}; return blend(", type, ", ",
-                  bits, ", sign, ", name == "fabs" ? concat("(", type, "){0}") : "y", ", x);");
-  if (name == "sqrt" && is_whole_register)
-    return concat("__asm__(\"", target_.lanes > 2 ? "v" : "",
-                  statement.dtype == float32 ? "sqrtps" : "sqrtpd",
-                  " %1, %0\" : \"=x\"(x) : \"x\"(x)); return x;");
-  if (name == "exp" || name == "tanh") return exponential_body(statement.dtype, name == "tanh");
-  if (statement.op == Op::shift_right)
-    return concat("typedef unsigned long long bits __attribute__((vector_size(", bytes,
-                  "))); return (", type, ")((bits)x >> (bits)y);");
-  if (statement.op == Op::mul_words && is_whole_register)
-    return target_.lanes > 2
+std::string Prelude::inline_helper(const std::string& result, const std::string& name,
+                                   const std::string& parameters, FunctionRef<std::string()> body) {
+  if (!is_new(name)) return name;
+  const std::string statements = body();  // which may define more
+  text_ += concat(always_inline, result, " ", name, "(", parameters, ") { ", statements, " }\n");
+  return name;
+}
+
+std::string Prelude::vector_function(const std::string& stem, const Statement& s, int arity,
+                                     FunctionRef<std::string()> body) {
+  const std::string vector = type(s.dtype, s.lanes);
+  return inline_helper(vector, concat(stem, "_", vector), parameters_of(vector, arity), body);
+}
+
+std::string Prelude::instruction(const char* stem, const Statement& s) {
+  return vector_function(stem, s, 2, [&] {
+    return concat("__asm__(\"", stem, packed_suffix(s),
+                  R"( %2, %1, %0" : "=v"(x) : "v"(x), "v"(y)); return x;)");
+  });
+}
+
+std::string Prelude::look_up_for(const Statement& s) {
+  return vector_function("looked_up", s, 3, [] {
+    return R"(__asm__("vpermi2pd %2, %1, %0" : "+v"(x) : "v"(y), "vm"(z)); return x;)";
+  });
+}
+
+std::string Prelude::shuffle_for(const Statement& s) {
+  const std::string bits = type(size_of(s.dtype) == 4 ? int32 : int64, s.lanes);
+  std::string name = "mix_" + bits;
+  if (!is_new(name)) return name;
+  // GCC 12 picks the wrong lanes for some shuffles of eight doubles.
+  text_ += concat(
+      "#define ", name, "(x, y, ...) ",
+      target_.lanes == 8 && fills_register(s)
+          ? concat("({ __auto_type v = x; __asm__(\"vpermt2", packed_suffix(s),
+                   R"( %2, %1, %0" : "+v"(v) : "v"(()", bits, "){__VA_ARGS__}), \"v\"(y)); v; })\n")
+          : concat("mix(", bits, ", x, y, __VA_ARGS__)\n"));
+  return name;
+}
+
+// GCC 12 would convert between bytes and wider lanes one at a time.
+std::string Prelude::mask_of_bytes(const Statement& mask) {
+  const std::string vector = type(mask.dtype, mask.lanes), bytes = type(boolean, mask.lanes);
+  return inline_helper(vector, "mask_" + vector, bytes + " x", [&] {
+    if (!has_avx_form(mask)) return concat("return -as(", vector, ", x);");
+    return concat(vector, " y; __asm__(\"vpmovzxb", integer_suffix(mask),
+                  R"( %1, %0" : "=v"(y) : "m"(x)); return -y;)");
+  });
+}
+
+std::string Prelude::bytes_of_mask(const Statement& mask) {
+  const std::string vector = type(mask.dtype, mask.lanes), bytes = type(boolean, mask.lanes);
+  return inline_helper(bytes, "bytes_" + vector, vector + " x", [&] {
+    if (!has_avx_form(mask) || mask.lanes < 4) return concat("return as(", bytes, ", -x);");
+    if (target_.lanes == 8)
+      return concat(bytes, " y; __asm__(\"vpmov", integer_suffix(mask),
+                    R"(b %1, %0" : "=m"(y) : "v"(-x)); return y;)");
+    // The product has a copy of the lanes' bits at every seventh place, so bit k is at place 8k.
+    return concat(sign_bits(mask), "return (", bytes, ")(", mask.lanes == 4 ? "i32" : "i64",
+                  ")(((m & 127) * 0x2040810204081LL | (m & 128LL) << 49) & 0x101010101010101);");
+  });
+}
+
+std::string Prelude::any_for(const Statement& mask) {
+  const std::string vector = type(mask.dtype, mask.lanes);
+  return inline_helper("int", "any_" + vector, vector + " x", [&] {
+    const auto lane = [](int i) { return concat("x[", i, "]"); };
+    if (!has_avx_form(mask)) return concat("return (", joined(mask.lanes, lane, " | "), ") != 0;");
+    if (target_.lanes < 8) return sign_bits(mask) + "return m != 0;";
+    return concat("unsigned short m; __asm__(\"vpmov", integer_suffix(mask),
+                  R"(2m %1, %0" : "=k"(m) : "v"(x)); return m != 0;)");
+  });
+}
+
+std::string Prelude::scalar_helper(const Statement& s) {
+  const std::string scalar = c_type(s.dtype);
+  std::string name = helper_name(s);
+  if (!is_new(name)) return name;
+  if (!is_integer(s.dtype)) text_ += signature(scalar, name, arity_of(s)) + ";\n";
+  else text_ += concat("static inline ", signature(scalar, name, 2), integer_helper_body(s));
+  return name;
+}
+
+std::string Prelude::vector_body(const Statement& s) {
+  const std::string vector = type(s.dtype, s.lanes);
+  const std::string_view name = s.op == Op::function ? functions()[s.number].name : "";
+  if (name == "fabs" || name == "copysign") {
+    const std::string bits = type(s.dtype == float32 ? int32 : int64, s.lanes);
+    return concat("const ", bits, " sign = (", bits, ")-(", vector, "){0}; return blend(", vector,
+                  ", ", bits, ", sign, ", name == "fabs" ? concat("(", vector, "){0}") : "y",
+                  ", x);");
+  }
+  if (name == "sqrt" && fills_register(s))
+    return concat("__asm__(\"", has_avx_form(s) ? "vsqrt" : "sqrt", packed_suffix(s),
+                  R"( %1, %0" : "=x"(x) : "x"(x)); return x;)");
+  if (s.op == Op::mul_words && fills_register(s))
+    return has_avx_form(s)
                ? R"(__asm__("vpmuludq %2, %1, %0" : "=v"(x) : "v"(x), "v"(y)); return x;)"
                : R"(__asm__("pmuludq %1, %0" : "+x"(x) : "x"(y)); return x;)";
-  if (name.empty() || functions()[statement.number].is_exact || !is_whole_register ||
-      !target_.has_libmvec)
-    return concat("return (", type, "){",
-                  for_lanes(scalar + (statement.b != 0 ? "(x[#], y[#])" : "(x[#])")), "};");
+  if (name.empty() || functions()[s.number].is_exact || !fills_register(s) ||
+      !target_.has_libmvec) {
+    const auto lane = [&](int i) {
+      return concat(scalar_helper(s), "(x[", i, s.b != 0 ? concat("], y[", i) : "", "])");
+    };
+    return concat("return (", vector, "){", joined(s.lanes, lane), "};");
+  }
 
   // The x86 vector ABI spells the register and the lane count into each name.
-  const std::string vector = concat("_ZGV",
-                                    bytes == 64   ? "e"
-                                    : bytes == 32 ? "d"
-                                                  : "b",
-                                    "N", lanes(), statement.b != 0 ? "vv_" : "v_", scalar);
-  text_ += signature(type, vector, arity_of(statement)) + " __attribute__((const));\n";
-  return concat("return ", vector, arguments_of(statement), ";");
+  const std::int64_t bytes = s.lanes * size_of(s.dtype);
+  const std::string mangled = concat("_ZGV",
+                                     bytes == 64   ? "e"
+                                     : bytes == 32 ? "d"
+                                                   : "b",
+                                     "N", int{s.lanes}, s.b != 0 ? "vv_" : "v_", helper_name(s));
+  text_ += signature(vector, mangled, arity_of(s)) + " __attribute__((const));\n";
+  return concat("return ", mangled, s.b != 0 ? "(x, y);" : "(x);");
 }
 
-std::string Prelude::helper_for(const Statement& statement, bool is_vector) {
-  std::string name = scalar_helper(statement);
-  if (!is_vector) return name;
-  std::string vector = spelled("$_" + name);
-  if (defined_.insert(vector).second) {
-    const std::string body = vector_body(statement, name);
-    text_ += concat("static inline __attribute__((always_inline)) ",
-                    signature(vector_type(statement.dtype), vector, arity_of(statement)), " { ",
-                    body, " }\n");
-  }
-  return vector;
+std::string Prelude::helper_for(const Statement& s) {
+  if (s.lanes == 1) return scalar_helper(s);
+  return vector_function(helper_name(s), s, arity_of(s), [&] { return vector_body(s); });
 }
 
 }  // namespace lamina::detail::codegen

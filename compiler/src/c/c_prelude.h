@@ -2,6 +2,8 @@
 // compile than most programs do.
 #pragma once
 
+#include <lamina/detail/function_ref.h>
+
 #include <set>
 
 #include "codegen/target.h"
@@ -12,43 +14,53 @@ namespace lamina::detail::codegen {
 // Such as "f64".
 std::string c_type(DType dtype);
 
-// Collects the helper functions that the code names.
+inline constexpr const char* always_inline = "static inline __attribute__((always_inline)) ";
+
+// The texts for 0, 1, and so on.
+std::string joined(int count, FunctionRef<std::string(int)> text, const char* separator = ", ");
+
+// Collects the types and helper functions that the code names. Each call defines one, if it is new,
+// and returns its name.
 class Prelude {
  public:
   explicit Prelude(const Target& target);
 
-  // Note [lanes]. A vector has as many lanes as a register has doubles. In a kernel that computes
-  // on 32-bit numbers it has twice as many. What follows is for the kind that was last set.
-  void set_doubled(bool is_doubled);
-  bool is_doubled() const { return is_doubled_; }
-  int lanes() const { return target_.lanes * (is_doubled_ ? 2 : 1); }
-  // Booleans are held as these integers, with all bits set for true.
-  DType mask_dtype() const { return is_doubled_ ? int32 : int64; }
-  // The text with "v", or if doubled "w", for each '$'. So "$f32" is the type of a vector.
-  std::string spelled(std::string text) const;
-  std::string vector_type(DType dtype) const {
-    return spelled("$" + c_type(dtype == boolean ? mask_dtype() : dtype));
-  }
+  // Such as "f32x8". It comes with the macros `all_f32x8(x)` and `lanes_f32x8`, and for integers
+  // with an unsigned type, as in "ui32x8".
+  std::string type(DType dtype, int lanes);
+  // See calls_helper.
+  std::string helper_for(const Statement& s);
+  // A macro of two vectors and the picks.
+  std::string shuffle_for(const Statement& s);
+  // A function of the positions and the table's halves.
+  std::string look_up_for(const Statement& s);
+  std::string mask_of_bytes(const Statement& mask);
+  std::string bytes_of_mask(const Statement& mask);
+  std::string any_for(const Statement& mask);
 
-  // The name of the helper for a function, an integer division or a remainder.
-  std::string helper_for(const Statement& statement, bool is_vector);
+  bool has_avx_form(const Statement& s) const { return target_.lanes > 2 && fills_register(s); }
+  // A function of two such vectors, for an instruction that ends in "ps" or "pd".
+  std::string instruction(const char* stem, const Statement& s);
+
   // The product as an expression that is never fused. See Note [ties].
   std::string rounded(const std::string& product);
-  // `pattern` for each lane, with its number in place of '#', joined by `separator`.
-  std::string for_lanes(const std::string& pattern, const char* separator = ", ") const;
   const std::string& text() const { return text_; }
 
  private:
-  void define_vectors();
-  std::string any_lane_body() const;
-  std::string exponential_body(DType dtype, bool is_tanh);
-  std::string scalar_helper(const Statement& statement);
-  std::string vector_body(const Statement& statement, const std::string& scalar);
+  bool fills_register(const Statement& s) const {
+    return target_.is_x86 && s.lanes * size_of(s.dtype) >= 16;
+  }
+  bool is_new(const std::string& name) { return defined_.insert(name).second; }
+  std::string inline_helper(const std::string& result, const std::string& name,
+                            const std::string& parameters, FunctionRef<std::string()> body);
+  std::string vector_function(const std::string& stem, const Statement& s, int arity,
+                              FunctionRef<std::string()> body);
+  std::string scalar_helper(const Statement& s);
+  std::string vector_body(const Statement& s);
 
   const Target& target_;
   std::set<std::string> defined_;
   std::string text_;
-  bool is_doubled_ = false;
 };
 
 }  // namespace lamina::detail::codegen

@@ -1,9 +1,13 @@
-// Statements and expressions.
+// Statements.
 #include "c/c_printer.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "c/c_writer.h"
+#include "c/ties.h"
+#include "loop_ir/verifier.h"
+#include "vectors/vectorise.h"
 
 namespace lamina::detail::codegen {
 namespace {
@@ -33,155 +37,34 @@ bool is_list_of_calls(const Module& module) {
          std::ranges::all_of(entry, is_brief);
 }
 
+// See Note [ties].
+Module with_ties_marked(Module module) {
+  const std::vector<bool> is_tied = tied_products(module);
+  for (Reg reg = 0; reg < is_tied.size(); ++reg)
+    if (is_tied[reg]) module.statements[reg].number = 1;
+  return module;
+}
+
 }  // namespace
 
-std::string CWriter::print(bool exports_entry) {
-  print_block(0);
-  return concat(prelude_.text(), kernels_, "\n",
-                !exports_entry              ? "static "
-                : is_list_of_calls(module_) ? unoptimised
-                                            : "",
-                "int ", entry_name, "(runtime *host, void *const *pointers, const i64 *sizes) {\n",
-                text_, "  return 0;\n}\n");
-}
-
-std::int64_t CWriter::step_of(const Statement& s) const {
-  if (s.op == Op::variable) return s.number != 0 && lanes_ > 1 && !in_edges_ ? irregular : 0;
-  if (s.op == Op::total || in_edges_ || (!varies(s.a) && !varies(s.b) && !varies(s.c))) return 0;
-  if (s.dtype != int64 || is_vector(s.a) || is_vector(s.b)) return irregular;
-  switch (s.op) {
-    case Op::add: return steps_[s.a] + steps_[s.b];
-    case Op::sub: return steps_[s.a] - steps_[s.b];
-    case Op::neg: return -steps_[s.a];
-    case Op::mul:
-      return module_[s.b].op == Op::constant ? steps_[s.a] * module_[s.b].number : irregular;
-    default: return irregular;
-  }
-}
-
-std::string CWriter::loaded_vector(const Statement& s) const {
-  if (steps_[s.b] == 1)
-    return s.dtype == boolean ? "-" + as(boolean, whole_vector(s)) : whole_vector(s);
-  return concat(s.dtype == boolean ? "-(" : "(", vector_type(s.dtype), "){",
-                prelude_.for_lanes(element(s, lane(s.b))), "}");
-}
-
-// Where masks have lanes of 64 bits, comparing again is much quicker than widening a 32-bit
-// comparison and narrowing it back.
-std::string CWriter::narrow_mask(Reg condition, int depth) const {
-  const Statement& s = module_[condition];
-  if (is_vector(condition) && depth > 0) {
-    if (s.op == Op::invert) return "~" + narrow_mask(s.a, depth - 1);
-    if (s.op == Op::both || s.op == Op::either)
-      return concat("(", narrow_mask(s.a, depth - 1), token_of(s.op), narrow_mask(s.b, depth - 1),
-                    ")");
-    if (s.op >= Op::eq && s.op <= Op::le && size_of(module_[s.a].dtype) == 4)
-      return concat("(", vector(s.a), token_of(s.op), vector(s.b), ")");
-  }
-  return as(int32, vector(condition));
-}
-
-std::string CWriter::expression(const Statement& s, bool wide) {
-  const auto in = [&](Reg reg) { return wide ? vector(reg) : name(reg); };
-  const DType operands = module_[s.a].dtype;
-  if (calls_helper(s))
-    return concat(prelude_.helper_for(s, wide), "(", in(s.a), s.b != 0 ? ", " + in(s.b) : "", ")");
-  if (!wide && s.op >= Op::address && s.op < Op::load) return scalar_expression(module_, s);
+std::string CWriter::expression(const Statement& s) {
   switch (s.op) {
     case Op::pointer: return concat("(char *)pointers[", s.number, "]");
     case Op::size: return concat("sizes[", s.number, "]");
-    case Op::neg: return "-" + in(s.a);
-    case Op::invert: return "~" + in(s.a);
-    case Op::select:
-      if (!varies(s.a)) return concat(name(s.a), " ? ", in(s.b), " : ", in(s.c));
-      return blended(s.dtype, size_of(s.dtype) == 4 ? narrow_mask(s.a) : in(s.a), in(s.b), in(s.c));
-    case Op::convert: return as(s.dtype, in(s.a));
-    case Op::load: return wide ? loaded_vector(s) : element(s, name(s.b));
-    case Op::variable: return wide && prelude_.is_doubled() && s.dtype == float64 ? "{0}" : in(s.a);
-    // The edges use an accumulator's first lane.
-    case Op::read:
-      if (wide && is_paired_sum(s.a)) return "all_wf64(-0.0)";  // the assignment adds to it
-      return wide || !is_vector(s.a) ? in(s.a)
-                                     : concat(s.dtype == boolean ? "-" : "", name(s.a), "[0]");
+    case Op::run_begin: return "begin";
+    case Op::run_end: return "end";
+    case Op::argument: return "x";
+    case Op::variable:
+    case Op::read: return name(s.a);
+    case Op::load: return module_[s.b].lanes > 1 ? vector_expression(s) : accessed(s);
     case Op::resize:
       return concat("(char *)host->resize(host, ", s.a != 0 ? name(s.a) : "0", ", ", name(s.b),
                     ")");
     default: break;
   }
-  std::string plain = concat(in(s.a), token_of(s.op), in(s.b));
-  return s.dtype == boolean && operands != boolean ? as(boolean, plain) : plain;
-}
-
-// The lanes are combined pairwise.
-void CWriter::print_total(Reg reg, const Statement& s) {
-  if (!is_vector(s.a)) return line(type(reg), " ", name(reg), " = ", name(s.a), ";");
-  const auto combine = static_cast<Combine>(s.number);
-  const std::string x = name(s.a), y = name(reg) + "s";
-  if (s.dtype == boolean)
-    return line("b8 ", name(reg), " = ",
-                combine == Combine::sum || combine == Combine::maximum ? any_lane(x)
-                                                                       : "!" + any_lane("~" + x),
-                ";");
-  line(type(s.a), " ", y, ";");
-  const int lanes = is_paired_sum(s.a) ? lanes_ / 2 : lanes_;
-  for (int distance = lanes / 2; distance > 0; distance /= 2) {
-    std::string order;
-    for (int i = 0; i < lanes; ++i) order += concat(i > 0 ? ", " : "", x, "[", i ^ distance, "]");
-    line(y, " = (", type(s.a), "){", order, "};");
-    if (combine <= Combine::product) line(x, combine == Combine::sum ? " += " : " *= ", y, ";");
-    else
-      line(x, " = ",
-           blended(s.dtype,
-                   concat("(", x, combine == Combine::maximum ? " > " : " < ", y, ") | (", x,
-                          " != ", x, ")"),
-                   x, y),
-           ";");
-  }
-  line(type(reg), " ", name(reg), " = ", x, "[0];");
-}
-
-void CWriter::print_assignment(const Statement& s) {
-  const Statement& variable = module_[s.a];
-  if (!is_vector(s.a)) return line(name(s.a), " = ", name(s.b), ";");
-  if (in_edges_)
-    return line(name(s.a), "[0] = ", variable.dtype == boolean ? "-(int)" : "", name(s.b), ";");
-  std::string value = vector(s.b);
-  if (repeats_lanes_ && variable.number == static_cast<int>(Lanes::shares))
-    value = blended(variable.dtype, "unrepeated_lanes", value,
-                    is_paired_sum(s.a) ? "(wf64){0}" : name(s.a));
-  if (!is_paired_sum(s.a)) return line(name(s.a), " = ", value, ";");
-  line("{ const union { wf64 whole; vf64 halves[2]; } terms = {", value, "}; ", name(s.a),
-       " += terms.halves[0] + terms.halves[1]; }");
-}
-
-void CWriter::print_store(const Statement& s) {
-  const char* sign = s.op == Op::store ? " = " : s.dtype == boolean ? " |= " : " += ";
-  const bool skips = repeats_lanes_ && (s.op == Op::store_add || s.number == 1);
-  if (!in_vector_loop_) return line(element(s, name(s.b)), sign, name(s.c), ";");
-  if (steps_[s.b] != 1)
-    return line(prelude_.for_lanes(
-        concat(skips ? "if (# >= repeated) " : "", element(s, lane(s.b)), sign, lane(s.c), ";"),
-        " "));
-  // Along a row, no two lanes share an element.
-  std::string value = vector(s.c);
-  if (s.op == Op::store_add)
-    value = concat("(", loaded_vector(s), s.dtype == boolean ? " | " : " + ", value, ")");
-  if (skips) value = blended(s.dtype, "unrepeated_lanes", value, loaded_vector(s));
-  line(whole_vector(s), " = ",
-       s.dtype == boolean ? concat(prelude_.spelled("as($b8, -"), value, ")") : value, ";");
-}
-
-void CWriter::print_check(const Statement& s) {
-  const auto checked = [&](const std::string& index) {
-    return concat("if (", index, " < ", name(s.b), " || ", index, " >= ", name(s.c),
-                  ") return host->bad_index(host, ", s.number, ", ", index, ", ", name(s.c), ");");
-  };
-  if (!varies(s.a)) return line(checked(name(s.a)));
-  line("if (__builtin_expect(any_vlane((", vector(s.a), " < ", name(s.b), ") | (", vector(s.a),
-       " >= ", name(s.c), ")), 0)) {");
-  line("  const vi64 all = ", vector(s.a), ";");
-  line("  for (int i = 0; i < ", lanes_, "; ++i) ", checked("all[i]"));
-  line("}");
+  if (s.lanes > 1 || s.op == Op::any) return vector_expression(s);
+  if (calls_helper(s)) prelude_.helper_for(s);
+  return scalar_expression(s, [&](Reg reg) { return name(reg); });
 }
 
 void CWriter::print_library(const Statement& s) {
@@ -193,39 +76,78 @@ void CWriter::print_library(const Statement& s) {
 }
 
 void CWriter::print_statement(Reg reg, const Statement& s) {
+  if (is_spelled_in_place(s.op)) return;
   switch (s.op) {
-    case Op::total: return print_total(reg, s);
-    case Op::assign: return print_assignment(s);
-    case Op::store:
-    case Op::store_add: return print_store(s);
-    case Op::prefetch:
-      return target_.lanes > 1 ? line("__builtin_prefetch(&", element(s, name(s.b)), ");") : void();
-    case Op::check_index: return print_check(s);
+    case Op::assign: return line(name(s.a), " = ", name(s.b), ";");
+    case Op::store: return line(accessed(s), " = ", name(s.c), ";");
+    case Op::store_add:
+      return line(accessed(s), s.dtype == boolean ? " |= " : " += ", name(s.c), ";");
+    case Op::prefetch: return line("__builtin_prefetch(&", accessed(s), ");");
+    case Op::check_index:
+      return line("if (", name(s.a), " < ", name(s.b), " || ", name(s.a), " >= ", name(s.c),
+                  ") return host->bad_index(host, ", s.number, ", ", name(s.a), ", ", name(s.c),
+                  ");");
     case Op::library: return print_library(s);
+    case Op::result: return line("return ", name(s.a), ";");
     case Op::loop:
-    case Op::vector_loop: return print_loop(reg, s);
+      line("for (i64 ", name(reg), " = ", name(s.b), "; ", name(reg), " < ", name(s.a), "; ",
+           name(reg), s.c != 0 ? " += " + name(s.c) : "++", ") {");
+      return print_nested(s.number);
     case Op::repeat: line("for (;;) {"); return print_nested(s.number);
     case Op::leave_unless: return line("if (!", name(s.a), ") break;");
     case Op::branch:
-      line("if (", name(s.a), ") {");
+      line("if (", s.b != 0 ? concat("__builtin_expect(", name(s.a), ", 0)") : name(s.a), ") {");
       print_nested(s.number);
+      if (module_.blocks[s.number + 1].empty()) return;
       line("else {");
       return print_nested(s.number + 1);
     case Op::kernel: return print_kernel(reg, s);
     default: break;
   }
-  steps_[reg] = step_of(s);
-  const std::string value = expression(s, is_vector(reg));
-  line(type(reg), " ", name(reg), " = ", is_tied_[reg] ? prelude_.rounded(value) : value, ";");
+  const std::string value = expression(s);
+  line(type(s), " ", name(reg), " = ",
+       s.op == Op::mul && s.number == 1 ? prelude_.rounded(value) : value, ";");
   if (s.op == Op::resize) line("if (!", name(reg), " && ", name(s.b), " != 0) return 1;");
 }
 
-void CWriter::print_block(std::int64_t block) {
+void CWriter::print_nested(std::int64_t block) {
+  ++depth_;
   for (const Reg reg : module_.blocks[block]) print_statement(reg, module_[reg]);
+  --depth_;
+  line("}");
+}
+
+// Of a function of its own, without the braces.
+std::string CWriter::body_of(std::int64_t block) {
+  std::string outer = std::exchange(text_, "");
+  const int outer_depth = std::exchange(depth_, 1);
+  for (const Reg reg : module_.blocks[block]) print_statement(reg, module_[reg]);
+  depth_ = outer_depth;
+  return std::exchange(text_, std::move(outer));
+}
+
+std::string CWriter::routine_text(const Routine& routine) {
+  const std::string vector = type(module_[module_.blocks[routine.block][0]]);
+  return concat("\n", always_inline, vector, " ", routine.name, "(", vector, " x) {\n",
+                body_of(routine.block), "}\n");
+}
+
+std::string CWriter::print(const char* qualifiers) {
+  std::string routines;
+  for (const Routine& routine : module_.routines) routines += routine_text(routine);
+  const std::string entry = body_of(0);
+  return concat(prelude_.text(), routines, kernels_, "\n", qualifiers, "int ", entry_name,
+                "(runtime *host, void *const *pointers, const i64 *sizes) {\n", entry,
+                "  return 0;\n}\n");
 }
 
 std::string print_c(const Module& module, const Target& target, bool exports_entry) {
-  return CWriter(module, target).print(exports_entry);
+  const Module vectors = vectorise(with_ties_marked(module), target);
+  verify(vectors);
+  return CWriter(vectors, target)
+      .print(!exports_entry             ? "static "
+             : is_list_of_calls(module) ? unoptimised
+                                        : "");
 }
 
 }  // namespace lamina::detail::codegen

@@ -7,7 +7,6 @@
 #include "support/messages.h"
 
 namespace lamina::detail::codegen {
-namespace {
 
 // Exact, and to_chars ignores the locale.
 std::string c_literal(DType dtype, std::int64_t bits) {
@@ -24,8 +23,6 @@ std::string c_literal(DType dtype, std::int64_t bits) {
   const std::string magnitude = concat("0x", hex, dtype == float32 ? "f" : "");
   return std::signbit(value) ? concat("(-", magnitude, ")") : magnitude;
 }
-
-}  // namespace
 
 std::string name_of(const Module& module, Reg reg) {
   const Statement& s = module[reg];
@@ -62,14 +59,18 @@ std::string integer_helper_body(const Statement& s) {
 }
 
 std::string scalar_expression(const Module& module, const Statement& s) {
-  const std::string a = name_of(module, s.a), b = name_of(module, s.b);
+  return scalar_expression(s, [&](Reg reg) { return name_of(module, reg); });
+}
+
+std::string scalar_expression(const Statement& s, FunctionRef<std::string(Reg)> name) {
+  const std::string a = name(s.a), b = name(s.b);
   if (calls_helper(s)) return concat(helper_name(s), "(", a, s.b != 0 ? ", " + b : "", ")");
   switch (s.op) {
     case Op::address:
     case Op::buffer: return concat(a, " + ", b);
     case Op::neg: return "-" + a;
     case Op::invert: return "!" + a;
-    case Op::select: return concat(a, " ? ", b, " : ", name_of(module, s.c));
+    case Op::select: return concat(a, " ? ", b, " : ", name(s.c));
     case Op::convert: return concat("(", c_type(s.dtype), ")", a);
     default: return concat(a, token_of(s.op), b);
   }

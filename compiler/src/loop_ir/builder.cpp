@@ -121,7 +121,6 @@ Reg Builder::simplified(Op op, Reg a, Reg b) {
 }
 
 Reg Builder::binary(Op op, Reg a, Reg b) {
-  const bool compares = op >= Op::eq && op <= Op::le;
   const bool commutes = op == Op::add || op == Op::mul || op == Op::eq || op == Op::ne ||
                         op == Op::both || op == Op::either;
   const auto is_constant = [&](Reg reg) { return module_[reg].op == Op::constant; };
@@ -131,10 +130,10 @@ Reg Builder::binary(Op op, Reg a, Reg b) {
     if (const Reg simpler = module_[a].c != 0 || module_[b].c != 0 ? simplified(op, a, b) : 0)
       return simpler;
     return integer(apply(op, type, module_[a].number, module_[b].number),
-                   compares ? boolean : type);
+                   compares(op) ? boolean : type);
   }
   if (const Reg simpler = simplified(op, a, b)) return simpler;
-  return pure({.op = op, .dtype = compares ? boolean : type, .a = a, .b = b});
+  return pure({.op = op, .dtype = compares(op) ? boolean : type, .a = a, .b = b});
 }
 
 Reg Builder::structural(Reg a) {

@@ -1,9 +1,7 @@
-// The elementwise table's formulas as statements, parsed from the same text that the kernels
-// compile.
+// The elementwise table's formulas as statements, from the text that the kernels compile.
 #pragma once
 
 #include <span>
-#include <string_view>
 
 #include "loop_ir/builder.h"
 #include "primitives/primitive.h"
@@ -12,7 +10,6 @@ namespace lamina::detail::codegen {
 
 // Whether the primitive has a formula that the IR can express for operands of that dtype.
 bool has_statements(Primitive primitive, DType dtype);
-bool has_statements(std::string_view formula, DType dtype);
 Reg emit_formula(Builder& builder, Primitive primitive, std::span<const Reg> operands);
 
 // The maximum and minimum pass NaN on.

@@ -13,16 +13,21 @@ const std::vector<Function>& functions() {
 #define LAMINA_BINARY(name, is_exact)                                       \
   {#name, 2, is_exact, [](double x, double y) { return math::name(x, y); }, \
    [](float x, float y) { return math::name(x, y); }},
+#define LAMINA_EXACT_UNARY(name) LAMINA_UNARY(name, true)
 #define LAMINA_ROUNDED_UNARY(name) LAMINA_UNARY(name, false)
 #define LAMINA_ROUNDED_BINARY(name) LAMINA_BINARY(name, false)
   // clang-format off
   static const auto& all = *new std::vector<Function>{
       LAMINA_UNARY_LIBM(LAMINA_ROUNDED_UNARY) LAMINA_BINARY_LIBM(LAMINA_ROUNDED_BINARY)
-      LAMINA_UNARY(sqrt, true) LAMINA_UNARY(fabs, true) LAMINA_UNARY(floor, true)
-      LAMINA_UNARY(ceil, true) LAMINA_UNARY(trunc, true) LAMINA_UNARY(nearbyint, true)
-      LAMINA_BINARY(copysign, true)};
+      LAMINA_EXACT_UNARY_LIBM(LAMINA_EXACT_UNARY) LAMINA_BINARY(copysign, true)};
   // clang-format on
+#undef LAMINA_UNARY
+#undef LAMINA_BINARY
   return all;
+}
+
+std::int64_t function_named(std::string_view name) {
+  return std::ranges::find(functions(), name, &Function::name) - functions().begin();
 }
 
 // A variable's assignments count only once something reads it.

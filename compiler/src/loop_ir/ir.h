@@ -1,8 +1,11 @@
-// The loop IR: scalar statements in nested blocks, each defining at most one register. It says
-// nothing of vectors: a printer may run a loop that is marked for it on several lanes at once.
+// The loop IR: statements in nested blocks, each defining at most one register. Lowering writes
+// scalar statements, and marks the loops that may run on several lanes at once. For C, they are
+// then rewritten. See Note [vector form].
 #pragma once
 
 #include <bit>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "codegen/entry_point.h"
@@ -30,10 +33,10 @@ enum class Op : std::uint8_t {
   neg,
   div,
   mod,  // for integers as in C, but they never trap; mod is fmod for the rest
-  // On int64, as unsigned bits.
+  // On int64, as unsigned bits. Vectors of int32 take the first three too.
   bits_and,
   bits_xor,
-  shift_right,  // by less than 64
+  shift_right,  // by less than the width
   mul_words,    // the low 32 bits of each
   eq,
   ne,
@@ -45,7 +48,24 @@ enum class Op : std::uint8_t {
   select,
   convert,   // between numbers that fit
   function,  // Function `number`
-  load,      // element b at pointer a; `number` tells apart loads that a write may separate
+  // Only the vector form has these, up to `load`.
+  shift_left,
+  reinterpret,      // the same bits
+  scale,            // a times 2 to the power of floor(b)
+  look_up,          // in tables[number], by the low four bits of a
+  call,             // routines[number]
+  argument,         // of the routine that it begins
+  splat,            // scalar a in each lane
+  ramp,             // scalar a, plus `number` times the lane's number
+  lane,             // lane b of a
+  with_first_lane,  // a, with scalar b in its first lane
+  shuffle,          // the lanes tables[number] of a, counting on into b
+  widen,            // half `number` of the lanes of a, converted to 64 bits
+  narrow,           // the lanes of a and then b, converted to 32 bits
+  any,              // whether mask a has a lane that is true
+  run_begin,        // the iterations of a shared kernel's outermost loop that this call is to run
+  run_end,
+  load,  // element b at pointer a; `number` tells apart loads that a write may separate
   // These have a place in the order.
   variable,     // starts as a. `number` is its Lanes
   read,         // of variable a
@@ -57,6 +77,7 @@ enum class Op : std::uint8_t {
   check_index,  // fails unless b <= a < c; `number` names the check
   resize,       // new memory of b bytes, with what pointer a held; it frees a, and 0 bytes is null
   library,      // the host's call `number`, on lists[number]
+  result,       // a is that of the routine that it ends
   // These hold blocks[number].
   loop,         // its register goes from 0 to below a
   vector_loop,  // the same, and its iterations are independent but for accumulators and store_add.
@@ -69,6 +90,7 @@ enum class Op : std::uint8_t {
 };
 
 constexpr bool is_pure(Op op) { return op <= Op::load; }
+constexpr bool compares(Op op) { return op >= Op::eq && op <= Op::le; }
 constexpr bool holds_block(Op op) { return op >= Op::loop && op != Op::leave_unless; }
 
 // What a variable holds in a vector loop.
@@ -84,6 +106,7 @@ struct Statement {
   Op op;
   DType dtype = int64;
   bool is_pointer = false;
+  std::uint8_t lanes = 1;
   Reg a = 0, b = 0, c = 0;
   std::int64_t number = 0;
 
@@ -111,11 +134,37 @@ struct Shifted {
   std::int64_t shift;
 };
 
+// Note [vector form]. In it a statement has `lanes`, and a vector fits one register. There is no
+// `vector_loop` or `total`, and these statements say more:
+//
+// - A comparison gives a *mask*: integers as wide as its operands, with all bits set for true.
+//   `both`, `either`, `invert` and `select` take masks. A vector of booleans is bytes, as in
+//   memory, and converts to and from a mask.
+// - A `load` or `store` of a vector moves the neighbours from element b on. If b is a vector, a
+//   load gathers.
+// - A `loop` goes from b, if it has one, in steps of c.
+// - A `branch` with b is seldom taken.
+// - A `kernel` that threads share has the count of its outermost loop in c.
+// - A `mul` with `number` 1 is never fused with an addition.
+constexpr bool is_of_vector_form(Op op) {
+  return (op >= Op::shift_left && op < Op::load) || op == Op::result;
+}
+
+// A function from one vector to another.
+struct Routine {
+  std::string name;
+  std::uint32_t block;
+};
+
 struct Module {
   std::vector<Statement> statements{Statement{Op::constant}};
   // The first is the whole. Constants are in none.
   std::vector<Block> blocks{Block()};
   std::vector<std::vector<Reg>> lists;
+
+  bool is_vector_form = false;
+  std::vector<std::vector<std::int64_t>> tables;  // as a constant's `number`
+  std::vector<Routine> routines;
 
   const Statement& operator[](Reg reg) const { return statements[reg]; }
   Shifted as_shifted(Reg reg) const {
@@ -129,13 +178,14 @@ struct Module {
 
 // A function of libm's.
 struct Function {
-  const char* name;
+  std::string_view name;
   int arity;
   bool is_exact;  // the rest are approximated, and have vector forms in libmvec
   double (*on_doubles)(double, double);
   float (*on_floats)(float, float);
 };
 const std::vector<Function>& functions();
+std::int64_t function_named(std::string_view name);
 
 void remove_dead_code(Module& module);
 

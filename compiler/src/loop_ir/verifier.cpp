@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "loop_ir/printer.h"
+#include "loop_ir/vector_types.h"
 #include "support/messages.h"
 
 namespace lamina::detail::codegen {
@@ -37,7 +38,7 @@ class Verifier {
       places_[reg] = place;
       for (const Reg operand : {s.a, s.b, s.c}) check_scope(operand);
       check_types(s);
-      check_place(s, place);
+      if (!module_.is_vector_form) check_place(s, place);
       is_in_scope_[reg] = s.op <= Op::total || s.op == Op::resize || s.op == Op::loop ||
                           s.op == Op::vector_loop || (s.op == Op::kernel && s.b != 0);
       if (!holds_block(s.op)) continue;
@@ -45,7 +46,7 @@ class Verifier {
         check_block(s.number + i, {reg, s.op == Op::kernel ? reg : place.kernel,
                                    s.op == Op::vector_loop ? reg : place.vector_loop});
       is_in_scope_[reg] = false;
-      if (s.op == Op::kernel) check_nest(reg);
+      if (s.op == Op::kernel && !module_.is_vector_form) check_nest(reg);
     }
     for (const Reg reg : module_.blocks[block]) is_in_scope_[reg] = false;
   }
@@ -63,7 +64,8 @@ class Verifier {
   bool is_value(Reg reg) const { return reg != 0 && module_[reg].op != Op::variable; }
   bool is_pointer(Reg reg) const { return is_value(reg) && module_[reg].is_pointer; }
   bool is(DType dtype, Reg reg) const {
-    return is_value(reg) && !module_[reg].is_pointer && module_[reg].dtype == dtype;
+    const Statement& s = module_[reg];
+    return is_value(reg) && !s.is_pointer && s.dtype == dtype && s.lanes == 1;
   }
   bool is_like(const Statement& s, Reg reg) const {
     return s.is_pointer ? is_pointer(reg) : is(s.dtype, reg);
@@ -83,7 +85,7 @@ class Verifier {
       case Op::size: return own == int64 && s.number >= 0;
       case Op::address: return s.is_pointer && is_pointer(s.a) && is(int64, s.b);
       case Op::buffer:
-        return s.is_pointer && first.op == Op::pointer && is_fixed_count(s.b) && s.number >= 0;
+        return s.is_pointer && is_pointer(s.a) && is_fixed_count(s.b) && s.number >= 0;
       case Op::add:
       case Op::sub:
       case Op::mul:
@@ -121,19 +123,24 @@ class Verifier {
       case Op::store_add: return is_pointer(s.a) && is(int64, s.b) && is(own, s.c);
       case Op::check_index: return is(int64, s.a) && is(int64, s.b) && is(int64, s.c);
       case Op::resize: return s.is_pointer && (s.a == 0 || is_pointer(s.a)) && is(int64, s.b);
-      case Op::loop: return is(int64, s.a);
+      case Op::loop:
+        return is(int64, s.a) && (s.b == 0 || is(int64, s.b)) && (s.c == 0 || is_fixed_count(s.c));
       case Op::vector_loop:
         return is(int64, s.a) && (s.b == 0 || (is_fixed_count(s.b) && is_fixed_count(s.c)));
       case Op::leave_unless:
       case Op::branch: return is(boolean, s.a);
       case Op::kernel: return (s.a == 0 || is(int64, s.a)) && (s.b == 0 || s.b == s.a);
+      default: return false;
     }
-    return false;
   }
 
   void check_types(const Statement& s) const {
     require(is_native(s.dtype), "has a dtype that statements cannot compute in");
-    require(has_right_operands(s), "has operands of the wrong types");
+    require(module_.is_vector_form ? s.op != Op::vector_loop && s.op != Op::total : s.lanes == 1,
+            "belongs to the other form");
+    const bool is_on_vectors = module_.is_vector_form && involves_vectors(module_, s);
+    require(is_on_vectors ? has_right_vector_operands(module_, s) : has_right_operands(s),
+            "has operands of the wrong types");
     if (s.op != Op::library) return;
     require(s.number >= 0 && s.number < std::ssize(module_.lists), "has no list of words");
     for (const Reg word : module_.lists[s.number]) {
@@ -184,6 +191,10 @@ class Verifier {
 
 }  // namespace
 
-void verify(const Module& module) { Verifier(module).check_block(0, {}); }
+void verify(const Module& module) {
+  Verifier verifier(module);
+  for (const Routine& routine : module.routines) verifier.check_block(routine.block, {});
+  verifier.check_block(0, {});
+}
 
 }  // namespace lamina::detail::codegen

@@ -37,6 +37,17 @@ struct Costs {
   double cached_bytes = 256 << 10;
   // Of a draw of random bits.
   std::uint32_t draw = 100;
+
+  // ---- Vectors. See vectors/vectorise.h.
+
+  // A loop that is too short for a register takes a narrower vector, down to this.
+  int fewest_lanes = 4;
+  // A loop keeps the lanes of 32-bit numbers if it has so many of them for each 64-bit one.
+  int short_for_each_long = 1;
+  // In statements. A shorter side does not repay a branch that is mispredicted.
+  std::size_t shortest_rare_side = 40;
+  // In vectors. From this length on, a stencil's first edge is widened to keep the rest aligned.
+  std::int64_t shortest_aligned_stencil = 128;
 };
 extern constinit thread_local Costs costs;
 

@@ -2,8 +2,8 @@
 //
 // `promotion` is a Promotion. `kinds` are those it computes in: Boolean, Integer, Floating,
 // Complex. The formula is the one text for every backend. Its operands are x, y and z, `one` is 1
-// in their type, and its functions are those of the kernels' scalar_math.h. The formula of a
-// `to_float` row must also hold for vectors, so it branches with ?: alone.
+// in their type, and its functions are those of the kernels' scalar_math.h. It also serves
+// vectors and jit's registers, so it branches with `choose` alone.
 #pragma once
 
 // clang-format off
@@ -50,13 +50,14 @@
   ROW(floor_divide, 2, same,     IF,   floor_divide(x, y))                                         \
   ROW(remainder,    2, same,     IF,   floor_remainder(x, y))                                      \
   ROW(fmod,         2, same,     IF,   fmod(x, y))                                                 \
-  ROW(maximum,      2, same,     BIF,  (x > y) | (x != x) ? x : y)                                 \
-  ROW(minimum,      2, same,     BIF,  (x < y) | (x != x) ? x : y)                                 \
+  ROW(maximum,      2, same,     BIF,  choose((x > y) | (x != x), x, y))                           \
+  ROW(minimum,      2, same,     BIF,  choose((x < y) | (x != x), x, y))                           \
   ROW(atan2,        2, to_float, F,    atan2(x, y))                                                \
   ROW(hypot,        2, to_float, F,    hypot(x, y))                                                \
   ROW(copysign,     2, to_float, F,    copysign(x, y))                                             \
-  ROW(logaddexp,    2, to_float, F,    (x > y ? x : y) + log1p(x == y ? one : exp(-abs(x - y))))   \
-  ROW(xlogy,        2, to_float, F,    (x == 0) & (y == y) ? x : x * log(y))                       \
+  ROW(logaddexp,    2, to_float, F,    choose(x > y, x, y) +                                       \
+                                       log1p(choose(x == y, one, exp(-abs(x - y)))))               \
+  ROW(xlogy,        2, to_float, F,    choose((x == 0) & (y == y), x, x * log(y)))                 \
   ROW(eq,           2, compare,  BIFC, x == y)                                                     \
   ROW(ne,           2, compare,  BIFC, x != y)                                                     \
   ROW(lt,           2, compare,  BIF,  x < y)                                                      \
@@ -87,7 +88,7 @@
   ROW(high_bits,     2, same,       I,    high_bits(x, y))                                         \
   ROW(share_of,      3, same,       I,    share_of(x, y, z))                                       \
   ROW(random_bits,   3, same,       I,    philox(x, y, z))                                         \
-  ROW(where,         3, select,     BIFC, x ? y : z)
+  ROW(where,         3, select,     BIFC, choose(x, y, z))
 
 // clang-format on
 

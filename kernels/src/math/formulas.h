@@ -13,12 +13,6 @@
 namespace lamina::detail::math {
 namespace {  // see Note [Private copies]
 
-template <class T>
-LAMINA_ANYWHERE T one_of() {
-  if constexpr (std::is_arithmetic_v<T> || std::is_class_v<T>) return T(1);
-  else return T{} + 1;
-}
-
 // apply(x, y, z) ignores the operands beyond the row's arity. x's type differs only in `where`.
 template <Primitive primitive>
 struct Formula;
@@ -27,7 +21,6 @@ struct Formula;
 #ifdef __clang__
 #pragma clang diagnostic push
 #pragma clang diagnostic ignored "-Wbitwise-instead-of-logical"
-#pragma clang diagnostic ignored "-Wbitwise-conditional-parentheses"
 #endif
 #define LAMINA_FORMULA(name, operands, promotion, kinds, formula)                       \
   template <>                                                                           \
@@ -36,7 +29,7 @@ struct Formula;
     template <class X, class T>                                                         \
     [[gnu::always_inline]] LAMINA_ANYWHERE static auto apply(X x, [[maybe_unused]] T y, \
                                                              [[maybe_unused]] T z) {    \
-      [[maybe_unused]] const T one = one_of<T>();                                       \
+      [[maybe_unused]] const T one = like(y, 1);                                        \
       return formula;                                                                   \
     }                                                                                   \
   };

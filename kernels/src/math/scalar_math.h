@@ -6,6 +6,7 @@
 #include <concepts>
 #include <cstdint>
 #include <limits>
+#include <type_traits>
 
 #include "math/portability.h"
 
@@ -15,10 +16,35 @@
   F(exp) F(exp2) F(expm1) F(log) F(log2) F(log10) F(log1p) F(sin) F(cos) F(tan)      \
   F(asin) F(acos) F(atan) F(sinh) F(cosh) F(tanh) F(asinh) F(acosh) F(atanh) F(erf) F(erfc)
 #define LAMINA_BINARY_LIBM(F) F(atan2) F(hypot) F(pow)
+// These are exact, and libmvec has none of them.
+#define LAMINA_EXACT_UNARY_LIBM(F) F(sqrt) F(fabs) F(floor) F(ceil) F(trunc) F(nearbyint)
 // clang-format on
 
 namespace lamina::detail::math {
 namespace {  // see Note [Private copies]
+
+// A register of jit's IR, on which arithmetic writes statements. See loop_ir/recorded.h.
+template <class T>
+concept IsRecorded = requires { T::holds_floats; };
+template <class T>
+concept IntegerLike = std::integral<T> || (IsRecorded<T> && !T::holds_floats);
+template <class T>
+concept FloatLike = std::floating_point<T> || (IsRecorded<T> && T::holds_floats);
+
+// The constant, as the same kind of number as `model`.
+template <class T>
+LAMINA_ANYWHERE T like([[maybe_unused]] T model, double constant) {
+  if constexpr (IsRecorded<T>) return model.with_value(constant);
+  else if constexpr (std::is_arithmetic_v<T> || std::is_class_v<T>) return static_cast<T>(constant);
+  else return static_cast<std::remove_reference_t<decltype(model[0])>>(constant) - T{};
+}
+
+// ?: cannot be overloaded.
+template <class Condition, class T>
+LAMINA_ANYWHERE T choose(Condition condition, T a, T b) {
+  if constexpr (IsRecorded<Condition>) return condition.select(a, b);
+  else return condition ? a : b;
+}
 
 #define LAMINA_UNARY(name)                                                       \
   LAMINA_ANYWHERE inline float name(float x) { return LAMINA_LIBM(name##f)(x); } \
@@ -28,21 +54,20 @@ namespace {  // see Note [Private copies]
   LAMINA_ANYWHERE inline double name(double x, double y) { return LAMINA_LIBM(name)(x, y); }
 // clang-format off
 LAMINA_UNARY_LIBM(LAMINA_UNARY)
-LAMINA_UNARY(sqrt) LAMINA_UNARY(fabs) LAMINA_UNARY(nearbyint)
-LAMINA_UNARY(floor) LAMINA_UNARY(ceil) LAMINA_UNARY(trunc)
+LAMINA_EXACT_UNARY_LIBM(LAMINA_UNARY)
 LAMINA_BINARY_LIBM(LAMINA_BINARY)
 LAMINA_BINARY(copysign) LAMINA_BINARY(fmod)
 #undef LAMINA_UNARY
 #undef LAMINA_BINARY
 
-template <std::integral T> LAMINA_ANYWHERE T floor(T x) { return x; }
-template <std::integral T> LAMINA_ANYWHERE T ceil(T x) { return x; }
-template <std::integral T> LAMINA_ANYWHERE T trunc(T x) { return x; }
-template <std::integral T> LAMINA_ANYWHERE T nearbyint(T x) { return x; }
-template <std::integral T> LAMINA_ANYWHERE T abs(T x) { return x < 0 ? -x : x; }
-template <std::floating_point T> LAMINA_ANYWHERE T abs(T x) { return fabs(x); }
-template <std::integral T> LAMINA_ANYWHERE bool is_infinite(T /*x*/) { return false; }
-template <std::floating_point T> LAMINA_ANYWHERE bool is_infinite(T x) { return fabs(x) == T(HUGE_VAL); }
+template <IntegerLike T> LAMINA_ANYWHERE T floor(T x) { return x; }
+template <IntegerLike T> LAMINA_ANYWHERE T ceil(T x) { return x; }
+template <IntegerLike T> LAMINA_ANYWHERE T trunc(T x) { return x; }
+template <IntegerLike T> LAMINA_ANYWHERE T nearbyint(T x) { return x; }
+template <IntegerLike T> LAMINA_ANYWHERE T abs(T x) { return choose(x < 0, -x, x); }
+template <FloatLike T> LAMINA_ANYWHERE T abs(T x) { return fabs(x); }
+template <IntegerLike T> LAMINA_ANYWHERE bool is_infinite(T /*x*/) { return false; }
+template <FloatLike T> LAMINA_ANYWHERE auto is_infinite(T x) { return fabs(x) == like(x, HUGE_VAL); }
 template <class T> LAMINA_ANYWHERE bool is_nan(T x) { return x != x; }  // NOLINT(misc-redundant-expression)
 // clang-format on
 
@@ -58,25 +83,25 @@ LAMINA_ANYWHERE T fmod(T x, T y) {
   return y == 0 || y == -1 ? 0 : x % y;
 }
 
-template <std::floating_point T>
+template <FloatLike T>
 LAMINA_ANYWHERE T trunc_divide(T x, T y) {
   return trunc(x / y);
 }
 
 // Whether a truncated division that left `rest` was rounded up.
 template <class T>
-LAMINA_ANYWHERE bool was_rounded_up(T rest, T divisor) {
-  return rest != 0 && (rest < 0) != (divisor < 0);
+LAMINA_ANYWHERE auto was_rounded_up(T rest, T divisor) {
+  return (rest != 0) & ((rest < 0) != (divisor < 0));
 }
 
 // It has the sign of y.
 template <class T>
 LAMINA_ANYWHERE T floor_remainder(T x, T y) {
   const T rest = fmod(x, y);
-  return was_rounded_up(rest, y) ? rest + y : rest;
+  return choose(was_rounded_up(rest, y), rest + y, rest);
 }
 
-template <std::integral T>
+template <IntegerLike T>
 LAMINA_ANYWHERE T floor_divide(T x, T y) {
   return trunc_divide(x, y) - was_rounded_up(fmod(x, y), y);
 }
@@ -112,18 +137,21 @@ LAMINA_ANYWHERE T bell(T e) {
   return e / ((1 + e) * (1 + e));
 }
 
-// The top `count` bits, for a count from 1 to the width of T.
-template <std::integral T>
-LAMINA_ANYWHERE T high_bits(T x, T count) {
-  constexpr T width = 8 * sizeof(T);
-  return static_cast<T>(static_cast<std::make_unsigned_t<T>>(x) >> ((width - count) & (width - 1)));
-}
-
 LAMINA_ANYWHERE inline std::uint64_t product_of_words(std::uint64_t x, std::uint64_t y) {
   return (x & 0xffffffff) * (y & 0xffffffff);
 }
 
-// `Bits` is std::uint64_t, or the compiler's register for one.
+// `Bits` is an unsigned integer, or jit's register for a std::uint64_t.
+
+// For a count from 1 to the width.
+template <class Bits>
+LAMINA_ANYWHERE Bits top_bits(Bits x, Bits count, int width) {
+  return x >> (-count & (width - 1));
+}
+template <std::integral T>
+LAMINA_ANYWHERE T high_bits(T x, T count) {
+  return static_cast<T>(top_bits<std::make_unsigned_t<T>>(x, count, 8 * sizeof(T)));
+}
 
 // The upper half of the 128-bit product.
 template <class Bits>

@@ -19,25 +19,12 @@ namespace {  // see Note [Private copies]
 inline constexpr double pi = std::numbers::pi, infinity = HUGE_VAL;
 inline constexpr double no_number = std::numeric_limits<double>::quiet_NaN();
 
-// The constant, as the same kind of number as `model`.
-template <class T>
-LAMINA_ANYWHERE T like([[maybe_unused]] T model, double constant) {
-  if constexpr (std::is_class_v<T>) return model.with_value(constant);
-  else return constant - T{};
-}
-
-template <class Condition, class T>
-LAMINA_ANYWHERE T choose(Condition condition, T a, T b) {
-  if constexpr (std::is_class_v<T>) return condition.select(a, b);
-  else return condition ? a : b;
-}
-
 // As `choose`, but it may skip a side that no lane takes.
 template <class Condition, class A, class B>
 LAMINA_ANYWHERE auto either(Condition condition, const A& a, const B& b) {
   if constexpr (std::is_arithmetic_v<Condition>) {
     return condition ? a() : b();
-  } else if constexpr (std::is_class_v<Condition>) {
+  } else if constexpr (IsRecorded<Condition>) {
     const auto first = a();
     return choose(condition, first, b());
   } else {

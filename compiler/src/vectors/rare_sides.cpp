@@ -1,18 +1,13 @@
-#include "c/rare_sides.h"
+#include "vectors/rare_sides.h"
 
 #include <algorithm>
 #include <set>
 #include <unordered_map>
 
+#include "plan/costs.h"
 #include "support/backwards.h"
 
 namespace lamina::detail::codegen {
-namespace {
-
-// A shorter side does not repay a branch that is mispredicted.
-constexpr std::size_t shortest_rare_side = 40;
-
-}  // namespace
 
 std::vector<std::uint32_t> count_readers(const Module& module) {
   std::vector<std::uint32_t> readers(module.statements.size());
@@ -44,7 +39,7 @@ std::map<Reg, Block> find_rare_sides(const Module& module, const Block& block,
       const Statement& s = module[side[done++]];
       for (const Reg operand : {s.a, s.b, s.c}) read(operand);
     }
-    if (side.size() < shortest_rare_side) continue;
+    if (side.size() < compiler::costs.shortest_rare_side) continue;
     for (const Reg each : side) movable.erase(each);
     std::ranges::sort(side);
     sides.emplace(reg, std::move(side));

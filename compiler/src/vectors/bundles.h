@@ -3,9 +3,7 @@
 // neighbouring elements are bundled: whole vectors are moved, and shuffled in registers.
 #pragma once
 
-#include <string>
-
-#include "loop_ir/ir.h"
+#include "vectors/vector_builder.h"
 
 namespace lamina::detail::codegen {
 
@@ -19,22 +17,17 @@ struct Bundle {
 // The longest runs in a block whose accesses may all be made together, at any one of their places.
 std::vector<Bundle> find_bundles(const Module& module, const Block& block);
 
-// C statements that shuffle an array of vectors, `from`, into another, `to`.
-class Shuffles {
- public:
-  Shuffles(DType dtype, int lanes) : dtype_(dtype), lanes_(lanes) {}
-
-  // Of as many vectors as there are lanes.
-  std::string transposition() const;
-  // Between vectors that hold the rows end to end, and a vector for each of their `width` columns.
-  std::string between_rows_and_columns(int width, bool to_columns) const;
-
- private:
-  std::string mixed(const std::string& x, const std::string& y,
-                    const std::vector<int>& picks) const;
-
-  DType dtype_;
-  int lanes_;
+// A bundle in a vector loop.
+struct Rows {
+  DType dtype;
+  Reg pointer;
+  Value base;
+  std::int64_t first;
 };
+
+// These move the rows' columns from the first on, for as far as shuffles are quicker than moving a
+// lane at a time. One returns those that it loaded, and the other how many it stored.
+std::vector<Value> load_columns(VectorBuilder& out, const Rows& rows, int width);
+int store_columns(VectorBuilder& out, const Rows& rows, const std::vector<Value>& columns);
 
 }  // namespace lamina::detail::codegen
