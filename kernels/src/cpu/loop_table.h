@@ -51,10 +51,9 @@ inline constexpr std::int64_t tiny_extent = 4;
 struct ProductLoops {
   ProductLoop simple;
   ProductLoop blocked;  // not for booleans
-  // The rest are for float32 and float64 alone.
-  ProductLoop tiny[tiny_extent][tiny_extent];  // by depth - 1 and columns - 1
-  // For a contiguous result of one row or column. Each operand has a stride of 1, and none less.
-  ProductLoop vector;
+  // For a result of one column or a few rows. Each operand has a stride of 1, and none less.
+  ProductLoop vector;                          // not for booleans
+  ProductLoop tiny[tiny_extent][tiny_extent];  // by depth - 1 and columns - 1; for real floats
 };
 
 // A row-major matrix, or a block of one.

@@ -15,9 +15,8 @@ namespace {
 
 // Up to this many multiplications, a simple product is done before another is set up.
 constexpr std::int64_t largest_simple_product = 64;
-// The same for the dtypes that have only the blocked loop. With long rows of integers, the simple
-// loop keeps up until b has this many elements, and leaves the first-level cache.
-constexpr std::int64_t smallest_complex_blocks = 200, smallest_integer_blocks = 4096;
+// The same for complex numbers and for integers, whose simple loop is closer to the others.
+constexpr std::int64_t largest_simple_complex = 200, largest_simple_integers = 4096;
 // Below this many, a call of BLAS costs more than it saves.
 constexpr std::int64_t smallest_blas_product = 4096;
 // A blocked product does this many multiplications in the time of an elementwise addition.
@@ -43,17 +42,47 @@ Tensor with_unit_stride(const Tensor& operand) {
   return copy_of(distinct);
 }
 
-// Whether the simple loop would lose to one that has to be set up. Complex numbers and integers
-// have no loop for thin products, so theirs must fill much of a tile, and reuse what they pack.
-bool repays_setting_up(DType dtype, const Matrix& b, std::int64_t rows, std::int64_t depth,
-                       std::int64_t columns) {
-  const std::int64_t work = rows * depth * columns;
-  if (is_complex(dtype))
-    return work >= smallest_complex_blocks && rows >= panel / 2 && rows * columns >= 2 * panel;
-  if (is_inexact(dtype)) return work > largest_simple_product;
-  if (b.column_stride == 1 && columns >= shortest_long_row)
-    return rows >= 2 * panel && depth * columns >= smallest_integer_blocks;
-  return work >= smallest_integer_blocks && rows >= panel && columns > 1;
+struct ProductShape {
+  Matrix a, b;
+  std::int64_t rows, depth, columns;
+
+  std::int64_t work() const { return rows * depth * columns; }
+  // How many adjacent elements of its matrix the vector loop would read at a time.
+  std::int64_t vector_run() const {
+    if (columns == 1) return a.column_stride == 1 ? depth : rows;
+    return b.row_stride == 1 ? depth : columns;
+  }
+};
+
+using LoopChoice = ProductLoop ProductLoops::*;
+
+LoopChoice loop_for_reals(const ProductShape& p) {
+  if (p.work() <= largest_simple_product) return &ProductLoops::simple;
+  return p.rows == 1 || p.columns == 1 ? &ProductLoops::vector : &ProductLoops::blocked;
+}
+
+LoopChoice loop_for_complex(const ProductShape& p) {
+  if (p.work() <= largest_simple_complex) return &ProductLoops::simple;
+  if ((p.rows < panel / 2 || p.columns == 1) && p.vector_run() >= shortest_long_row)
+    return &ProductLoops::vector;
+  return p.rows > 1 && p.rows * p.columns > panel ? &ProductLoops::blocked : &ProductLoops::simple;
+}
+
+// Eigen has few vectors for integers. Along b's rows, the simple loop is three times as fast.
+LoopChoice loop_for_integers(const ProductShape& p) {
+  if (p.work() <= largest_simple_integers) return &ProductLoops::simple;
+  if (p.b.column_stride == 1 && p.columns >= shortest_long_row)
+    return p.rows >= panel && p.depth * p.columns >= largest_simple_integers
+               ? &ProductLoops::blocked
+               : &ProductLoops::simple;
+  if (p.rows >= panel && p.columns > 1) return &ProductLoops::blocked;
+  return std::max(p.rows, p.columns) >= 8 * panel ? &ProductLoops::vector : &ProductLoops::simple;
+}
+
+LoopChoice choose_loop(DType dtype, const ProductShape& p) {
+  if (dtype == boolean) return &ProductLoops::simple;
+  if (is_complex(dtype)) return loop_for_complex(p);
+  return is_inexact(dtype) ? loop_for_reals(p) : loop_for_integers(p);
 }
 
 class Multiplication {
@@ -146,14 +175,15 @@ void matmul(const Call& call, const PlainNode& result) {
   }
 
   const std::int64_t work = (Dim(rows * columns) * depth).value();
-  if (loops.vector && depth <= tiny_extent && columns <= tiny_extent)
+  if (loops.tiny[0][0] && depth <= tiny_extent && columns <= tiny_extent)
     return Multiplication(a, b, result, loops.tiny[depth - 1][columns - 1]).run(work);
   if (work >= smallest_blas_product &&
       Multiplication(a, b, result, nullptr).run_on_host_blas(result.dtype))
     return;
-  if (!loops.blocked || !repays_setting_up(result.dtype, matrix_of(b), rows, depth, columns))
-    return Multiplication(a, b, result, loops.simple).run(work);
-  if (loops.vector && (rows == 1 || columns == 1)) {
+  const LoopChoice choice =
+      choose_loop(result.dtype, {matrix_of(a), matrix_of(b), rows, depth, columns});
+  if (choice == &ProductLoops::simple) return Multiplication(a, b, result, loops.simple).run(work);
+  if (choice == &ProductLoops::vector) {
     const Tensor left = with_unit_stride(call.input(0)), right = with_unit_stride(call.input(1));
     return Multiplication(plain(left), plain(right), result, loops.vector).run(work);
   }

@@ -65,7 +65,7 @@ TEST_CASE("products of every kind of shape, from any layout") {
 
 TEST_CASE("tiles and blocks may be cut short on any side") {
   Sampler sampler(23);
-  std::vector<ProductSize> sizes = {{137, 9, 50}, {9, 515, 50}, {9, 258, 490}};
+  std::vector<ProductSize> sizes = {{137, 9, 50}, {9, 515, 50}, {9, 258, 490}, {17, 300, 125}};
   for (std::int64_t columns = 2; columns <= 50; ++columns)
     sizes.push_back({2 + columns % 17, 17, columns});
   for (const ProductSize& size : sizes) {
@@ -117,8 +117,9 @@ TEST_CASE("products of integers, booleans and complex numbers") {
 
 // On both sides of the choice of a loop, and of the edges of tiles and blocks.
 constexpr ProductSize sizes_for_any_dtype[] = {
-    {5, 5, 5},   {6, 6, 6},    {1, 300, 1},  {37, 45, 1},  {3, 45, 37},   {4, 45, 37}, {8, 259, 2},
-    {33, 1, 47}, {15, 64, 64}, {16, 64, 64}, {137, 9, 25}, {17, 259, 19}, {17, 9, 490}};
+    {5, 5, 5},    {6, 6, 6},     {1, 300, 1},  {37, 45, 1},  {3, 45, 37},  {4, 45, 37},
+    {8, 259, 2},  {33, 1, 47},   {15, 64, 64}, {16, 64, 64}, {137, 9, 25}, {17, 259, 19},
+    {17, 9, 490}, {1, 290, 270}, {70, 290, 1}, {2, 40, 70},  {3, 99, 3}};
 
 TEST_CASE("complex products of every kind of shape, from any layout") {
   Sampler sampler(24);
@@ -164,6 +165,15 @@ TEST_CASE("threads share out a complex product") {
     CHECK(near(product, matmul(real(a), real(b)) - matmul(imag(a), imag(b)) +
                             Complex(0, 1) * (matmul(real(a), imag(b)) + matmul(imag(a), real(b)))));
   }
+}
+
+TEST_CASE("a thread's part of a few complex rows may be one column") {
+  Sampler sampler(27);
+  const Tensor a = whole_numbers(sampler, {2, 9000}), b = whole_numbers(sampler, {9000, 9});
+  const Tensor product = at_any_thread_count([&] {
+    return matmul(a * Complex{1, 2}, b * Complex{0, 1});
+  });
+  CHECK(same(product, naive_matmul(a, b) * Complex{-2, 1}));
 }
 
 TEST_CASE("an empty inner dimension gives zeros") {
