@@ -92,6 +92,20 @@ TEST_CASE("16-bit operands are added up in float32") {
   CHECK(same(nn::mse_loss(many, 0.0), tensor(1.0, float16)));
 }
 
+TEST_CASE("a convolution of many channels is the sum of those of a few") {
+  Sampler sampler(5);
+  const Tensor image = sampler.reals({2, 2, 18, 7, 6}), weight = sampler.reals({4, 18, 3, 2});
+  const auto convolved = [=](const Tensor& x, int first, int count) {
+    return nn::conv2d(flatten(narrow(x, 2, first, count), 1, 2), narrow(weight, 1, first, count),
+                      {.stride = {2, 1}, .padding = 1, .dilation = {2, 1}, .groups = 2});
+  };
+  const Function whole = OF_X(convolved(x, 0, 18)),
+                 halves = OF_X(convolved(x, 0, 9) + convolved(x, 9, 9));
+  CHECK(near(whole(image), halves(image)));
+  CHECK(near(gradient_of(OF_X(sum(sin(whole(x)))))(image),
+             gradient_of(OF_X(sum(sin(halves(x)))))(image)));
+}
+
 TEST_CASE("one symbolic graph of a convolution and a pool serves other batches and images") {
   const Tensor weight = sin(counting({2, 1, 3, 3}));
   const Function f = gradient_of(

@@ -165,6 +165,23 @@ TEST_CASE("max pooling gives a tie to the first, and never chooses its padding")
   CHECK(same(nn::max_pool2d(tensor({{{1.0, nan}, {3.0, 2.0}}}), 2), full({1, 1, 1}, nan)));
 }
 
+TEST_CASE("each plane has its own winners") {
+  const Tensor planes = reshape(eye(4), {4, 2, 2});
+  CHECK(same(nn::max_pool2d_with_indices(planes, 2).indices, counting({4, 1, 1}, int64)));
+}
+
+TEST_CASE("the least value of any dtype beats the padding of a dilated window") {
+  const Tensor first_inside = tensor({{{4, 3, 4}, {1, 0, 1}, {4, 3, 4}}}, int64);
+  for (const Tensor& least : {tensor(false), tensor(INT32_MIN, int32), tensor(INT64_MIN, int64),
+                              tensor(-inf, float16), tensor(-inf)}) {
+    const Function indices =
+        OF_X(nn::max_pool2d_with_indices(x, 2, {.stride = 1, .padding = 1, .dilation = 2}).indices);
+    const Tensor image = contiguous(expand(least, {1, 3, 3}));
+    CHECK(same(indices(image), first_inside));
+    CHECK(same(jit(indices)(image), first_inside));
+  }
+}
+
 TEST_CASE("repeated rows of an embedding add up, and the padding row is constant in both modes") {
   CHECK(has_derivative(OF_X(sum(nn::embedding(tensor({0, 2, 0, 1}), x, -1))), ones({3, 1}),
                        tensor({{2.0}, {1.0}, {0.0}})));

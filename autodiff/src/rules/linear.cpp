@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "rules/fold.h"
 #include "rules/rule.h"
 
 namespace lamina::detail {
@@ -175,24 +176,10 @@ void pull_concatenate(const PrimalCall& primal, Cotangent& cotangent, Accumulato
   }
 }
 
-void add_at(const Accumulator& input, Cotangent part, const Tensor& index, int axis) {
-  input.add_part(std::move(part), [&](Tensor& total, const Tensor& values, bool) {
-    total = prim::scatter(Primitive::scatter_add, std::move(total), index, values, axis);
-  });
-}
-
 void pull_unfold(const PrimalCall& primal, Cotangent& cotangent, Accumulators inputs) {
-  const int axis = primal.axis();
-  const Dim windows = shape_of(cotangent.value)[axis], size = primal.attributes[1],
-            step = primal.attributes[2];
-  const Device device = inputs[0].device;
-  Shape flat = inputs[0].shape(), along = all_ones(rank_of(flat));
-  flat[axis] = along[axis] = windows * size;
-  const Tensor index = prim::iota_along(0, 2, windows, device) * step + prim::iota(size, device);
-  const auto lined_up = [&](const Tensor& x) {
-    return prim::reshape(prim::move_axis(x, x.dim() - 1, axis + 1), flat);
-  };
-  add_at(inputs[0], moved(cotangent, lined_up), prim::reshape(index, along), axis);
+  inputs[0].add_part(std::move(cotangent), [&](Tensor& total, const Tensor& part, bool replaces) {
+    total = fold(std::move(total), part, primal.axis(), primal.attributes[2], replaces);
+  });
 }
 
 void pull_sum(const PrimalCall&, Cotangent& cotangent, Accumulators inputs) {
@@ -216,7 +203,10 @@ void pull_fft(const PrimalCall& primal, Cotangent& cotangent, Accumulators input
 }
 
 void pull_gather(const PrimalCall& primal, Cotangent& cotangent, Accumulators inputs) {
-  add_at(inputs[0], std::move(cotangent), primal.y(), primal.axis());
+  inputs[0].add_part(std::move(cotangent), [&](Tensor& total, const Tensor& part, bool) {
+    total =
+        prim::scatter(Primitive::scatter_add, std::move(total), primal.y(), part, primal.axis());
+  });
 }
 
 Cotangent gathered(const PrimalCall& primal, const Cotangent& cotangent) {

@@ -1,4 +1,4 @@
-// A convolution is one matrix product for each group: a row for each window, times the kernels.
+// A convolution is one matrix product for each group: the kernels times a copy of the windows.
 #include "functional/windows.h"
 
 namespace lamina {
@@ -6,6 +6,9 @@ namespace lamina {
 using namespace detail;
 
 namespace {
+
+// With more, their runs repay moving the channels last and back.
+constexpr std::int64_t most_channels_by_columns = 16;
 
 void check_channels(const Tensor& input, const Tensor& weight, int rank, Dim groups) {
   if (groups < 1) fail<ValueError>("groups must be at least 1, not ", groups, ".");
@@ -38,25 +41,31 @@ Shape padding_pairs(const nn::Padding& padding, const Windows& windows) {
   return pairs;
 }
 
-// From [N, C, spatial...] to [groups, N * windows, elements * C / groups]. Channels go last so that
-// the gather, and the scatter that is its transpose, move whole rows.
-Tensor window_rows(const Tensor& x, const Windows& windows, Dim groups, Dim channels) {
-  const Dim batch = shape_of(x)[0];
-  const Tensor planes = prim::reshape(x, {batch, groups, channels, tail(shape_of(x), 2).numel()});
-  const Tensor positions = window_positions(windows, false, x.device());
-  const Shape& table = shape_of(positions);
-  const Tensor rows = prim::gather(contiguous(prim::permute(planes, {1, 0, 3, 2})),
-                                   prim::reshape(positions, {1, 1, table.numel(), 1}), 2);
-  return prim::reshape(rows, {groups, batch * table[0], table[1] * channels});
+// Each of these products takes x of shape [groups, C / groups, N, spatial...] and kernels of shape
+// [groups, out / groups, C / groups, elements], and gives [N, groups, out / groups, windows].
+
+// With a column for each window, so that what is copied is runs of the last spatial axis.
+Tensor product_by_columns(Tensor x, const Tensor& kernels, const Windows& windows) {
+  const int rank = static_cast<int>(windows.size());
+  const Shape& shape = shape_of(kernels);
+  const Dim batch = shape_of(x)[2], count = counts_of(windows).numel(), depth = shape[2] * shape[3];
+  for (int i = rank - 1; i >= 0; --i) x = windows_along(x, windows[i], x.dim() - rank + i, 2);
+  const Tensor product = prim::matmul(prim::reshape(kernels, {shape[0], shape[1], depth}),
+                                      prim::reshape(x, {shape[0], depth, batch * count}));
+  return prim::permute(prim::reshape(product, {shape[0], shape[1], batch, count}), {2, 0, 1, 3});
 }
 
-// From [out, C / groups, kernel...] to [groups, elements * C / groups, out / groups].
-Tensor kernel_columns(const Tensor& weight, Dim groups) {
-  const Shape& shape = shape_of(weight);
-  const Dim outputs = shape[0] / groups, elements = tail(shape, 2).numel();
-  return prim::reshape(
-      prim::permute(prim::reshape(weight, {groups, outputs, shape[1], elements}), {0, 3, 2, 1}),
-      {groups, elements * shape[1], outputs});
+// With a row for each window and the channels last, so that what is copied is runs of those.
+Tensor product_by_rows(Tensor x, const Tensor& kernels, const Windows& windows) {
+  const int rank = static_cast<int>(windows.size());
+  const Shape& shape = shape_of(kernels);
+  const Dim batch = shape_of(x)[2], count = counts_of(windows).numel(), depth = shape[2] * shape[3];
+  x = contiguous(prim::move_axis(x, 1, x.dim() - 1));
+  for (int i = rank - 1; i >= 0; --i) x = windows_along(x, windows[i], 2 + i, 2 + rank);
+  const Tensor product = prim::matmul(
+      prim::reshape(x, {shape[0], batch * count, depth}),
+      prim::reshape(prim::permute(kernels, {0, 3, 2, 1}), {shape[0], depth, shape[1]}));
+  return prim::permute(prim::reshape(product, {shape[0], batch, count, shape[1]}), {1, 0, 3, 2});
 }
 
 Tensor convolve(const Tensor& input, const Tensor& weight, const nn::ConvFuncOptions& options,
@@ -74,21 +83,22 @@ Tensor convolve(const Tensor& input, const Tensor& weight, const nn::ConvFuncOpt
   for (int i = 0; i < rank; ++i) windows.push_back({0, kernel[2 + i], stride[i], dilation[i]});
 
   const Precision precision{input, weight, options.bias};
-  Tensor x = prim::reshape(precision.widen(input), padded(shape_of(input), rank + 2));
-  if (const Shape pairs = padding_pairs(options.padding, windows);
-      !std::ranges::all_of(pairs, [](Dim amount) { return known(amount == 0); }))
-    x = nn::pad(x, pairs);
+  const Tensor x =
+      padded_with(prim::reshape(precision.widen(input), padded(shape_of(input), rank + 2)),
+                  padding_pairs(options.padding, windows), 0);
   for (int i = 0; i < rank; ++i) windows[i].extent = shape_of(x)[2 + i];
   count_windows(windows, false);
 
-  const Shape counts = counts_of(windows);
-  const Tensor product = prim::matmul(window_rows(x, windows, groups, kernel[1]),
-                                      kernel_columns(precision.widen(weight), groups));
-  const Tensor by_sample =
-      prim::reshape(product, {groups, shape_of(x)[0], counts.numel(), kernel[0] / groups});
+  const Dim channels = kernel[1], outputs = kernel[0] / groups;
+  const Tensor grouped =
+      prim::move_axis(prim::reshape(x, spliced(shape_of(x), 1, 2, {groups, channels})), 0, 2);
+  const Tensor kernels =
+      prim::reshape(precision.widen(weight), {groups, outputs, channels, tail(kernel, 2).numel()});
+  const Tensor product = known(channels > most_channels_by_columns)
+                             ? product_by_rows(grouped, kernels, windows)
+                             : product_by_columns(grouped, kernels, windows);
   const Shape leading = joined(part(shape_of(input), 0, input.dim() - rank - 1), {kernel[0]});
-  Tensor out =
-      prim::reshape(contiguous(prim::permute(by_sample, {1, 0, 3, 2})), joined(leading, counts));
+  Tensor out = prim::reshape(contiguous(product), joined(leading, counts_of(windows)));
   if (options.bias) out = std::move(out) + before_axes(precision.widen(*options.bias), rank);
   return precision.finish(out);
 }

@@ -1,4 +1,7 @@
 // The mean and the largest element of windows.
+#include <cmath>
+#include <limits>
+
 #include "functional/windows.h"
 #include "operators/extremes.h"
 
@@ -38,19 +41,59 @@ void require_no_empty_window(const Sliding& axis) {
                        ", a window misses a dimension of extent ", axis.extent, " altogether.");
 }
 
-Tensor window_sums(Tensor x, const Sliding& sliding, int axis, bool ceil_mode) {
-  const Dim after = sliding.padding + (ceil_mode ? min(sliding.stride, sliding.size) - 1 : 0);
-  if (!known(after == 0))
-    x = nn::pad(x, axis == x.dim() - 1 ? Shape{sliding.padding, after}
-                                       : Shape{0, 0, sliding.padding, after});
-  return sum(
-      prim::slice_along(unfold(x, axis, sliding.size, sliding.stride), axis, {0, sliding.count}),
-      -1);
+Tensor window_starts(const Sliding& axis, Device device) {
+  return prim::iota(axis.count, device) * axis.stride - axis.padding;
+}
+
+// Puts `filler` wherever a window may reach outside the last two axes.
+Tensor with_margins(const Tensor& x, const Windows& windows, bool ceil_mode, const Tensor& filler) {
+  Shape pairs;
+  for (const Sliding& axis : windows) {
+    const Dim overhang = ceil_mode ? min(axis.stride, axis.span()) - 1 : 0;
+    pairs = joined({axis.padding, axis.padding + overhang}, pairs);
+  }
+  return padded_with(x, pairs, filler);
+}
+
+Tensor least_value(DType dtype) {
+  if (is_floating(dtype)) return -HUGE_VAL;
+  if (dtype == int64) return std::numeric_limits<std::int64_t>::min();
+  return dtype == int32 ? std::numeric_limits<std::int32_t>::min() : 0;
+}
+
+// For planes [P, H, W], which element of each window is the first largest: [P, windows].
+Tensor winning_elements(const Tensor& planes, const Windows& windows, bool ceil_mode) {
+  Tensor x = with_margins(planes, windows, ceil_mode, least_value(planes.dtype()));
+  for (int i = pooled_rank - 1; i >= 0; --i)
+    x = windows_along(x, windows[i], x.dim() - pooled_rank + i, 1);
+  const Shape shape{shape_of(x)[0], windows[0].size * windows[1].size, counts_of(windows).numel()};
+  return argmax(prim::reshape(x, shape), 1);
+}
+
+// Where those elements are in their planes.
+Tensor places_in_plane(const Tensor& elements, const Windows& windows, Device device) {
+  const auto flattened = [&](const auto& along) {
+    const Tensor places = before_axes(along(windows[0]), 1) * windows[1].extent + along(windows[1]);
+    return prim::reshape(places, {1, shape_of(places).numel()});
+  };
+  const auto offsets = [&](const Sliding& axis) {
+    return prim::iota(axis.size, device) * axis.dilation;
+  };
+  const auto starts = [&](const Sliding& axis) { return window_starts(axis, device); };
+  const auto first_inside = [&](const Sliding& axis) {
+    return maximum(starts(axis), starts(axis) % axis.dilation);
+  };
+  const Tensor each_planes_offsets =
+      prim::expand(flattened(offsets), {shape_of(elements)[0], windows[0].size * windows[1].size});
+  Tensor places = prim::gather(each_planes_offsets, elements, 1) + flattened(starts);
+  if (known(windows[0].padding == 0) && known(windows[1].padding == 0)) return places;
+  // The margin wins only as a window's first element, in a tie with all the others.
+  return maximum(std::move(places), flattened(first_inside));
 }
 
 // How many elements each window counts along one axis.
 Tensor window_lengths(const Sliding& axis, bool counts_padding, Device device) {
-  const Tensor start = prim::iota(axis.count, device) * axis.stride - axis.padding;
+  const Tensor start = window_starts(axis, device);
   const Dim margin = counts_padding ? axis.padding : 0;
   return minimum(start + axis.size, axis.extent + margin) - maximum(start, -margin);
 }
@@ -65,9 +108,10 @@ Tensor nn::avg_pool2d(const Tensor& input, const Extents& kernel_size,
       input, kernel_size,
       {.stride = options.stride, .padding = options.padding, .ceil_mode = options.ceil_mode});
   const Inexact x(input);
-  const auto total = [&](Tensor sums) {
+  const auto total = [&](const Tensor& terms) {
+    Tensor sums = with_margins(terms, windows, options.ceil_mode, 0);
     for (int i = 0; i < pooled_rank; ++i)
-      sums = window_sums(sums, windows[i], input.dim() - pooled_rank + i, options.ceil_mode);
+      sums = sum(windows_along(sums, windows[i], input.dim() - pooled_rank + i, input.dim()), -1);
     return sums;
   };
   const auto lengths = [&](int i) {
@@ -92,18 +136,16 @@ nn::MaxPoolResult nn::max_pool2d_with_indices(const Tensor& input, const Extents
   const Windows windows = pooling_windows(input, kernel_size, options);
   for (const Sliding& axis : windows) require_no_empty_window(axis);
   const Shape leading = part(shape_of(input), 0, input.dim() - pooled_rank);
-  const Dim plane_count = leading.numel();
-  const Tensor planes = prim::reshape(input, {plane_count, windows[0].extent * windows[1].extent});
-  const Tensor positions = window_positions(windows, true, input.device());
-  const Shape& table = shape_of(positions);
+  const Dim plane_count = leading.numel(), height = windows[0].extent, width = windows[1].extent;
 
   // Only the gather of the winners is differentiated.
-  const Tensor candidates =
-      prim::reshape(prim::gather(detach(planes), prim::reshape(positions, {1, table.numel()}), 1),
-                    joined({plane_count}, table));
-  const Tensor indices = prim::gather(positions, argmax(candidates, 1), 0);
+  const Tensor winners = winning_elements(
+      prim::reshape(detach(input), {plane_count, height, width}), windows, options.ceil_mode);
+  const Tensor indices = places_in_plane(winners, windows, input.device());
+  const Tensor largest =
+      prim::gather(prim::reshape(input, {plane_count, height * width}), indices, 1);
   const Shape shape = joined(leading, counts_of(windows));
-  return {prim::reshape(prim::gather(planes, indices, 1), shape), prim::reshape(indices, shape)};
+  return {prim::reshape(largest, shape), prim::reshape(indices, shape)};
 }
 
 Tensor nn::max_pool2d(const Tensor& input, const Extents& kernel_size,

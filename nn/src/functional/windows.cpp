@@ -40,28 +40,26 @@ Shape counts_of(const Windows& windows) {
   return counts;
 }
 
-Tensor window_positions(const Windows& windows, bool elements_first, Device device) {
-  const int rank = static_cast<int>(windows.size());
-  Tensor flat;
-  Dim elements = 1;
-  for (int i = 0; i < rank; ++i) {
-    const Sliding& axis = windows[i];
-    const auto steps = [&](bool is_first, Dim count, Dim step) {
-      return prim::iota_along(is_first ? i : rank + i, 2 * rank, count, device) * step;
-    };
-    Tensor along = steps(!elements_first, axis.count, axis.stride) +
-                   steps(elements_first, axis.size, axis.dilation);
-    if (!known(axis.padding == 0) ||
-        !known((axis.count - 1) * axis.stride + axis.span() <= axis.extent)) {
-      along = std::move(along) - axis.padding;
-      const Dim last = axis.extent - 1;
-      along = clamp(along, along % axis.dilation, last - (last - along) % axis.dilation);
-    }
-    flat = i == 0 ? along : std::move(flat) * axis.extent + along;
-    elements = elements * axis.size;
-  }
-  const Dim count = counts_of(windows).numel();
-  return prim::reshape(flat, elements_first ? Shape{elements, count} : Shape{count, elements});
+Tensor padded_with(const Tensor& x, const Shape& pairs, const Tensor& filler) {
+  if (std::ranges::all_of(pairs, [](Dim amount) { return known(amount == 0); })) return x;
+  return nn::pad(x, pairs, "constant", filler);
+}
+
+Tensor windows_along(const Tensor& x, const Sliding& sliding, int axis, int element_axis) {
+  const auto unfolded = [&](Dim size, Dim step, Dim count) {
+    const Dim attributes[] = {axis, size, step};
+    return prim::slice_along(bind(Primitive::unfold, {x}, attributes), axis, {0, count});
+  };
+  const int last = x.dim();
+  if (known(sliding.dilation == 1))
+    return prim::move_axis(unfolded(sliding.size, sliding.stride, sliding.count), last,
+                           element_axis);
+  // Slicing each window's span would make a cotangent as large as all the spans. So this unfolds
+  // the run that each element covers as the window slides.
+  const Tensor runs =
+      unfolded((sliding.count - 1) * sliding.stride + 1, sliding.dilation, sliding.size);
+  const Tensor by_element = prim::slice_along(runs, last, {0, sliding.count, sliding.stride});
+  return prim::move_axis(prim::swap_axes(by_element, axis, last), last, element_axis);
 }
 
 }  // namespace lamina::detail

@@ -1,5 +1,4 @@
-// The geometry of sliding windows. Convolution and max pooling gather all their windows through one
-// table of positions, so the backward pass is one scatter, whatever the kernel's size.
+// The geometry of sliding windows, and views of them.
 #pragma once
 
 #include <vector>
@@ -29,9 +28,11 @@ void require_planes(const Tensor& input, int rank);
 void count_windows(Windows& windows, bool ceil_mode);
 Shape counts_of(const Windows& windows);
 
-// Where each element of each window is in the flattened spatial axes: [windows, elements], or with
-// `elements_first` its transpose. One outside the input repeats the window's nearest that is
-// inside.
-Tensor window_positions(const Windows& windows, bool elements_first, Device device);
+// nn::pad with a constant, unless there is nothing to add.
+Tensor padded_with(const Tensor& x, const Shape& pairs, const Tensor& filler);
+
+// A view in which `axis`, which holds any padding already, counts the windows. A new axis, at
+// `element_axis` of the result, counts each one's elements.
+Tensor windows_along(const Tensor& x, const Sliding& sliding, int axis, int element_axis);
 
 }  // namespace lamina::detail

@@ -130,6 +130,20 @@ TEST_CASE("transposes are copied in squares, whatever is left over on either sid
   }
 }
 
+TEST_CASE("rows of any width are copied, whole or from every second element") {
+  for (const DType dtype : {float16, float32, float64, complex128}) {
+    for (std::int64_t width = 1; width <= 70; ++width) {
+      for (const std::int64_t step : {1, 2}) {
+        const std::int64_t extent = (width - 1) * step + 2;
+        const Tensor rows = counting({3, extent}).to(dtype)(ellipsis, slice(1, extent, step));
+        const Tensor expected = unsqueeze(arange(3), 1) * extent + arange(width) * step + 1;
+        INFO(width, " of ", dtype, ", ", step, " apart");
+        CHECK(same(contiguous(rows), expected.to(dtype)));
+      }
+    }
+  }
+}
+
 TEST_CASE("a copy into strided memory leaves the gaps alone") {
   std::vector<double> memory(40, -1.0);
   write_into(output(memory.data(), {3, 9}, {1, 4}), counting({3, 9}));

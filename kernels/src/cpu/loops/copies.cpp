@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include "cpu/loops/install.h"
+#include "cpu/math/partial_vectors.h"
 #include "cpu/math/transposition.h"
 #include "math/conversions.h"
 
@@ -62,6 +63,41 @@ void copy_transposed(T* target, const T* source, const Axis<2> rows, const Axis<
   }
 }
 
+// For rows so short that a call of memcpy would cost more than they do. Each is two pieces,
+// which may overlap.
+template <std::int64_t piece = vector_bytes, class T>
+void copy_short_rows(T* target, const T* source, const Axis<2> rows, std::int64_t bytes) {
+  if constexpr (piece > short_row)
+    if (bytes < piece) return copy_short_rows<piece / 2>(target, source, rows, bytes);
+  for (std::int64_t i = 0; i < rows.extent; ++i) {
+    char* to = reinterpret_cast<char*>(target + i * rows.strides[0]);
+    const char* from = reinterpret_cast<const char*>(source + i * rows.strides[1]);
+    std::memcpy(to, from, piece);
+    std::memcpy(to + bytes - piece, from + bytes - piece, piece);
+  }
+}
+
+// From every second element, as of complex numbers' parts or of a pool's windows.
+template <class T, int... lane>
+void copy_alternate(T* target, const T* source, const Axis<2> rows, std::int64_t width,
+                    std::integer_sequence<int, lane...>) {
+  constexpr int lanes = lanes_of<T>;
+  const auto evens = [](Vector<T> a, Vector<T> b) {
+    return __builtin_shufflevector(a, b, 2 * lane...);
+  };
+  // The last vector of a row must not read past its last element.
+  const std::int64_t last = (width - 1) / lanes * lanes, span = 2 * (width - last) - 1;
+  const std::int64_t in_first = span < lanes ? span : lanes;
+  const FirstLanes<T> first(in_first), second(span - in_first), rest(width - last);
+  for (std::int64_t i = 0; i < rows.extent; ++i) {
+    T* to = target + i * rows.strides[0];
+    const T* from = source + i * rows.strides[1];
+    for (std::int64_t j = 0; j < last; j += lanes, from += 2 * lanes)
+      store(to + j, evens(load(from), load(from + lanes)));
+    rest.store(to + last, evens(first.load(from), second.load(from + in_first)));
+  }
+}
+
 template <class T>
 void copy_loop(void* target, const void* source, const Axis<2>& rows, const Axis<2>& columns) {
   T* to = static_cast<T*>(target);
@@ -71,8 +107,14 @@ void copy_loop(void* target, const void* source, const Axis<2>& rows, const Axis
     if (columns.strides[0] == 1 && rows.strides[1] == 1 && step != 0 && width >= square_side<T> &&
         rows.extent >= square_side<T>)
       return copy_transposed(to, from, rows, columns);
+  if constexpr (std::is_integral_v<T> && sizeof(T) >= 4 && vector_bytes >= 32)
+    if (columns.strides[0] == 1 && step == 2 && width > short_row / 2)
+      return copy_alternate(to, from, rows, width, std::make_integer_sequence<int, lanes_of<T>>());
   if (width < short_row || columns.strides[0] != 1 || (step != 0 && step != 1))
     return copy_in_tiles(to, from, rows, columns);
+
+  if (const std::int64_t bytes = width * sizeof(T); step == 1 && bytes / 2 < vector_bytes)
+    return copy_short_rows(to, from, rows, bytes);
 
   const Axis<2> down = rows;
   for (std::int64_t i = 0; i < down.extent; ++i, to += down.strides[0], from += down.strides[1]) {
