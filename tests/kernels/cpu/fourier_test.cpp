@@ -79,7 +79,8 @@ TEST_CASE("rfft and irfft are right at any length, in both precisions") {
 }
 
 TEST_CASE("rfft and irfft take lines along any axis of any layout") {
-  for (const Shape& shape : {Shape{34, 36}, Shape{262, 5}, Shape{300, 3}, Shape{17, 320}}) {
+  for (const Shape& shape :
+       {Shape{34, 36}, Shape{262, 5}, Shape{300, 3}, Shape{17, 320}, Shape{35, 33}}) {
     for (const DType dtype : {float32, float64}) {
       const Tensor x = Sampler(1).reals(shape).to(dtype);
       const double tolerance = dtype == float32 ? 1e-5 : 1e-14;

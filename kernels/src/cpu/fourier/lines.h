@@ -6,6 +6,7 @@
 // With t = -i exp(-πi k / h), and a and b for Z[k] and the conjugate of Z[h - k], the signal's term
 // k is (a + b + t (a - b)) / 2, and its term h - k is the conjugate of (a + b - t (a - b)) / 2.
 // The same step with the conjugate of t is its transpose, and comes before an inverse transform.
+// A signal of odd length is read as it is, with a gap of 0, and half of its spectrum is dropped.
 #pragma once
 
 #include <cstdint>
@@ -32,6 +33,7 @@ struct LinePlaces {
 struct Untangling {
   const void* turns;    // t, for k up to h / 2
   double inner_weight;  // multiplies all terms but 0 and h
+  bool is_odd = false;  // then there are no turns
 };
 
 // For a line that is too long to be untangled in a lane. Pair i is terms i + 1 and h - i - 1, and

@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "cpu/fourier/lines.h"
+#include "cpu/kernels.h"
 #include "cpu/layout.h"
 #include "cpu/runtime/threads.h"
 #include "math/fft_scale.h"
@@ -16,8 +17,12 @@ namespace lamina::detail::cpu {
 
 // Longer lines are split: early if their terms are adjacent, and late if the lines themselves are.
 inline constexpr std::int64_t longest_whole_row = 256, longest_whole_column = 65536;
-constexpr bool is_taken_whole(std::int64_t length, std::int64_t result_stride) {
-  return length <= (result_stride >= 4 ? longest_whole_column : longest_whole_row);
+// Taken whole, a lone line would use one lane.
+inline constexpr std::int64_t longest_whole_lone_line = 127;
+
+inline bool is_taken_whole(std::int64_t length, const PlainNode& result, int axis) {
+  if (count_of(result) == extent_of(result, axis)) return length <= longest_whole_lone_line;
+  return length <= (result.strides[axis] >= 4 ? longest_whole_column : longest_whole_row);
 }
 
 template <class T>
@@ -37,14 +42,15 @@ struct Lines {
   double inner_weight = 1;  // for real signals: see Untangling
 };
 
-// Those of a call of fft or real_fft. Two samples of a real signal are one term.
+// Those of a call of fft or real_fft. Two samples of a real signal of even length are one term.
 template <class T>
 Lines<T> lines_of(const Call& call, const PlainNode& result, std::int64_t length) {
   const PlainNode& input = plain(call.input(0));
   const auto parts = [](const PlainNode& node) { return is_complex(node.dtype) ? 2 : 1; };
   const auto spacing = [&](const PlainNode& node) {
     const std::int64_t stride = node.strides[call.axis()];
-    return Spacing{2 * stride, is_complex(node.dtype) ? 1 : stride};
+    if (is_complex(node.dtype)) return Spacing{2 * stride, 1};
+    return length % 2 == 0 ? Spacing{2 * stride, stride} : Spacing{stride, 0};
   };
   Lines<T> lines{result.elements<T>(),   input.elements<T>(), {},
                  spacing(result),        spacing(input),      call.attributes[1].value() != 0,

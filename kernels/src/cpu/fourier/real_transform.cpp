@@ -1,4 +1,4 @@
-// Transforms of real signals, from complex ones of half the length. See Note [real signals].
+// Transforms of real signals, from complex ones. See Note [real signals].
 #include "cpu/fourier/plans.h"
 #include "cpu/fourier/short_plan.h"
 #include "cpu/kernels.h"
@@ -28,6 +28,18 @@ class ShortRealPlan final : public Plan<T> {
  private:
   ShortPlan<T> half_;
   std::vector<std::complex<T>> turns_;
+};
+
+template <class T>
+class OddRealPlan final : public Plan<T> {
+ public:
+  explicit OddRealPlan(std::int64_t length) : whole_(length) {}
+  void run(const Lines<T>& lines) const override {
+    whole_.run(lines, {.turns = nullptr, .inner_weight = lines.inner_weight, .is_odd = true});
+  }
+
+ private:
+  ShortPlan<T> whole_;
 };
 
 // Untangling is a pass of its own, a line at a time so that it finds the line in the cache.
@@ -77,9 +89,10 @@ class LongRealPlan final : public Plan<T> {
 };
 
 template <class T>
-void transform_real_lines(const Call& call, const PlainNode& result, std::int64_t length) {
-  const bool is_whole = is_taken_whole(length, result.strides[call.axis()]);
+void transform_real_lines(const Call& call, const PlainNode& result, std::int64_t length,
+                          bool is_whole) {
   const PlanPtr<T> plan = kept_plan<T>({length, is_whole, true}, [&]() -> PlanPtr<T> {
+    if (length % 2 != 0) return std::make_shared<OddRealPlan<T>>(length);
     if (is_whole && radices_of(length)) return std::make_shared<ShortRealPlan<T>>(length / 2);
     return std::make_shared<LongRealPlan<T>>(length / 2);
   });
@@ -92,10 +105,13 @@ void transform_real_lines(const Call& call, const PlainNode& result, std::int64_
 
 void real_fourier_transform(const Call& call, const PlainNode& result) {
   const std::int64_t length = call.attributes[3].value();
-  if (length % 2 != 0) return real_fft_by_complex(call, result);
   if (count_of(result) == 0) return;
-  if (real_dtype(result.dtype) == float32) transform_real_lines<float>(call, result, length);
-  else transform_real_lines<double>(call, result, length);
+  const bool is_whole = is_taken_whole(length, result, call.axis());
+  if (length % 2 != 0 && !(is_whole && (length <= largest_radix || radices_of(length))))
+    return real_fft_by_complex(call, result);
+  if (real_dtype(result.dtype) == float32)
+    transform_real_lines<float>(call, result, length, is_whole);
+  else transform_real_lines<double>(call, result, length, is_whole);
 }
 
 }  // namespace lamina::detail::cpu

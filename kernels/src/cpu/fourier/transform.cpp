@@ -196,7 +196,7 @@ class ConvolutionPlan final : public Plan<T> {
 template <class T>
 void transform_lines(const Call& call, const PlainNode& result) {
   const std::int64_t length = extent_of(result, call.axis());
-  plan_for<T>(length, is_taken_whole(length, result.strides[call.axis()]))
+  plan_for<T>(length, is_taken_whole(length, result, call.axis()))
       ->run(lines_of<T>(call, result, length));
 }
 

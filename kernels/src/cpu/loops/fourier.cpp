@@ -1,7 +1,7 @@
 // Stockham's self-sorting transform, on a line in each lane. See cpu/fourier/lines.h.
 #include "cpu/fourier/lines.h"
 #include "cpu/loops/install.h"
-#include "cpu/math/vectors.h"
+#include "cpu/math/transposition.h"
 
 namespace lamina::detail::cpu::LAMINA_SET {
 namespace {
@@ -69,7 +69,7 @@ struct Transform {
   }
 
   // Lines that start at adjacent real or complex numbers are moved a whole vector at a time.
-  static bool start_apart_by(int distance, const LinePlaces& places, int count) {
+  static bool start_apart_by(std::int64_t distance, const LinePlaces& places, int count) {
     for (int lane = 1; lane < count; ++lane)
       if (places.starts[lane] != places.starts[0] + lane * distance) return false;
     return count == lanes;
@@ -90,11 +90,25 @@ struct Transform {
     }
   }
 
+  // Evenly spaced lines of adjacent terms are the transpose of their lanes. Calls move(part, the
+  // distance between the lines) for each whole square, and returns how many terms those held.
+  static std::int64_t for_each_square(const LinePlaces& places, int count, std::int64_t terms,
+                                      const auto& move) {
+    const std::int64_t distance = places.starts[1] - places.starts[0];
+    if (places.spacing.stride != 2 || places.spacing.gap != 1 ||
+        !start_apart_by(distance, places, count))
+      return 0;
+    std::int64_t part = 0;
+    for (; part + lanes <= 2 * terms; part += lanes) move(part, distance);
+    return part / 2;
+  }
+
   // Other lines are moved in runs, each of which finishes a few cache lines. A spectrum's one more
   // term joins the last run.
-  static void for_each_element(int count, std::int64_t terms, const auto& move) {
+  static void for_each_element(int count, std::int64_t first, std::int64_t terms,
+                               const auto& move) {
     constexpr std::int64_t run = 32;
-    for (std::int64_t begin = 0, end = 0; begin < terms; begin = end) {
+    for (std::int64_t begin = first, end = 0; begin < terms; begin = end) {
       end = begin + run + 1 < terms ? begin + run : terms;
       for (int lane = 0; lane < count; ++lane)
         for (std::int64_t k = begin; k < end; ++k) move(lane, k);
@@ -114,7 +128,12 @@ struct Transform {
                    });
     } else {
       if (job.count < lanes) std::memset(static_cast<void*>(x), 0, terms * sizeof(Many));
-      for_each_element(job.count, terms, [&](int line, std::int64_t k) {
+      const std::int64_t done = for_each_square(
+          job.from, job.count, terms, [&](std::int64_t part, std::int64_t distance) {
+            transpose_square<lanes>(reinterpret_cast<T*>(x) + part * lanes, lanes,
+                                    source + job.from.starts[0] + part, distance);
+          });
+      for_each_element(job.count, done, terms, [&](int line, std::int64_t k) {
         const T* term = source + job.from.starts[line] + k * stride;
         const One z{term[0], term[gap]};
         T* parts = reinterpret_cast<T*>(x + k) + line;
@@ -128,8 +147,8 @@ struct Transform {
     auto* target = static_cast<T*>(job.target);
     const std::int64_t stride = job.to.spacing.stride, gap = job.to.spacing.gap;
     // A gap that is known to be 1 makes one store of the two.
-    const auto write_elements = [&](auto known_gap) {
-      for_each_element(job.count, terms, [&](int line, std::int64_t k) {
+    const auto write_elements = [&](std::int64_t first, auto known_gap) {
+      for_each_element(job.count, first, terms, [&](int line, std::int64_t k) {
         const T* parts = reinterpret_cast<const T*>(x + k) + line;
         const One z{parts[0], parts[lanes]};
         T* term = target + job.to.starts[line] + k * stride;
@@ -146,9 +165,14 @@ struct Transform {
         store(row + gap, x[k].im);
       });
     } else if (gap == 1) {
-      write_elements(std::integral_constant<int, 1>());
+      const std::int64_t done =
+          for_each_square(job.to, job.count, terms, [&](std::int64_t part, std::int64_t distance) {
+            transpose_square<lanes>(target + job.to.starts[0] + part, distance,
+                                    reinterpret_cast<const T*>(x) + part * lanes, lanes);
+          });
+      write_elements(done, std::integral_constant<int, 1>());
     } else {
-      write_elements(gap);
+      write_elements(0, gap);
     }
   }
 
@@ -269,16 +293,51 @@ struct Transform {
     }
   }
 
+  // For the first half of the spectrum of an odd signal.
+  static void weigh_terms(const FourierLines& job, Many* x) {
+    const auto weight = static_cast<T>(job.untangling.inner_weight);
+    x[0].im = Vector<T>{};
+    if (weight != 1)
+      for (std::int64_t k = 1; 2 * k < job.length; ++k) x[k] = x[k].scaled(weight);
+  }
+
+  static void read_signals(const FourierLines& job, Many* x) {
+    const std::int64_t length = job.length, half = length / 2 + 1;
+    const bool is_tangled = job.untangling.turns && job.inverse,
+               is_halved = job.untangling.is_odd && job.inverse;
+    read(job, x, is_tangled ? length + 1 : is_halved ? half : length);
+    if (is_tangled) {
+      untangle_lanes(job, x);
+    } else if (is_halved) {
+      weigh_terms(job, x);
+      for (std::int64_t k = half; k < length; ++k) x[k] = Many{};
+    } else if (job.untangling.is_odd) {
+      for (std::int64_t k = 0; k < length; ++k) x[k].im = Vector<T>{};
+    }
+  }
+
+  static void write_results(const FourierLines& job, Many* x) {
+    std::int64_t terms = job.length;
+    if (job.untangling.turns && !job.inverse) {
+      untangle_lanes(job, x);
+      ++terms;
+    } else if (job.untangling.is_odd && !job.inverse) {
+      weigh_terms(job, x);
+      terms = terms / 2 + 1;
+    } else if (job.untangling.is_odd) {
+      // Both parts go to one place.
+      for (std::int64_t k = 0; k < terms; ++k) x[k].im = x[k].re;
+    }
+    write(job, x, terms);
+  }
+
   static void run(const FourierLines& job) {
     const std::int64_t length = job.length;
-    const bool from_real = job.untangling.turns && !job.inverse,
-               to_real = job.untangling.turns && job.inverse;
     // A spectrum's last term may lie in the other half, which is idle then. A gap between the
     // halves would slow the passes, whose loads would seem to depend on the stores just before
     // them.
     Many *x = static_cast<Many*>(job.workspace), *y = x + length;
-    read(job, x, to_real ? length + 1 : length);
-    if (to_real) untangle_lanes(job, x);
+    read_signals(job, x);
     if (job.inverse) swap_parts(x, length);
     const int* radix = job.radices;
     for (std::int64_t done = 1; done < length; done *= *radix++) {
@@ -302,8 +361,7 @@ struct Transform {
     if (const auto scale = static_cast<T>(job.scale); scale != 1)
       for (std::int64_t k = 0; k < length; ++k) x[k] = x[k].scaled(scale);
     if (job.inverse) swap_parts(x, length);
-    if (from_real) untangle_lanes(job, x);
-    write(job, x, from_real ? length + 1 : length);
+    write_results(job, x);
   }
 };
 
