@@ -124,10 +124,12 @@ std::string Prelude::vector_function(const std::string& stem, const Statement& s
   return inline_helper(vector, concat(stem, "_", vector), parameters_of(vector, arity), body);
 }
 
-std::string Prelude::instruction(const char* stem, const Statement& s) {
-  return vector_function(stem, s, 2, [&] {
-    return concat("__asm__(\"", stem, packed_suffix(s),
-                  R"( %2, %1, %0" : "=v"(x) : "v"(x), "v"(y)); return x;)");
+std::string Prelude::instruction(const char* stem, const Statement& s, const char* immediate) {
+  return vector_function(stem, s, arity_of(s), [&] {
+    return concat(
+        "__asm__(\"", stem, packed_suffix(s), " ", immediate,
+        s.b != 0 ? R"(%2, %1, %0" : "=v"(x) : "v"(x), "v"(y))" : R"(%1, %0" : "=v"(x) : "v"(x))",
+        "); return x;");
   });
 }
 

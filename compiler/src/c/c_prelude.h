@@ -39,8 +39,8 @@ class Prelude {
   std::string any_for(const Statement& mask);
 
   bool has_avx_form(const Statement& s) const { return target_.lanes > 2 && fills_register(s); }
-  // A function of two such vectors, for an instruction that ends in "ps" or "pd".
-  std::string instruction(const char* stem, const Statement& s);
+  // A function of as many vectors as `s` takes, for an instruction that ends in "ps" or "pd".
+  std::string instruction(const char* stem, const Statement& s, const char* immediate = "");
 
   // The product as an expression that is never fused. See Note [ties].
   std::string rounded(const std::string& product);

@@ -72,6 +72,8 @@ std::string CWriter::vector_expression(const Statement& s) {
       return concat("(", own, ")((u", own, ")", a, s.op == Op::shift_left ? " << (u" : " >> (u",
                     own, ")", b, ")");
     case Op::scale: return concat(prelude_.instruction("vscalef", s), "(", a, ", ", b, ")");
+    case Op::exponent: return concat(prelude_.instruction("vgetexp", s), "(", a, ")");
+    case Op::mantissa: return concat(prelude_.instruction("vgetmant", s, "$15, "), "(", a, ")");
     case Op::look_up:
       return concat(prelude_.look_up_for(s), "((", own, ")", a, ", ", table_half(s, 0), ", ",
                     table_half(s, 1), ")");

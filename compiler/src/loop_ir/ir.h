@@ -50,14 +50,16 @@ enum class Op : std::uint8_t {
   function,  // Function `number`
   // Only the vector form has these, up to `load`.
   shift_left,
-  reinterpret,      // the same bits
-  scale,            // a times 2 to the power of floor(b)
-  look_up,          // in tables[number], by the low four bits of a
-  call,             // routines[number]
-  argument,         // of the routine that it begins
-  splat,            // scalar a in each lane
-  ramp,             // scalar a, plus `number` times the lane's number
-  lane,             // lane b of a
+  reinterpret,  // the same bits
+  scale,        // a times 2 to the power of floor(b)
+  exponent,     // floor(log2 |a|)
+  mantissa,     // a over a power of two, from 3/4 to below 3/2. 1 for 0 and infinity; NaN below 0
+  look_up,      // in tables[number], by the low four bits of a
+  call,         // routines[number]
+  argument,     // of the routine that it begins
+  splat,        // scalar a in each lane
+  ramp,         // scalar a, plus `number` times the lane's number
+  lane,         // lane b of a
   with_first_lane,  // a, with scalar b in its first lane
   shuffle,          // the lanes tables[number] of a, counting on into b
   widen,            // half `number` of the lanes of a, converted to 64 bits

@@ -35,6 +35,8 @@ bool has_right_vector_operands(const Module& module, const Statement& s) {
     case Op::either: return is_integer(s.dtype) && is_own(s.a) && is_own(s.b);
     case Op::mul_words: return s.dtype == int64 && is_own(s.a) && is_own(s.b);
     case Op::scale: return is_floating(s.dtype) && is_own(s.a) && is_own(s.b);
+    case Op::exponent:
+    case Op::mantissa: return is_floating(s.dtype) && is_own(s.a);
     case Op::invert: return is_integer(s.dtype) && is_own(s.a);
     case Op::neg:
     case Op::variable: return is_own(s.a);

@@ -32,16 +32,14 @@ struct Format<double> {
   static constexpr int exp_terms = 12;
 };
 
-// 2^(j/16), and its rounding error.
-constexpr std::array sixteenths{
-    0x1.0000000000000p+0, 0x1.0b5586cf9890fp+0, 0x1.172b83c7d517bp+0, 0x1.2387a6e756238p+0,
-    0x1.306fe0a31b715p+0, 0x1.3dea64c123422p+0, 0x1.4bfdad5362a27p+0, 0x1.5ab07dd485429p+0,
-    0x1.6a09e667f3bcdp+0, 0x1.7a11473eb0187p+0, 0x1.8ace5422aa0dbp+0, 0x1.9c49182a3f090p+0,
-    0x1.ae89f995ad3adp+0, 0x1.c199bdd85529cp+0, 0x1.d5818dcfba487p+0, 0x1.ea4afa2a490dap+0};
-constexpr std::array sixteenths_rest{
-    0.0,           0x1.8a62ep-54, -0x1.19041p-55, 0x1.9b07ep-54,  0x1.6f46ap-55, 0x1.ada09p-55,
-    0x1.d4397p-56, 0x1.6324cp-54, -0x1.bdd34p-54, -0x1.41577p-55, 0x1.6e9f1p-54, 0x1.c7c46p-56,
-    0x1.7a1cdp-54, 0x1.11065p-55, 0x1.2ed02p-55,  -0x1.e9c23p-54};
+// A number as a multiple of 2^-bits, and the rest.
+struct Parts {
+  double leading, rest;
+};
+Parts parts_of(long double x, int bits) {
+  const long double leading = std::ldexp(std::round(std::ldexp(x, bits)), -bits);
+  return {static_cast<double>(leading), static_cast<double>(x - leading)};
+}
 
 double factorial(int n) { return n < 2 ? 1 : n * factorial(n - 1); }
 
@@ -93,27 +91,8 @@ class Writer {
     return flipped(t / (t + 2), sign_of(x));
   }
 
-  // Within 1 unit. x = 2^k (1 + f), with 1 + f within a factor of √2 of 1. With s = f / (2 + f),
-  // log(1 + f) = 2 atanh(s) = f - f²/2 + s (f²/2 + 2s²/3 + 2s⁴/5 + ...).
-  Float log(Float x) {
-    constexpr int log_terms = 9;
-    constexpr Bits least = bits(std::numbers::sqrt2 / 2), unit = Bits{1} << fraction_bits;
-    const Integer is_subnormal = x < Limits::min(),
-                  moved = bits_of(choose(is_subnormal, x * unit, x)) + (bits(1) - least);
-    const Float offset =
-        choose(is_subnormal, x.with_value(unit + bias + fraction_bits), x.with_value(unit + bias));
-    const Float k = from_bits((moved >> fraction_bits) + bits(unit)) - offset,
-                f = from_bits((moved & (unit - 1)) + least) - 1, s = f / (f + 2), square = s * s,
-                half_square = f * 0.5 * f,
-                series = polynomial(square, log_terms, [](int n) { return 2.0 / (2 * n + 3); }),
-                least_part = k * Own::ln2[1],
-                small = s * (square * series + half_square) + least_part,
-                fraction = f - (half_square - small);
-    const Float finite = k * Own::ln2[0] + fraction,
-                positive = choose(x <= Limits::max(), finite, x),
-                not_negative = choose(x == 0, x.with_value(-HUGE_VAL), positive);
-    return choose(x < 0, x.with_value(Limits::quiet_NaN()), not_negative);
-  }
+  // Within 1 unit.
+  Float log(Float x) { return has_tables_ ? log_by_tables(x) : log_by_quotient(x); }
 
   std::vector<std::vector<std::int64_t>> tables;
 
@@ -122,6 +101,7 @@ class Writer {
   using Bits = typename Own::Bits;
   using Limits = std::numeric_limits<T>;
   static constexpr int fraction_bits = Limits::digits - 1, bias = Limits::max_exponent - 1;
+  static constexpr Bits bits(double x) { return std::bit_cast<Bits>(static_cast<T>(x)); }
   // Adding it rounds to a whole number, and leaves that in the low bits.
   static constexpr double rounder = 3 * (Bits{1} << (fraction_bits - 1));
 
@@ -143,11 +123,54 @@ class Writer {
                                                 [](int n) { return 1 / factorial(n + 2); });
     const Integer whole = bits_of(shifted) - bits(shift);
     if (!has_tables_) return {exponent, x.with_value(1), expm1, whole};
-    const Float power = looked_up(sixteenths, shifted), error = looked_up(sixteenths_rest, shifted);
+    const auto [power, error] =
+        looked_up(shifted, [](int j) { return parts_of(std::exp2(j / 16.0L), fraction_bits); });
     return {exponent, power, power * expm1 + error, whole};
   }
 
-  static constexpr Bits bits(double x) { return std::bit_cast<Bits>(static_cast<T>(x)); }
+  // x = 2^k (1 + f), with 1 + f within a factor of √2 of 1. With s = f / (2 + f),
+  // log(1 + f) = 2 atanh(s) = f - f²/2 + s (f²/2 + 2s²/3 + 2s⁴/5 + ...).
+  Float log_by_quotient(Float x) {
+    constexpr int log_terms = 9;
+    constexpr Bits least = bits(std::numbers::sqrt2 / 2), unit = Bits{1} << fraction_bits;
+    const Integer is_subnormal = x < Limits::min(),
+                  moved = bits_of(choose(is_subnormal, x * unit, x)) + (bits(1) - least);
+    const Float offset =
+        choose(is_subnormal, x.with_value(unit + bias + fraction_bits), x.with_value(unit + bias));
+    const Float k = from_bits((moved >> fraction_bits) + bits(unit)) - offset,
+                f = from_bits((moved & (unit - 1)) + least) - 1, s = f / (f + 2), square = s * s,
+                half_square = f * 0.5 * f,
+                series = polynomial(square, log_terms, [](int n) { return 2.0 / (2 * n + 3); }),
+                least_part = k * Own::ln2[1],
+                small = s * (square * series + half_square) + least_part,
+                fraction = f - (half_square - small);
+    const Float finite = k * Own::ln2[0] + fraction,
+                positive = choose(x <= Limits::max(), finite, x),
+                not_negative = choose(x == 0, x.with_value(-HUGE_VAL), positive);
+    return choose(x < 0, x.with_value(Limits::quiet_NaN()), not_negative);
+  }
+
+  // x = 2^k c (1 + r), where c is in sixteenths. The leading parts are so short that the two terms
+  // that they make are exact. k alone carries the infinities.
+  Float log_by_tables(Float x) {
+    const Float mantissa = unary(Op::mantissa, x), whole = unary(Op::exponent, x),
+                k = whole - unary(Op::exponent, mantissa), shifted = mantissa + rounder / 16,
+                offset = mantissa - (shifted - rounder / 16);
+    static constexpr auto c = [](int low_bits) {
+      return (low_bits + (low_bits < 12 ? 16 : 0)) / 16.0L;
+    };
+    const auto [inverse, inverse_rest] =
+        looked_up(shifted, [](int j) { return parts_of(1 / c(j), 4); });
+    const auto [log_c, log_c_rest] =
+        looked_up(shifted, [](int j) { return parts_of(std::log(c(j)), 32); });
+    const Float r = offset * (inverse + inverse_rest), square = r * r,
+                series =
+                    polynomial(r, 10, [](int n) { return (n % 2 == 0 ? -1.0 : 1.0) / (n + 2); }),
+                least = k * Own::ln2[1] + log_c_rest, less = offset * inverse_rest + least,
+                small = square * series + less, fraction = offset * inverse + small;
+    return (k * Own::ln2[0] + log_c) + fraction;
+  }
+
   Integer bits_of(Float x) {
     return {
         &out_,
@@ -163,13 +186,22 @@ class Writer {
   Float scaled(Float x, Float exponent) {
     return {&out_, out_.binary(Op::scale, x.reg, exponent.reg)};
   }
-  Float looked_up(const std::array<double, 16>& table, Float low_bits) {
-    std::vector<std::int64_t>& entries = tables.emplace_back();
-    for (const double entry : table) entries.push_back(std::bit_cast<std::int64_t>(entry));
-    return {&out_, out_.emit({.op = Op::look_up,
-                              .dtype = float64,
-                              .a = bits_of(low_bits).reg,
-                              .number = std::ssize(tables) - 1})};
+  Float unary(Op op, Float x) {
+    return {&out_, out_.emit({.op = op, .dtype = x.dtype(), .a = x.reg})};
+  }
+
+  // Both parts of the entry that the low four bits choose.
+  std::array<Float, 2> looked_up(Float low_bits, FunctionRef<Parts(int)> entry) {
+    const Reg position = bits_of(low_bits).reg;
+    const auto part = [&](double Parts::*which) {
+      std::vector<std::int64_t>& table = tables.emplace_back(16);
+      for (int i = 0; i < 16; ++i) table[i] = std::bit_cast<std::int64_t>(entry(i).*which);
+      return Float{&out_, out_.emit({.op = Op::look_up,
+                                     .dtype = float64,
+                                     .a = position,
+                                     .number = std::ssize(tables) - 1})};
+    };
+    return {part(&Parts::leading), part(&Parts::rest)};
   }
 
   Builder& out_;
