@@ -106,6 +106,7 @@ RuntimeCallbacks::~RuntimeCallbacks() {
 }
 
 void* RuntimeCallbacks::reallocate(void* memory, std::int64_t bytes) {
+  const std::lock_guard guard(lock_);
   Allocation *old = memory ? static_cast<Allocation*>(memory) - 1 : nullptr, *made = nullptr;
   if (bytes != 0) {
     if (bytes < 0) throw_size_overflow();

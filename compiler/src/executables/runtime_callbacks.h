@@ -3,6 +3,7 @@
 #pragma once
 
 #include <exception>
+#include <mutex>
 
 #include "lowering/lowering.h"
 
@@ -28,6 +29,7 @@ class RuntimeCallbacks : public codegen::Runtime {
   void* reallocate(void* memory, std::int64_t bytes);
 
   const Lowered& code_;
+  std::mutex lock_;  // threads take scratch
   Allocation* allocations_ = nullptr;
   std::atomic_flag has_failed_;
   std::exception_ptr failure_;
