@@ -4,7 +4,7 @@
 
 #include "inspection/view.h"
 #include "loop_ir/printer.h"
-#include "lowering/lowering.h"
+#include "pipeline.h"
 #include "support/derivatives.h"
 
 namespace lamina::test {
@@ -19,7 +19,8 @@ template <class F, class... Args>
 std::string plan_of(const F& f, const Args&... args) {
   using namespace detail::compiler;
   const Graph graph = make_graph(f)(args...).graph();
-  return to_string(lower_for_cpu(detail::GraphView::of(graph).program(), false).module);
+  return to_string(
+      lower_traced(detail::GraphView::of(graph).program(), Goal::cpu, false, true).module);
 }
 
 template <class F, class... Args>
@@ -28,7 +29,7 @@ Verdict takes_at_most(Footprint most, const F& f, const Args&... args) {
   Footprint found;
   std::istringstream words(plan);
   for (std::string word; words >> word;) {
-    found.kernels += word.starts_with("kernel") ? 1 : 0;
+    found.kernels += word == "vector_loop" ? 1 : 0;
     found.library_calls += word == "library" ? 1 : 0;
     if (std::int64_t bytes = 0; word == "buffer" && words >> word >> bytes)
       found.stored_bytes += bytes;
@@ -56,10 +57,10 @@ TEST_CASE("elementwise work, its sum and its gradient store no tensor") {
   CHECK(takes_at_most({.kernels = 1}, grad([&](const Tensor& y) { return sum(chain(y)); }), x));
 }
 
-TEST_CASE("softmax and logsumexp store their exponentials, and little else") {
+TEST_CASE("softmax stores a few rows of exponentials, and logsumexp little but its one") {
   CHECK(takes_at_most(
-      {.kernels = 4, .stored_bytes = 113 * row_bytes},
-      [](const Tensor& x) { return softmax(x, 1); }, ones({100, long_side})));
+      {.kernels = 4, .stored_bytes = 20 * row_bytes}, [](const Tensor& x) { return softmax(x, 1); },
+      ones({400, long_side})));
   CHECK(takes_at_most({.kernels = 3, .stored_bytes = row_bytes + 16},
                       grad([](const Tensor& x) { return logsumexp(x, 0); }), ones({long_side})));
 }
@@ -146,10 +147,15 @@ TEST_CASE("complex arithmetic and random numbers fuse") {
 }
 
 TEST_CASE("a short axis is unrolled only for a reason") {
-  CHECK(mentions(jit(OF_X(x * x + 1)).plan(ones({16, 4, 512})),
-                 {"loop of 16\n", "loop of 4\n", "loads: 1, stores: 1"}));
-  CHECK(mentions(jit(OF_X(x * x + 1)).plan(ones({512, 9})), {"loads: 9, stores: 9"}));
-  CHECK(mentions(jit(OF_X(x * x[3])).plan(ones({9, 512})), {"loads: 9, stores: 9"}));
+  const Tensor column = ones({16, 4, 1}), row = ones({9});
+  CHECK(mentions(jit(OF_X(x * column)).plan(ones({16, 4, 512})), {"kernel: 64 x 512 on lanes"}));
+  CHECK(mentions(jit(OF_X(x * x + 1)).plan(ones({512, 9})), {"kernel: 4608 on lanes"}));
+  CHECK(mentions(jit(OF_X(x * row)).plan(ones({512, 9})), {"unrolled 9 times"}));
+  CHECK(mentions(jit(OF_X(x * x[3])).plan(ones({9, 512})), {"unrolled 9 times"}));
+  // What one tensor needs is no reason for another of the same extent.
+  const auto both = [](const Tensor& x, const Tensor& y) { return std::pair{x * x[3], y * y}; };
+  CHECK(mentions(jit(both).plan(ones({9, 512}), ones({9, 100})),
+                 {"unrolled 9 times", "kernel: 900 on lanes"}));
 }
 
 TEST_CASE("a weight's gradient is made in its own layout, and its norm is taken at once") {

@@ -141,7 +141,8 @@ TEST_CASE("the verifier refuses a register that is out of scope or of another ty
 }
 
 TEST_CASE("the verifier refuses a statement where no printer can take it") {
-  CHECK(is_fault([](Sketch& m) { m.each(10, [&](Reg) { m.heap(0, 8); }); }, "inside a kernel"));
+  CHECK(
+      is_fault([](Sketch& m) { m.each(10, [&](Reg) { m.heap(0, 8); }); }, "inside a vector loop"));
   CHECK(is_fault([](Sketch& m) { m.nest(Op::vector_loop, m.integer(2), [](Reg, bool) {}); },
                  "outside a kernel"));
   CHECK(is_fault([](Sketch& m) { m.nest(Op::kernel, 0, [](Reg, bool) {}); }, "one outermost loop"));

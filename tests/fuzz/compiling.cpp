@@ -23,8 +23,7 @@ class DrawnPlan {
     Dice dice(seed * 3 + 1);
     if (dice.one_in(2)) return;
     detail::compiler::Costs& costs = detail::compiler::costs;
-    for (int extent = 2; extent <= detail::compiler::Costs::longest_unrolled_axis; ++extent)
-      costs.always_looped |= dice.one_in(2) ? 1U << extent : 0;
+    for (int bit = 0; bit < 31; ++bit) costs.always_looped |= dice.one_in(2) ? 1U << bit : 0;
     costs.fewest_in_a_loop = dice.one_of({2, 8});
     costs.most_repeated = dice.one_of({1, 4, 8});
     costs.most_fused = dice.one_of({10, 12000});
@@ -34,6 +33,16 @@ class DrawnPlan {
     costs.short_for_each_long = dice.one_of({0, 1});
     costs.shortest_rare_side = dice.one_of({2, 40});
     costs.shortest_aligned_stencil = dice.one_of({1, 128});
+    // A gain above 1 takes the best order that is not the plain one, too.
+    costs.lanes = dice.one_of({1, 2, 8});
+    costs.reordering_gain = dice.one_of({0, 1, 1000});
+    costs.total_of_lanes = dice.one_of({12, 1000});
+    costs.rereads_for_a_copy = dice.one_of({1, 8});
+    costs.least_thread_work = dice.one_of({50, 1 << 19});
+    if (dice.one_in(3)) return;
+    costs.least_blocked_bytes = costs.shortest_run_bytes = costs.repeat_weight = 0;
+    costs.least_block_bytes = dice.one_of({1, 64, 512});
+    costs.most_block_runs = dice.one_of({1, 3, 16});
   }
   DrawnPlan(const DrawnPlan&) = delete;
   DrawnPlan& operator=(const DrawnPlan&) = delete;

@@ -7,9 +7,8 @@
 #include "c/export_c.h"
 #include "executables/jit_executable.h"
 #include "gpu/gpu_fusion.h"
-#include "lowering/lowering.h"
-#include "lowering/summary.h"
 #include "operators/promotion.h"
+#include "pipeline.h"
 #include "staging/staged_function.h"
 #include "tensor/narrowing.h"
 #include "trees/structure.h"
@@ -149,7 +148,8 @@ std::string jit_source(const StagedFunction& function, const JitCall& given) {
   const VisibleLevels hidden(nullptr);
   const bool is_strict = toolchain_of(function).is_strict;
   if (!compiler::is_on_cpu(*program)) return compiler::cuda_source(*program, is_strict);
-  return print_c(compiler::lower_for_cpu(*program, is_strict).module, codegen::host_target());
+  return print_c(compiler::lower_traced(*program, compiler::Goal::cpu, is_strict).module,
+                 codegen::host_target());
 }
 
 std::string jit_plan(const StagedFunction& function, const JitCall& given) {
@@ -157,7 +157,7 @@ std::string jit_plan(const StagedFunction& function, const JitCall& given) {
   const VisibleLevels hidden(nullptr);
   if (!compiler::is_on_cpu(*program))
     fail_in<DeviceError>("plan", "the function uses a GPU. Its source() lists the kernels.");
-  return compiler::summary_of(compiler::lower_for_cpu(*program, toolchain_of(function).is_strict));
+  return compiler::plan_text(*program, toolchain_of(function).is_strict);
 }
 
 void jit_export_c(const StagedFunction& function, const JitCall& given,

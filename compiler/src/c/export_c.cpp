@@ -5,8 +5,7 @@
 #include "c/c_printer.h"
 #include "codegen/disk_cache.h"
 #include "levels/check.h"
-#include "lowering/lowering.h"
-#include "simplify/simplify.h"
+#include "pipeline.h"
 #include "support/messages.h"
 
 namespace lamina::detail::compiler {
@@ -175,8 +174,9 @@ void export_c(const Program& program, bool is_strict, const std::filesystem::pat
               const std::string& name, bool draws) {
   require_identifier(name);
   const VisibleLevels hidden(nullptr);
-  const Program simplified = simplify(program, Expansion::none);
-  const Lowered code = lower_for_cpu(program, is_strict, Library::absent);
+  const Plan plan(prepared(program, Goal::portable_c, is_strict), Goal::portable_c);
+  const Program& simplified = plan.program;
+  const Lowered code = lower(plan, is_strict);
   Interface interface;
   interface.add_arrays(
       simplified.types(sublist(simplified.inputs, 0, simplified.inputs.size() - (draws ? 2 : 0))),

@@ -57,7 +57,8 @@ void AccessChecker::touch(Reg reg, Reg pointer, DType dtype, std::int64_t offset
   }
   buffer.elements.resize(count);
   Element& element = buffer.elements[position];
-  if (how != Touch::write && element.written < buffer.birth)
+  if (element.written < buffer.birth) element = {};
+  if (how != Touch::write && element.written == 0)
     fault(reg, concat("reads element ", position, ", which was never written"));
   check_order(reg, element, how);
   if (how != Touch::read) element.written = clock_;
@@ -129,7 +130,7 @@ void AccessChecker::before(Reg reg) {
 
 void AccessChecker::begin_in_arena(Reg reg) {
   const Statement& s = code_.module[reg];
-  if (targets_[s.a] || registers_[s.b] + s.number > code_.arena_bytes)
+  if (registers_[s.b] + s.number > (targets_[s.a] ? buffer_of(reg, s.a).bytes : code_.arena_bytes))
     fault(reg, "is outside the arena");
   const auto made = std::make_shared<Buffer>(
       Buffer{.bytes = s.number, .start = registers_[reg], .birth = ++clock_});

@@ -71,6 +71,7 @@ class Interpreter {
   // The iterations of a kernel's outermost loop that one thread would take.
   struct Run {
     std::int64_t begin, end;
+    bool is_fixed;  // so no other thread takes any of them
   };
 
   // A call for each statement, or for its arithmetic, would take a third of the time.
@@ -86,9 +87,9 @@ class Interpreter {
   }
 
   Flow run_loop(Reg reg, const Statement& s, const Run* shared) const {
-    const auto [begin, end] = shared ? *shared : Run{0, r[s.a]};
-    const bool is_free = shared || s.op == Op::vector_loop;
-    if (is_free) checker.enter_loop({s.op == Op::vector_loop, shared != nullptr});
+    const auto [begin, end, is_fixed] = shared ? *shared : Run{0, r[s.a], true};
+    const bool is_free = !is_fixed || s.op == Op::vector_loop;
+    if (is_free) checker.enter_loop({s.op == Op::vector_loop, !is_fixed});
     Flow flow = Flow::goes_on;
     for (r[reg] = begin; r[reg] < end && flow == Flow::goes_on; ++r[reg]) {
       if (is_free) checker.next_iteration();
@@ -106,10 +107,13 @@ class Interpreter {
     const std::int64_t count = r[module[outermost].a], length = r[s.b],
                        runs = s.b != 0 ? std::max<std::int64_t>(count / length, 1) : 1;
     Flow flow = Flow::goes_on;
+    checker.enter_loop({false, true});
     for (r[reg] = 0; r[reg] < runs && flow == Flow::goes_on; ++r[reg]) {
-      const Run own{r[reg] * length, r[reg] + 1 == runs ? count : (r[reg] + 1) * length};
+      const Run own{r[reg] * length, r[reg] + 1 == runs ? count : (r[reg] + 1) * length, s.b != 0};
+      checker.next_iteration();
       flow = run(s.number, &own);
     }
+    checker.leave_loop();
     return flow;
   }
 

@@ -10,7 +10,7 @@
 #include "executables/native_executable.h"
 #include "gpu/gpu_fusion.h"
 #include "operations/graph_operation.h"
-#include "simplify/simplify.h"
+#include "pipeline.h"
 
 namespace lamina::detail::compiler {
 namespace {
@@ -41,8 +41,9 @@ Compiled compile(const ProgramPtr& program, bool is_strict) {
     Program fused = compile_for_gpu(*program, is_strict, ran_compiler);
     return {std::make_unique<GraphExecutable>(program, std::move(fused)), ran_compiler};
   }
-  Lowered lowered = lower_for_cpu(*program, is_strict);
-  if (const bool checks = checks_are_asked_for(); checks || is_better_interpreted(lowered.module))
+  const bool checks = checks_are_asked_for();
+  Lowered lowered = lower_traced(*program, Goal::cpu, is_strict, checks);
+  if (checks || is_better_interpreted(lowered.module))
     return {std::make_unique<InterpretedExecutable>(program, std::move(lowered), checks)};
   const codegen::NativeCode code =
       codegen::compile_c(print_c(lowered.module, codegen::host_target()), is_strict);

@@ -13,6 +13,8 @@
 namespace lamina::detail::compiler {
 namespace {
 
+using codegen::arena_alignment;
+
 // The tensors are contiguous.
 bool overlap(const Tensor& a, const Tensor& b) {
   const auto end_of = [](const Tensor& tensor) {

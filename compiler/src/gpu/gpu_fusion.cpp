@@ -8,47 +8,18 @@
 #include "gpu/gpu_segment.h"
 #include "inspection/view.h"
 #include "operations/graph_operation.h"
-#include "plan/schedule.h"
+#include "plan/fusion.h"
+#include "plan/unrolling.h"
 #include "simplify/simplify.h"
 #include "sizes/symbols.h"
 
 namespace lamina::detail::compiler {
 namespace {
 
-// It bounds NVRTC's time, which is not linear in a kernel's length.
-constexpr std::size_t most_fused_calls = 1000;
 constexpr ValueId absent = UINT32_MAX;
 
 // Says whether the segment is to be used.
 using Accept = FunctionRef<bool(GpuSegment&)>;
-
-enum class Kind : std::uint8_t {
-  ordinary,
-  fusable,
-  free  // a view or the like, which is repeated wherever it is read
-};
-
-Kind classify(const Program& program, const Instruction& call) {
-  // Lowering may hand a draw to the library, which would undo its whole segment.
-  if (call.operation || is_draw(call)) return Kind::ordinary;
-  const TensorType& type = program.type(call.first_result);
-  const auto is_at_hand = [&](ValueId id) {
-    const TensorType& operand = program.type(id);
-    return codegen::is_native(operand.dtype) &&
-           (operand.device == type.device || (operand.device.is_cpu() && operand.shape.empty()));
-  };
-  if (type.device.is_cpu() || !codegen::is_native(type.dtype) ||
-      !std::ranges::all_of(program.operands(call), is_at_hand))
-    return Kind::ordinary;
-  if (call.primitive == Primitive::transfer) return Kind::free;
-  const Role role = role_of(Tiling(), program, call);
-  if (role != Role::inlined && role != Role::reshaping && role != Role::concatenation)
-    return Kind::ordinary;
-  return is_strided_view(program, call) || call.primitive == Primitive::reshape ||
-                 call.primitive == Primitive::iota
-             ? Kind::free
-             : Kind::fusable;
-}
 
 void add_symbols(DimSpan extents, std::set<int>& symbols) {
   for (const Dim extent : extents)
@@ -81,28 +52,34 @@ class Copier {
   std::unordered_map<ValueId, ValueId> renamed_;
 };
 
-class Fuser {
+// Writes a program in which each run of the planner's generated tasks is a segment.
+class Segmenter {
  public:
-  Fuser(const Program& source, bool is_strict, Accept accept)
-      : source_(source),
+  Segmenter(const Tiling& tiling, bool is_strict, Accept accept)
+      : source_(tiling.program),
+        fusion_(tiling, Goal::gpu),
         is_strict_(is_strict),
         accept_(accept),
-        outer_(source),
-        roots_(source.value_count()),
-        group_of_(source.value_count()),
-        is_free_(source.value_count()),
-        is_exported_(source.value_count()) {}
+        outer_(source_),
+        last_uses_(source_.value_count()) {}
 
   // The result takes a size carrier for each of `symbols` too.
   Program run(const std::set<int>& symbols) {
-    form_groups();
     Program& target = outer_.target;
     for (const ValueId id : source_.inputs)
       outer_.place_of(id) = target.add_input(source_.type(id));
     for (const int symbol : symbols) target.add_input(size_carrier_type(symbol));
-    for (const Group& group : groups_)
-      if (group.size() == 1 || !write_segment(group))
-        for (const Instruction* call : group) write_call(*call);
+    const std::vector<Task>& tasks = fusion_.tasks;
+    for (std::size_t i = 0; i < tasks.size(); ++i)
+      for (const ValueId id : tasks[i].reads) keep_until(id, i);
+    for (const ValueId id : source_.outputs) keep_until(id, SIZE_MAX);
+    for (; now_ < tasks.size(); ++now_) {
+      if (tasks[now_].role >= Role::library) write_ordinary(*tasks[now_].calls[0]);
+      else
+        for (const ValueId id : tasks[now_].results()) generate(id);
+    }
+    for (const ValueId id : source_.outputs) generate(id);
+    close_segment();
     for (const ValueId id : source_.outputs) target.outputs.push_back(outside(id));
     target.guards = source_.guards;
     target.finish();
@@ -110,53 +87,71 @@ class Fuser {
   }
 
  private:
-  using Group = std::vector<const Instruction*>;
+  struct OpenSegment {
+    Copier inner;
+    Device device;
+    std::vector<ValueId> given = {}, made = {};
+    std::size_t work = 0;  // its calls that are not free
+  };
 
-  // What the value is a view of, or else itself.
-  ValueId root_of(ValueId id) const { return is_constant(id) || !is_free_[id] ? id : roots_[id]; }
-  std::size_t group_of(ValueId id) const {
-    return is_constant(root_of(id)) ? 0 : group_of_[root_of(id)];
+  // A view or the like, which is repeated wherever it is read.
+  bool is_free(const Instruction* call) const {
+    using enum Primitive;
+    return call && fusion_.role(*call) < Role::library &&
+           (is_strided_view(source_, *call) || call->primitive == reshape ||
+            call->primitive == iota || call->primitive == transfer);
   }
-  Device device_of(const Group& group) const { return source_.type(group[0]->first_result).device; }
-
-  void note_read(ValueId id, std::size_t reader) {
-    if (group_of(id) != 0 && group_of(id) != reader) is_exported_[root_of(id)] = true;
+  ValueId root_of(ValueId id) const {
+    for (const Instruction* call; is_free(call = maker(id)) && call->operand_count > 0;)
+      id = source_.operands(*call)[0];
+    return id;
+  }
+  const Instruction* maker(ValueId id) const { return fusion_.tiling.stages.maker(id); }
+  void keep_until(ValueId id, std::size_t task) {
+    if (const ValueId root = root_of(id); !is_constant(root))
+      last_uses_[root] = std::max(last_uses_[root], task);
+  }
+  // Whether only generated code has it, or will.
+  bool is_pending(ValueId id) {
+    return maker(id) && !is_free(maker(id)) && outer_.place_of(id) == absent;
   }
 
-  // One segment is open at a time. An ordinary call goes before it unless it reads from it, or may
-  // want to write over what the segment reads.
-  void form_groups() {
-    Group open;
-    std::size_t number = 1;
-    const auto close = [&] {
-      if (!open.empty()) groups_.push_back(std::exchange(open, {}));
-      ++number;
-    };
-    for (const Instruction& call : source_.instructions()) {
-      const ValueIds operands = source_.operands(call);
-      const ValueId result = call.first_result;
-      const Kind kind = classify(source_, call);
-      if (kind == Kind::free) {
-        roots_[result] = operands.empty() ? result : root_of(operands[0]);
-        is_free_[result] = true;
-        continue;
-      }
-      if (kind == Kind::fusable) {
-        if (!open.empty() &&
-            (open.size() == most_fused_calls || device_of(open) != source_.type(result).device))
-          close();
-        open.push_back(&call);
-        group_of_[result] = number;
-      } else {
-        if (call.operation || role_of(Tiling(), source_, call) == Role::write ||
-            std::ranges::any_of(operands, [&](ValueId id) { return group_of(id) == number; }))
-          close();
-        groups_.push_back({&call});
-      }
-      for (const ValueId id : operands) note_read(id, kind == Kind::fusable ? number : 0);
+  // Makes the value in the open segment.
+  void generate(ValueId id) {
+    id = root_of(id);
+    const Device device = source_.type(id).device;
+    if (open_ && is_pending(id) &&
+        (open_->device != device || open_->work >= costs.most_fused_on_gpu))
+      close_segment();
+    if (!is_pending(id)) return;
+    if (!open_) open_.emplace(OpenSegment{Copier(source_), device});
+    inside(id, *open_);
+    open_->made.push_back(id);
+  }
+
+  // It goes before the open segment unless it reads from it, or may write over what that reads.
+  void write_ordinary(const Instruction& call) {
+    bool waits = call.operation || call.primitive == Primitive::update_slice ||
+                 info_of(call.primitive).family == Family::indexed;
+    for (const ValueId id : source_.operands(call)) {
+      keep_until(id, now_);
+      generate(id);
+      waits = waits || is_pending(root_of(id));
     }
-    close();
-    for (const ValueId id : source_.outputs) note_read(id, 0);
+    if (waits) close_segment();
+    write_call(call);
+  }
+
+  void close_segment() {
+    if (!open_) return;
+    OpenSegment segment = std::move(*open_);
+    open_.reset();
+    std::set<ValueId> kept;
+    for (const ValueId id : segment.made)
+      if (last_uses_[id] >= now_) kept.insert(id);
+    if (kept.empty() || (segment.work > 1 && write_segment(segment, {kept.begin(), kept.end()})))
+      return;
+    for (const ValueId id : segment.made) outside(id);
   }
 
   // The value in the program around the segments.
@@ -175,7 +170,7 @@ class Fuser {
     for (std::uint32_t i = 0; i < call.result_count; ++i) results.push_back(call.first_result + i);
     OperationPtr operation = source_.operation(call);
     if (const GraphOperation* holder = as_graph_operation(operation))
-      operation = with_fused_bodies(*holder, operands, source_.origin(call));
+      operation = with_fused_bodies(*holder, operands, call);
     ValueId next = outer_.target.add_operation(operation, operands, source_.types(results),
                                                source_.origin(call));
     for (const ValueId id : results) outer_.place_of(id) = next++;
@@ -183,7 +178,7 @@ class Fuser {
 
   // A simplified body uses the symbols of the program around it, so it is closed again here.
   OperationPtr with_fused_bodies(const GraphOperation& holder, std::vector<ValueId>& operands,
-                                 const Program::Origin& origin) {
+                                 const Instruction& call) {
     const Program& first = *holder.bodies()[0];
     const Types inputs = first.types(first.inputs);
     std::set<int> symbols;
@@ -193,41 +188,39 @@ class Fuser {
     for (const int symbol : symbols) {
       const TensorType type = size_carrier_type(symbol);
       const ValueId seed = outer_.target.add_constant(false);
-      operands.push_back(
-          outer_.target.add_call(Primitive::expand, {&seed, 1}, type.shape, type, origin));
+      operands.push_back(outer_.target.add_call(Primitive::expand, {&seed, 1}, type.shape, type,
+                                                source_.origin(call)));
     }
     std::vector<ProgramPtr> bodies;
-    for (const ProgramPtr& body : holder.bodies())
-      bodies.push_back(shared(Fuser(*body, is_strict_, accept_).run(symbols)));
+    for (std::size_t i = 0; i < holder.bodies().size(); ++i)
+      bodies.push_back(
+          shared(Segmenter(fusion_.tiling.body(call, i), is_strict_, accept_).run(symbols)));
     return holder.with_bodies(std::move(bodies));
   }
 
-  // The value in a segment. What it cannot make itself is added to `given`.
-  ValueId inside(ValueId id, Copier& inner, std::vector<ValueId>& given) const {
+  // The value in a segment. What it does not make itself, it is given.
+  ValueId inside(ValueId id, OpenSegment& segment) {
+    Copier& inner = segment.inner;
     ValueId& place = inner.place_of(id);
     if (place != absent) return place;
-    if (is_constant(id) && Tiling().is_scalars(source_.type(id)) &&
-        !node_of(source_.constant(id)).borrowed)
+    if (is_constant(id) && is_in_the_code(fusion_.tiling, id))
       return place = inner.target.add_constant(source_.constant(id));
-    if (is_constant(id) || !is_free_[id]) {
-      given.push_back(id);
+    if (!is_free(maker(id)) && !is_pending(id)) {
+      segment.given.push_back(id);
       return place = inner.target.add_input(source_.type(id));
     }
-    const Instruction& call = *source_.maker(id);
-    const auto operand_for = [&](ValueId operand) { return inside(operand, inner, given); };
+    const Instruction& call = *maker(id);
+    const auto operand_for = [&](ValueId operand) { return inside(operand, segment); };
+    segment.work += is_free(&call) ? 0 : 1;
     if (call.primitive == Primitive::transfer) place = operand_for(source_.operands(call)[0]);
     else inner.copy(call, operand_for);
     return place;
   }
 
-  bool write_segment(const Group& group) {
-    Copier inner(source_);
+  bool write_segment(OpenSegment& made, const std::vector<ValueId>& results) {
+    Copier& inner = made.inner;
     Program& program = inner.target;
-    std::vector<ValueId> operands, results;
-    for (const Instruction* call : group) {
-      inner.copy(*call, [&](ValueId id) { return inside(id, inner, operands); });
-      if (is_exported_[call->first_result]) results.push_back(call->first_result);
-    }
+    std::vector<ValueId>& operands = made.given;
     for (const ValueId id : results) program.outputs.push_back(inner.place_of(id));
     std::set<int> symbols;
     for (ValueId id = 0; id < program.value_count(); ++id)
@@ -236,11 +229,10 @@ class Fuser {
       add_symbols(program.attributes(call), symbols);
     for (const int symbol : symbols) program.add_input(size_carrier_type(symbol));
     program.finish();
-    const std::shared_ptr<GpuSegment> segment =
-        GpuSegment::make(program, device_of(group), is_strict_);
+    const std::shared_ptr<GpuSegment> segment = GpuSegment::make(program, made.device, is_strict_);
     if (!segment || !accept_(*segment)) return false;
 
-    const Program::Origin origin = source_.origin(*group.back());
+    const Program::Origin origin = source_.origin(*maker(results.back()));
     for (ValueId& id : operands) id = outside(id);
     for (const int symbol : symbols)
       operands.push_back(outer_.target.add_call(Primitive::size, {},
@@ -252,18 +244,23 @@ class Fuser {
   }
 
   const Program& source_;
+  const Fusion fusion_;
   bool is_strict_;
   Accept accept_;
   Copier outer_;
-  std::vector<Group> groups_;  // in the order that they run; an ordinary call is alone in one
-  // By value. Segments count from 1.
-  std::vector<ValueId> roots_;
-  std::vector<std::size_t> group_of_;
-  Flags is_free_, is_exported_;
+  std::vector<std::size_t> last_uses_;  // by value: the last task that needs it
+  std::size_t now_ = 0;
+  std::optional<OpenSegment> open_;
 };
 
+Program segmented(const Program& simplified, bool is_strict, Accept accept) {
+  const Stages stages(simplified);
+  const Unrolling unrolling = choose_unrolling(stages, Goal::gpu);
+  return Segmenter({stages, unrolling}, is_strict, accept).run({});
+}
+
 Program fused(const Program& program, bool is_strict, Accept accept) {
-  return Fuser(simplify(program, Expansion::short_products), is_strict, accept).run({});
+  return segmented(simplify(program, Goal::gpu), is_strict, accept);
 }
 
 }  // namespace
@@ -274,9 +271,9 @@ Program compile_for_gpu(const Program& program, bool is_strict, bool& ran_compil
 }
 
 Program simplify_unfused(const Program& program) {
-  Program simplified = simplify(program, Expansion::none);
+  Program simplified = simplify(program, Goal::graph);
   if (!simplified.is_symbolic()) return simplified;
-  return Fuser(simplified, false, [](const GpuSegment&) { return false; }).run({});
+  return segmented(simplified, false, [](const GpuSegment&) { return false; });
 }
 
 std::string cuda_source(const Program& program, bool is_strict) {

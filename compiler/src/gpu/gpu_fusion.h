@@ -1,5 +1,5 @@
-// For a GPU, jit fuses each run of calls that can be computed an element at a time into a segment
-// of generated kernels. Long reductions, scatters, products and control flow stay as they are.
+// For a GPU, jit makes each run of the planner's generated tasks a segment of
+// generated kernels. Long reductions, scatters, products and control flow stay as they are.
 #pragma once
 
 #include "programs/program.h"

@@ -22,7 +22,7 @@ std::int64_t word_for(const Tensor& tensor) {
 std::shared_ptr<GpuSegment> GpuSegment::make(const Program& program, Device device,
                                              bool is_strict) {
   auto segment = std::make_shared<GpuSegment>();
-  segment->lowered_ = lower(program, Tiling(), is_strict, Reuse::never);
+  segment->lowered_ = lower(Plan(program, Goal::gpu), is_strict);
   Flags by_value;
   for (const ValueId id : program.inputs) by_value.push_back(program.type(id).device.is_cpu());
   std::optional<codegen::CudaProgram> printed = print_cuda(segment->lowered_.module, by_value);

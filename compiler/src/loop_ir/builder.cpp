@@ -24,10 +24,10 @@ Statement vanished(DType dtype) { return {.op = Op::constant, .dtype = dtype, .c
 
 }  // namespace
 
-Module Builder::finish() {
+Module Builder::finish(const std::vector<Reg>& kept) {
   for (Statement& statement : module_.statements)
     if (statement.op == Op::constant) statement.c = 0;
-  remove_dead_code(module_);
+  remove_dead_code(module_, kept);
   return std::move(module_);
 }
 
@@ -213,14 +213,14 @@ void Builder::nest(Op op, Reg a, FunctionRef<void(Reg, bool)> body) {
   depth_of_.resize(first + 2, static_cast<std::uint32_t>(open_.size()));
   const Reg reg = push({.op = op, .a = a, .number = first}, first);
   const bool is_in_kernel = kernel_depth_ > 0;
-  if (op == Op::kernel) kernel_depth_ = open_.size();
+  if (op == Op::kernel && !is_in_kernel) kernel_depth_ = open_.size();
   for (std::uint32_t block = first; block < end; ++block) {
     if (!is_in_kernel) forget_loads();
     open_.push_back(block);
     body(reg, block == first);
     open_.pop_back();
   }
-  if (op == Op::kernel) kernel_depth_ = 0;
+  if (op == Op::kernel && !is_in_kernel) kernel_depth_ = 0;
   if (!is_in_kernel) forget_loads();
   module_.blocks[open_.back()].push_back(reg);
 }
@@ -237,13 +237,6 @@ void Builder::add_edges(Reg loop, std::int64_t head, std::int64_t tail, Function
 void Builder::share_kernel(Reg kernel, Reg grain, bool has_fixed_runs) {
   module_.statements[kernel].a = grain;
   module_.statements[kernel].b = has_fixed_runs ? grain : 0;
-}
-
-std::int64_t Builder::cost_since(Reg first) const {
-  std::int64_t cost = 0;
-  for (const Statement& s : std::span(module_.statements).subspan(first))
-    cost += s.op == Op::function ? 20 : s.op == Op::div ? 8 : s.op == Op::constant ? 0 : 1;
-  return cost;
 }
 
 void Builder::before_kernel(FunctionRef<void()> write) {

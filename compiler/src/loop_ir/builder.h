@@ -16,7 +16,8 @@ class Builder {
   // Unless it is strict, a product with a structural zero is zero.
   explicit Builder(bool is_strict) : is_strict_(is_strict) {}
 
-  Module finish();
+  // Drops what is dead, but for `kept`.
+  Module finish(const std::vector<Reg>& kept = {});
   const Statement& operator[](Reg reg) const { return module_[reg]; }
   Shifted as_shifted(Reg reg) const { return module_.as_shifted(reg); }
   DType dtype(Reg reg) const { return module_[reg].dtype; }
@@ -81,9 +82,7 @@ class Builder {
   void add_edges(Reg loop, std::int64_t head, std::int64_t tail, FunctionRef<void()> body);
   // Lets threads share the open kernel. See Op::kernel.
   void share_kernel(Reg kernel, Reg grain, bool has_fixed_runs);
-  // Of the statements from that one on, in additions.
-  std::int64_t cost_since(Reg first) const;
-  // Writes statements in front of the open kernel, if there is one.
+  // Writes statements in front of any kernels that are open.
   void before_kernel(FunctionRef<void()> write);
 
  private:

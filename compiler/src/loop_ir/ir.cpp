@@ -31,7 +31,7 @@ std::int64_t function_named(std::string_view name) {
 }
 
 // A variable's assignments count only once something reads it.
-void remove_dead_code(Module& module) {
+void remove_dead_code(Module& module, const std::vector<Reg>& kept) {
   std::vector<bool> is_live(module.statements.size());
   std::vector<Reg> pending, assignments;
   const auto need = [&](Reg reg) {
@@ -39,6 +39,7 @@ void remove_dead_code(Module& module) {
     is_live[reg] = true;
     pending.push_back(reg);
   };
+  std::ranges::for_each(kept, need);
   for (Reg reg = 1; reg < is_live.size(); ++reg) {
     if (module[reg].op == Op::assign) assignments.push_back(reg);
     else if (module[reg].op > Op::assign) need(reg);

@@ -189,6 +189,6 @@ struct Function {
 const std::vector<Function>& functions();
 std::int64_t function_named(std::string_view name);
 
-void remove_dead_code(Module& module);
+void remove_dead_code(Module& module, const std::vector<Reg>& kept = {});
 
 }  // namespace lamina::detail::codegen

@@ -162,9 +162,9 @@ class Verifier {
       case Op::buffer:
       case Op::resize:
       case Op::library:
+      case Op::kernel: return require(place.vector_loop == 0, "is inside a vector loop");
       case Op::repeat:
-      case Op::branch:
-      case Op::kernel: return require(place.kernel == 0, "is inside a kernel");
+      case Op::branch: return require(place.kernel == 0, "is inside a kernel");
       case Op::vector_loop:
         return require(place.kernel != 0 && place.vector_loop == 0,
                        "is outside a kernel, or inside another vector loop");

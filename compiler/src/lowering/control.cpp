@@ -1,309 +1,204 @@
-// cond as a branch, and the loops as loops. Scalars cross them in variables, and the rest in
-// memory.
-#include "lowering/frame.h"
-#include "operations/indexing.h"
+// Branches and loops. Scalars cross them in variables.
+#include "lowering/body_writer.h"
 #include "operations/loop.h"
 
 namespace lamina::detail::compiler {
 namespace {
 
-using Scalars = SmallVector<Reg, 2>;
-
-Scalars variables_for(Emitter& out, const Scalars& first) {
-  Scalars variables;
+Registers variables_for(Emitter& out, const Registers& first) {
+  Registers variables;
   for (const Reg value : first) variables.push_back(out.variable(value));
   return variables;
 }
 
-Location read_all(Emitter& out, const Scalars& variables) {
-  Location values;
-  for (const Reg variable : variables) values.scalars.push_back(out.read(variable));
+Registers read_all(Emitter& out, const Registers& variables) {
+  Registers values;
+  for (const Reg variable : variables) values.push_back(out.read(variable));
   return values;
 }
 
-void assign_all(Emitter& out, const Scalars& variables, const Location& values) {
-  for (std::size_t i = 0; i < variables.size(); ++i) out.assign(variables[i], values.scalars[i]);
+// Empty for a value that is in memory alone.
+Registers registers_of(Elements& elements, ValueId id) {
+  return elements.tiling.in_registers(id) ? elements.scalars_of(id) : Registers();
 }
 
-Array slice_of(Emitter& out, Array stack, Reg position) {
-  stack.offset = out.add(stack.offset, out.mul(position, stack.strides[0]));
-  stack.strides.erase(0);
-  stack.shape = tail(stack.shape, 1);
-  return stack;
+// Writes a body, and gives its first outputs to their variables.
+void write_body(Emitter& out, const Body& body, const ScopePath& scope,
+                const std::vector<Registers>& inputs, const std::vector<Registers>& variables) {
+  BodyWriter writer(out, body, scope);
+  const Program& program = body.tiling.program;
+  for (std::size_t i = 0; i < inputs.size(); ++i)
+    writer.elements.define(program.inputs[i], inputs[i]);
+  writer.write();
+  for (std::size_t i = 0; i < variables.size(); ++i) {
+    if (variables[i].empty()) continue;
+    const Registers values = writer.elements.scalars_of(program.outputs[i]);
+    for (std::size_t j = 0; j < values.size(); ++j) out.assign(variables[i][j], values[j]);
+  }
 }
 
 // A reverse loop goes down a stack, but up through each slice, which defeats the processor's own
 // fetching.
-void fetch_ahead(Emitter& out, const Array& stack, Reg position) {
+void fetch_ahead(Emitter& out, const Place& stack, const Array& slice) {
   constexpr std::int64_t cache_line = 64, most_bytes = 2048, steps_ahead = 4;
-  const std::int64_t size = size_of(stack.dtype), length = out.known(stack.strides[0]).value_or(0);
-  if (length * size <= cache_line || length * size > most_bytes ||
-      !identical(tail(stack.shape, 1).numel(), length))
+  const std::int64_t size = size_of(stack.dtype),
+                     length = stack.strides[0].is_symbolic() ? 0 : stack.strides[0].value();
+  if (!codegen::is_native(stack.dtype) || length * size <= cache_line ||
+      length * size > most_bytes || !identical(tail(stack.shape, 1).numel(), length))
     return;
-  const Reg start = out.add(stack.offset, out.mul(position, stack.strides[0]));
   for (std::int64_t i = 0; i < length; i += cache_line / size)
     out.emit({.op = Op::prefetch,
               .dtype = stack.dtype,
-              .a = stack.memory->pointer,
-              .b = out.add(start, out.integer(i - steps_ahead * length))});
+              .a = slice.pointer,
+              .b = out.add(slice.offset, out.integer(i - steps_ahead * length))});
 }
 
-// The same memory, as a body's own, so that it may write there.
-Array lent(Array array) {
-  array.memory = std::make_shared<const Memory>(*array.memory);
-  return array;
+Array lend_slice(Emitter& out, const Iteration::Slice& slice, Reg position) {
+  Array stack = out.array_at(slice.stack);
+  stack.offset = out.add(stack.offset, out.mul(position, stack.strides[0]));
+  out.bind_buffer(slice.slice, stack.pointer, stack.offset);
+  return stack;
 }
-
-// A carry in memory has two buffers, which change places unless the body writes in place. One that
-// is only indexed stays in its operand's memory if it can, and has one buffer to spare.
-struct Carry {
-  TensorType type;
-  Scalars variables = {};
-  std::vector<Array> buffers = {};
-  Reg current = 0, next = 0;  // variables that point to them
-  Order order = Order::long_axes_last;
-  std::optional<Array> home = {};
-
-  Array array_at(Emitter& out, Reg variable) const {
-    return out.array_at(out.read(variable), type, order, true);
-  }
-};
 
 // The stack of a conditional loop, which doubles when it is full.
 struct GrowingStack {
-  GrowingStack(Emitter& out, const TensorType& slice_type)
-      : slice(slice_type),
-        pointer(out.variable(
-            out.emit({.op = Op::resize, .is_pointer = true, .b = out.integer(arena_alignment)}))),
+  GrowingStack(Emitter& out, const Place& whole)
+      : stack(whole),
+        pointer(out.variable(out.emit(
+            {.op = Op::resize, .is_pointer = true, .b = out.integer(codegen::arena_alignment)}))),
         room(out.variable(out.integer(0))) {}
 
   void make_room(Emitter& out, Reg position) const {
     out.nest(Op::branch, out.binary(Op::eq, position, out.read(room)), [&](Reg, bool is_full) {
       if (!is_full) return;
       const Reg count = out.add(out.add(position, position), out.integer(16));
-      const Reg bytes =
-          out.add(out.mul(count, out.extent(slice.shape.numel() * size_of(slice.dtype))),
-                  out.integer(arena_alignment));
+      const Reg bytes = out.add(out.mul(count, out.extent(stack.strides[0] * size_of(stack.dtype))),
+                                out.integer(codegen::arena_alignment));
       out.assign(
           pointer,
           out.emit({.op = Op::resize, .is_pointer = true, .a = out.read(pointer), .b = bytes}));
       out.assign(room, count);
     });
+    out.bind_buffer(stack.buffer, out.read(pointer));
   }
 
-  TensorType slice;
+  const Place& stack;
   Reg pointer, room;
 };
 
-// A stack whose slices each have their long axes last.
-Array stack_at(Emitter& out, Reg pointer, const TensorType& slice, Dim length) {
-  Array stack = out.array_at(pointer, slice, Order::long_axes_last, true);
-  stack.strides.insert(0, out.extent(slice.shape.numel()));
-  stack.shape = joined(Shape{length}, slice.shape);
-  return stack;
-}
-
-}  // namespace
-
-// A result that is an operand but for a few writes takes over that operand's memory.
-void Frame::lower_cond(const Instruction& call, Step step) {
-  const ValueIds operands = program_.operands(call).subspan(1);
-  const std::vector<ProgramPtr>& branches = as_graph_operation(program_.operation(call))->bodies();
-  const Reg predicate = element(program_.operands(call)[0], {});
-  std::vector<Location> inputs;
-  for (const ValueId id : operands) inputs.push_back(as_argument(id));
-  std::vector<Destination> destinations(call.result_count);
-  std::vector<Scalars> variables(call.result_count);
-  std::vector<std::optional<Array>> taken_over(operands.size());
-  const Indexing uses[] = {indexing_of(*branches[0]), indexing_of(*branches[1])};
-  for (std::uint32_t i = 0; i < call.result_count; ++i) {
-    const TensorType& result = type(call.first_result + i);
-    if (out_.tiling.is_scalars(result)) {
-      variables[i] =
-          variables_for(out_, Scalars(result.shape.numel().value(), out_.number(0, result.dtype)));
-      continue;
-    }
-    for (const Indexing& use : uses) {
-      const std::optional<std::size_t> origin = use.outputs[i];
-      if (!origin || !use.inputs[*origin].is_written || destinations[i].alternative ||
-          taken_over[*origin] || !identical(type(operands[*origin]), result))
-        continue;
-      Location& input = inputs[*origin];
-      if (!existing_array(operands[*origin])) continue;
-      input = {};
-      destinations[i].alternative = taken_over[*origin] = reusable_buffer(operands[*origin], step);
-      if (!taken_over[*origin]) input = as_argument(operands[*origin]);
-    }
-    destinations[i].array = storage_for(call.first_result + i);
+class LoopWriter {
+ public:
+  LoopWriter(Elements& outer, const Iteration& step)
+      : outer_(outer),
+        out_(outer.out),
+        step_(step),
+        loop_(dynamic_cast<const Loop&>(*outer.program.operation(*step.call))),
+        operands_(outer.program.operands(*step.call)),
+        inputs_(operands_.size()) {
+    for (const ValueId id : operands_.subspan(1, loop_.carry_count()))
+      variables_.push_back(variables_for(out_, registers_of(outer, id)));
+    for (const Iteration::Pair& pair : step.pairs)
+      pointers_.push_back(
+          variables_for(out_, {out_.pointer_of(pair.first), out_.pointer_of(pair.second)}));
+    for (std::size_t i = loop_.first_shared(); i < operands_.size(); ++i)
+      if (loop_.body().is_read(loop_.body().inputs[i]))
+        inputs_[i] = registers_of(outer, operands_[i]);
   }
-  out_.nest(Op::branch, predicate, [&](Reg, bool holds) {
-    std::vector<Location> given = inputs;
-    for (std::size_t i = 0; i < given.size(); ++i)
-      if (const std::optional<Array>& array = taken_over[i]) given[i] = in_memory(lent(*array));
-    Frame branch(out_, *branches[holds ? 0 : 1], origin_of(call).scope);
-    const std::vector<Location> outputs = branch.run(std::move(given), destinations);
-    for (std::size_t i = 0; i < outputs.size(); ++i) {
-      assign_all(out_, variables[i], outputs[i]);
-      if (const std::optional<Array>& home = destinations[i].alternative)
-        copy_home(call.first_result + i, outputs[i], *home);
-    }
-  });
-  for (std::uint32_t i = 0; i < call.result_count; ++i) {
-    auto& [array, alternative] = destinations[i];
-    if (alternative) array = std::move(alternative);
-    at(call.first_result + i) = array ? in_memory(std::move(*array)) : read_all(out_, variables[i]);
+
+  void write() {
+    if (loop_.plan().is_conditional) write_conditional();
+    else write_counted();
+    for (std::size_t i = 0; i < variables_.size(); ++i)
+      outer_.define(step_.call->first_result + i, read_all(out_, variables_[i]));
+    lend_pairs();
   }
-}
 
-// For a result that a body could not make in place after all.
-void Frame::copy_home(ValueId result, const Location& made, const Array& home) {
-  if (made.array->is_at(home)) return;
-  at(result) = made;
-  run_tasks({{Task::Kind::store, result, home}});
-  at(result) = {};
-}
-
-void Frame::lower_loop(const Instruction& call, const Loop& loop, Step step) {
-  const ValueIds operands = program_.operands(call);
-  const Program& body = loop.body();
-  const bool is_conditional = loop.plan().is_conditional;
-  const std::size_t carried = loop.carry_count();
-
-  std::vector<Carry> carries;
-  std::vector<Task> first_values;
-  const std::vector<Access> accesses = indexing_of(loop, program_.types(operands)).inputs;
-  for (const ValueId id : operands.subspan(1, carried)) {
-    Carry& carry = carries.emplace_back(Carry{type(id)});
-    if (out_.tiling.is_scalars(carry.type)) {
-      carry.variables = variables_for(out_, scalars_of(id));
-      continue;
-    }
-    if (const Access& access = accesses[carries.size()]; !access.is_whole) {
-      if (access.is_flattened) carry.order = Order::row_major;
-      carry.home = reusable_buffer(id, step);
-      // Another operand may be the same memory.
-      for (std::size_t i = 1; carry.home && i < operands.size(); ++i) {
-        std::vector<ValueId> seen;
-        if (i != carries.size() && reads(operands[i], carry.home->memory.get(), seen))
-          carry.home.reset();
-      }
-    }
-    if (carry.home) {
-      carry.buffers = {out_.allocate(carry.type, carry.order)};
-      continue;
-    }
-    for (Reg* variable : {&carry.current, &carry.next})
-      *variable = out_.variable(
-          carry.buffers.emplace_back(out_.allocate(carry.type, carry.order)).memory->pointer);
-    first_values.push_back({Task::Kind::store, id, carry.buffers[0]});
-  }
-  run_tasks(std::move(first_values));
-  std::vector<Location> inputs(operands.size());
-  for (std::size_t i = loop.first_stack(); i < operands.size(); ++i)
-    if (body.is_read(body.inputs[i]))
-      inputs[i] =
-          i < loop.first_shared() ? in_memory(array_of(operands[i])) : as_argument(operands[i]);
-
-  std::vector<Array> stacks;
-  std::vector<GrowingStack> growing;
-  for (std::size_t i = carried; i < body.outputs.size(); ++i) {
-    const ValueId id = call.first_result + i;
-    const TensorType& slice = body.type(body.outputs[i]);
-    if (is_conditional) {
-      growing.emplace_back(out_, slice);
-    } else if (destinations_.contains(id) || plan_.is_row_major[id]) {
-      stacks.push_back(storage_for(id));
-    } else {
-      const Array room = out_.allocate(type(id), Order::row_major);
-      stacks.emplace_back(stack_at(out_, room.memory->pointer, slice, room.shape[0])).memory =
-          room.memory;
+ private:
+  void lend_pairs() {
+    for (std::size_t i = 0; i < pointers_.size(); ++i) {
+      out_.bind_buffer(step_.pairs[i].current, out_.read(pointers_[i][0]));
+      out_.bind_buffer(step_.pairs[i].next, out_.read(pointers_[i][1]));
     }
   }
 
-  const auto write_step = [&](Reg position) {
-    std::vector<Location> given = inputs;
-    std::vector<Destination> destinations(carried);
-    given[0].scalars = {position};
-    for (std::size_t i = 0; i < carried; ++i) {
-      if (carries[i].buffers.empty()) {
-        given[1 + i] = read_all(out_, carries[i].variables);
-        continue;
-      }
-      const Carry& carry = carries[i];
-      const Array current = carry.home ? *carry.home : carry.array_at(out_, carry.current);
-      destinations[i] = {carry.home ? carry.buffers[0] : carry.array_at(out_, carry.next), current};
-      given[1 + i] = in_memory(lent(current));
+  void write_step(Reg position) {
+    inputs_[0] = {position};
+    for (std::size_t i = 0; i < variables_.size(); ++i)
+      inputs_[1 + i] = read_all(out_, variables_[i]);
+    lend_pairs();
+    if (loop_.plan().is_conditional) out_.emit({.op = Op::leave_unless, .a = inputs_[1][0]});
+    for (const Iteration::Slice& slice : step_.read)
+      if (const Array lent = lend_slice(out_, slice, position); loop_.plan().reverse)
+        fetch_ahead(out_, slice.stack, lent);
+    for (const GrowingStack& stack : growing_) stack.make_room(out_, position);
+    for (const Iteration::Slice& slice : step_.written) lend_slice(out_, slice, position);
+    write_body(out_, step_.body, outer_.origin_of(*step_.call).scope, inputs_, variables_);
+    for (std::size_t i = 0; i < pointers_.size(); ++i) {
+      if (!step_.pairs[i].swaps) continue;
+      out_.assign(pointers_[i][0], out_.pointer_of(step_.pairs[i].next));
+      out_.assign(pointers_[i][1], out_.pointer_of(step_.pairs[i].current));
     }
-    if (is_conditional) out_.emit({.op = Op::leave_unless, .a = given[1].scalars[0]});
-    for (std::size_t i = loop.first_stack(); i < loop.first_shared(); ++i) {
-      if (!given[i].array) continue;
-      if (loop.plan().reverse && codegen::is_native(given[i].array->dtype))
-        fetch_ahead(out_, *given[i].array, position);
-      given[i] = in_memory(slice_of(out_, *given[i].array, position));
-    }
-    for (const Array& stack : stacks) destinations.push_back({slice_of(out_, stack, position)});
-    for (const GrowingStack& stack : growing) {
-      stack.make_room(out_, position);
-      destinations.push_back(
-          {slice_of(out_, stack_at(out_, out_.read(stack.pointer), stack.slice, 0), position)});
-    }
-    const std::vector<Location> outputs =
-        Frame(out_, body, origin_of(call).scope).run(std::move(given), destinations);
-    for (std::size_t i = 0; i < carried; ++i) {
-      assign_all(out_, carries[i].variables, outputs[i]);
-      const std::optional<Array>& before = destinations[i].alternative;
-      if (const std::optional<Array>& home = carries[i].home) {
-        copy_home(call.first_result + i, outputs[i], *home);
-        continue;
-      }
-      if (!before || outputs[i].array->memory->pointer == before->memory->pointer) continue;
-      out_.assign(carries[i].current, outputs[i].array->memory->pointer);
-      out_.assign(carries[i].next, before->memory->pointer);
-    }
-  };
+  }
 
-  if (is_conditional) {
+  void write_conditional() {
+    for (const Iteration::Slice& slice : step_.written) growing_.emplace_back(out_, slice.stack);
     const Reg counter = out_.variable(out_.integer(0));
     out_.nest(Op::repeat, 0, [&](Reg, bool) {
       const Reg position = out_.read(counter);
       write_step(position);
       out_.assign(counter, out_.add(position, out_.integer(1)));
     });
-    for (const GrowingStack& stack : growing) {
-      const Dim length = type(call.first_result + carried).shape[0];
-      out_.define_symbol(lone_symbol(length), out_.read(counter));
-      const Reg pointer = out_.read(stack.pointer);
-      stacks.emplace_back(stack_at(out_, pointer, stack.slice, length)).memory =
-          out_.adopt(pointer);
+    for (const GrowingStack& grown : growing_) {
+      out_.define_symbol(lone_symbol(grown.stack.shape[0]), out_.read(counter));
+      const Reg pointer = out_.read(grown.pointer);
+      out_.bind_buffer(grown.stack.buffer, pointer);
+      out_.adopt(pointer);
     }
-  } else {
-    const Reg count = out_.extent(type(operands[0]).shape[0]),
+  }
+
+  void write_counted() {
+    const Reg count = out_.extent(outer_.program.type(operands_[0]).shape[0]),
               last = out_.sub(count, out_.integer(1));
     out_.nest(Op::loop, count, [&](Reg counter, bool) {
-      const Reg position = loop.plan().reverse ? out_.sub(last, counter) : counter;
+      const Reg position = loop_.plan().reverse ? out_.sub(last, counter) : counter;
       out_.note_below(position, count);
       write_step(position);
     });
   }
 
-  ValueId result = call.first_result;
-  for (const Carry& carry : carries) {
-    if (carry.buffers.empty()) {
-      at(result++) = read_all(out_, carry.variables);
-      continue;
-    }
-    if (carry.home) {
-      at(result++) = in_memory(*carry.home);
-      continue;
-    }
-    // It is in one of the two, so it keeps both.
-    Array last = carry.array_at(out_, carry.current);
-    const auto both =
-        std::make_shared<std::pair<Memory, std::vector<Array>>>(*last.memory, carry.buffers);
-    last.memory = {both, &both->first};
-    at(result++) = in_memory(std::move(last));
+  Elements& outer_;
+  Emitter& out_;
+  const Iteration& step_;
+  const Loop& loop_;
+  ValueIds operands_;
+  std::vector<Registers> inputs_;
+  std::vector<Registers> variables_;  // by carry
+  std::vector<Registers> pointers_;   // by pair: to the current buffer, and to the next
+  std::vector<GrowingStack> growing_;
+};
+
+}  // namespace
+
+void BodyWriter::write(const Branching& step) {
+  const Instruction& call = *step.call;
+  const ValueIds operands = elements.program.operands(call);
+  const Reg predicate = elements.element(operands[0], {});
+  std::vector<Registers> inputs, variables(call.result_count);
+  for (const ValueId id : operands.subspan(1)) inputs.push_back(registers_of(elements, id));
+  for (std::uint32_t i = 0; i < call.result_count; ++i) {
+    const TensorType& result = elements.program.type(call.first_result + i);
+    if (elements.tiling.in_registers(call.first_result + i))
+      variables[i] = variables_for(
+          out_, Registers(result.shape.numel().value(), out_.number(0, result.dtype)));
   }
-  for (Array& stack : stacks) at(result++) = in_memory(std::move(stack));
+  out_.nest(Op::branch, predicate, [&](Reg, bool holds) {
+    write_body(out_, step.branches[holds ? 0 : 1], elements.origin_of(call).scope, inputs,
+               variables);
+  });
+  for (std::uint32_t i = 0; i < call.result_count; ++i)
+    elements.define(call.first_result + i, read_all(out_, variables[i]));
 }
+
+void BodyWriter::write(const Iteration& step) { LoopWriter(elements, step).write(); }
 
 }  // namespace lamina::detail::compiler

@@ -1,9 +1,9 @@
-// One element of each primitive's result, from the elements of its operands. An index along a short
-// axis is usually a constant, and then all of the selects here fold away; but it need not be.
+#include "lowering/elements.h"
+
 #include <algorithm>
 
 #include "loop_ir/special_functions.h"
-#include "lowering/frame.h"
+#include "plan/edges.h"
 
 namespace lamina::detail::compiler {
 
@@ -38,19 +38,18 @@ Reg unless_constant(Emitter& out, Reg position, Reg is_inside) {
   return out.known(position) ? out.select(is_inside, position, out.integer(0)) : position;
 }
 
-}  // namespace
-
-Combine combine_of(Primitive reduction) {
-  switch (reduction) {
-    case Primitive::prod:
-    case Primitive::cumprod: return Combine::product;
-    case Primitive::argmax:
-    case Primitive::max: return Combine::maximum;
-    case Primitive::argmin:
-    case Primitive::min: return Combine::minimum;
-    default: return Combine::sum;
-  }
+Registers numbers_of(Emitter& out, const Tensor& constant) {
+  Registers numbers;
+  if (is_floating(constant.dtype()))
+    for (const double number : constant.to_vector())
+      numbers.push_back(out.number(number, constant.dtype()));
+  else
+    for (const std::int64_t number : constant.to_vector<std::int64_t>())
+      numbers.push_back(out.integer(number, constant.dtype()));
+  return numbers;
 }
+
+}  // namespace
 
 void for_each_position(Emitter& out, const Shape& shape, const Axes& axes, Index index,
                        FunctionRef<void(const Index&)> visit) {
@@ -63,58 +62,108 @@ void for_each_position(Emitter& out, const Shape& shape, const Axes& axes, Index
   }
 }
 
-SmallVector<Reg, 2> Frame::scalars_of(ValueId id) {
+Elements::Elements(Emitter& emitter, const Tiling& own, ScopePath scope)
+    : out(emitter),
+      tiling(own),
+      program(own.program),
+      scope_(std::move(scope)),
+      values_(program.value_count()),
+      constants_(program.constants().size()) {
+  for (ValueId id = first_constant; id < first_constant + constants_.size(); ++id)
+    if (is_in_the_code(tiling, id)) define(id, numbers_of(out, program.constant(id)));
+}
+
+HostCall Elements::origin_of(const Instruction& call) const {
+  return {.operator_name = call.operator_name,
+          .site = call.site,
+          .scope = joined_paths(scope_, program.origin(call).scope)};
+}
+
+Registers Elements::scalars_of(ValueId id) {
   if (!at(id).scalars.empty()) return at(id).scalars;
   const Shape& shape = type(id).shape;
-  SmallVector<Reg, 2> scalars;
-  for_each_position(
-      out_, shape, axis_range(0, rank_of(shape)), Index(shape.size(), 0), [&](const Index& index) {
-        scalars.push_back(at(id).array ? element(id, index)
-                                       : compute(program_.instructions()[plan_.makers[id]], index));
-      });
-  elements_.clear();
+  Registers scalars;
+  for_each_position(out, shape, axis_range(0, rank_of(shape)), Index(shape.size(), 0),
+                    [&](const Index& index) {
+                      scalars.push_back(at(id).array ? element(id, index)
+                                                     : compute(*tiling.stages.maker(id), index));
+                    });
+  forget();
   return scalars;
+}
+
+// Whether registers are indexed by a variable shows only as constants fold, so no plan can say.
+// Then they are stored.
+const Array& Elements::array_of(ValueId id) {
+  if (at(id).array) return *at(id).array;
+  const Registers& scalars = at(id).scalars;
+  const Place layout = row_major_place(0, type(id));
+  out.before_kernel([&] {
+    Array array{out.temporary(std::ssize(scalars) * size_of(layout.dtype)),
+                out.integer(0),
+                {out.integer(1)},
+                layout.dtype};
+    for (std::int64_t i = 0; i < std::ssize(scalars); ++i)
+      out.store(array, {out.integer(i)}, scalars[i]);
+    array.strides = {};
+    for (const Dim stride : layout.strides) array.strides.push_back(out.extent(stride));
+    define(id, std::move(array));
+  });
+  return *at(id).array;
+}
+
+// Whether each position along a loop is passed on to the operands, plus a constant at most.
+bool Elements::only_shifts(const Instruction& call) const {
+  using enum Primitive;
+  if (takes_a_part(call)) return false;  // it reads memory itself
+  if (has_formula(call.primitive) || call.primitive == convert || call.primitive == permute ||
+      call.primitive == expand)
+    return true;
+  if (call.primitive != slice) return main_piece(tiling, call).has_value();
+  return std::ranges::all_of(tiling.stages.of(call).reads[0], [](const Position& position) {
+    return position.terms.empty() ||
+           (is_one(position.terms[0].step) && !position.start.is_symbolic());
+  });
 }
 
 // Note [unclamped positions]. Beside its edges, a padded tensor's main piece is computed at a
 // position that is out of range, and discarded. That position is clamped only where memory is read,
 // so that a chain of stencils still finds the elements that it shares. `unclamped_` holds the bases
 // of such positions.
-Reg Frame::unclamped_element(ValueId id, const Index& index, const Index& unclamped) {
+Reg Elements::unclamped_element(ValueId id, const Index& index, const Index& unclamped) {
   const std::size_t count = unclamped_.size();
   for (const Reg position : unclamped)
-    if (const Reg base = out_.as_shifted(position).base) unclamped_.push_back(base);
+    if (const Reg base = out.as_shifted(position).base) unclamped_.push_back(base);
   const Reg value = element(id, index);
   unclamped_.resize(count);
   return value;
 }
 
-Reg Frame::element(ValueId id, const Index& index) {
+Reg Elements::element(ValueId id, const Index& index) {
   if (unclamped_.empty() ||
-      (!at(id).array && at(id).scalars.empty() &&
-       only_shifts(out_.tiling, program_, program_.instructions()[plan_.makers[id]])))
+      (!at(id).array && at(id).scalars.empty() && only_shifts(*tiling.stages.maker(id))))
     return element_in_range(id, index);
   Index clamped = index;
   for (std::size_t axis = 0; axis < index.size(); ++axis)
-    if (std::ranges::count(unclamped_, out_.as_shifted(index[axis]).base) > 0)
+    if (std::ranges::count(unclamped_, out.as_shifted(index[axis]).base) > 0)
       clamped[axis] =
-          out_.select(is_within(out_, index[axis], type(id).shape[static_cast<int>(axis)]),
-                      index[axis], out_.integer(0));
+          out.select(is_within(out, index[axis], type(id).shape[static_cast<int>(axis)]),
+                     index[axis], out.integer(0));
   return element_in_range(id, clamped);
 }
 
-Reg Frame::element_in_range(ValueId id, const Index& index) {
+Reg Elements::element_in_range(ValueId id, const Index& index) {
   const TensorType& own = type(id);
   // Only code that is never reached asks for one.
   if (std::ranges::any_of(own.shape, [](Dim extent) { return identical(extent, 0); }))
-    return out_.number(0, own.dtype);
+    return out.number(0, own.dtype);
   const Location& place = at(id);
   if (!place.scalars.empty()) {
     std::int64_t flat = 0;
     bool is_known = true;
     for (int axis = 0; axis < rank_of(own.shape); ++axis) {
-      is_known = is_known && out_.known(index[axis]).has_value();
-      flat = flat * own.shape[axis].value() + out_.known(index[axis]).value_or(0);
+      is_known = is_known && out.known(index[axis]).has_value();
+      flat = flat * own.shape[axis].value() + out.known(index[axis]).value_or(0);
     }
     if (is_known)
       return place.scalars[std::clamp<std::int64_t>(flat, 0, std::ssize(place.scalars) - 1)];
@@ -122,263 +171,240 @@ Reg Frame::element_in_range(ValueId id, const Index& index) {
       return place.scalars[0];
     array_of(id);
   }
-  if (place.array) return out_.load_from(*place.array, index);
+  if (place.array) return out.convert(out.load_from(*place.array, index), own.dtype);
 
   std::vector<Reg> key(index.begin(), index.end());
   key.push_back(id);
-  if (const auto found = elements_.find(key); found != elements_.end()) return found->second;
-  const Reg value = compute(program_.instructions()[plan_.makers[id]], index);
-  return elements_[std::move(key)] = value;
+  if (const auto found = computed_.find(key); found != computed_.end()) return found->second;
+  const Reg value = compute(*tiling.stages.maker(id), index);
+  return computed_[std::move(key)] = value;
 }
 
-Reg Frame::broadcast_element(ValueId id, const Index& index) {
-  const Shape& shape = type(id).shape;
-  Index own(index.end() - shape.size(), index.end());
-  for (int axis = 0; axis < rank_of(shape); ++axis)
-    if (is_one(shape[axis])) own[axis] = out_.integer(0);
-  return element(id, own);
-}
-
-Index Frame::sliced_index(DimSpan ranges, const Index& index) {
-  Index source;
-  const Reg* next = index.begin();
-  for (std::size_t axis = 0; axis < ranges.size() / 3; ++axis) {
-    const Range range = range_at(ranges, axis);
-    const Reg start = out_.extent(range.start);
-    source.push_back(
-        range.drops_axis() ? start : out_.add(out_.mul(*next++, out_.extent(range.step)), start));
-  }
-  return source;
-}
-
-Index Frame::viewed_index(const Instruction& call, const Index& index) {
-  const Shape &from = type(program_.operands(call)[0]).shape, &to = type(call.first_result).shape;
-  const DimSpan attributes = program_.attributes(call);
-  if (call.primitive == Primitive::slice) return sliced_index(attributes, index);
-  Index source(from.size(), out_.integer(0));
-  if (call.primitive == Primitive::reshape) {
-    for (const auto& [merged, split] : groups_of(from, to)) {
-      Reg flat = out_.integer(0);
-      for (const int axis : split)
-        flat = out_.add(out_.mul(flat, out_.extent(to[axis])), index[axis]);
-      for (std::size_t i = merged.size(); i-- > 0;) {
-        const Reg extent = out_.extent(from[merged[i]]);
-        source[merged[i]] = i > 0 ? out_.binary(Op::mod, flat, extent) : flat;
-        if (i > 0) flat = out_.binary(Op::div, flat, extent);
-      }
+Index Elements::read_index(const IndexMap& read, const Index& index) {
+  Index own;
+  for (const Position& position : read) {
+    Reg sum = 0;
+    for (const Term& term : position.terms) {
+      const Reg next =
+          is_one(term.step) ? index[term.axis] : out.mul(index[term.axis], out.extent(term.step));
+      sum = sum != 0 ? out.add(sum, next) : next;
     }
-    return source;
+    own.push_back(sum == 0                       ? out.extent(position.start)
+                  : identical(position.start, 0) ? sum
+                                                 : out.add(sum, out.extent(position.start)));
   }
-  for (int axis = 0; axis < rank_of(from); ++axis) {
-    if (call.primitive == Primitive::permute) source[attributes[axis].value()] = index[axis];
-    else if (call.primitive == Primitive::unfold) source[axis] = index[axis];
-    else if (!is_one(from[axis])) source[axis] = index[axis + rank_of(to) - rank_of(from)];
-  }
-  if (call.primitive == Primitive::unfold) {
-    Reg& position = source[axis_of(program_, call)];
-    position = out_.add(out_.mul(position, out_.extent(attributes[2])), index.back());
-  }
-  return source;
+  return own;
 }
 
-// The map of indices is affine, so the origin and a step along each axis give it away.
-Array Frame::viewed(const Array& source, const Shape& shape,
-                    FunctionRef<Index(const Index&)> source_index) {
-  const Index origin(shape.size(), out_.integer(0)), first = source_index(origin);
-  Array view{source.memory, out_.offset_of(source, first), {}, shape, source.dtype},
-      unplaced = source;
-  unplaced.offset = out_.integer(0);
-  for (int axis = 0; axis < rank_of(shape); ++axis) {
-    Index step = source_index(with_position(origin, axis, out_.integer(1)));
-    for (std::size_t i = 0; i < step.size(); ++i) step[i] = out_.sub(step[i], first[i]);
-    view.strides.push_back(out_.offset_of(unplaced, step));
+Reg Elements::operand(const Instruction& call, std::size_t i, const Index& index) {
+  return element(program.operands(call)[i], read_index(tiling.stages.of(call).reads[i], index));
+}
+
+Reg Elements::reshaped(const Instruction& call, const Index& index) {
+  const ValueId source = program.operands(call)[0];
+  const Shape &from = type(source).shape, &to = type(call.first_result).shape;
+  Index own(from.size(), out.integer(0));
+  for (const auto& [merged, split] : groups_of(from, to)) {
+    Reg flat = out.integer(0);
+    for (const int axis : split) flat = out.add(out.mul(flat, out.extent(to[axis])), index[axis]);
+    for (std::size_t i = merged.size(); i-- > 0;) {
+      const Reg extent = out.extent(from[merged[i]]);
+      own[merged[i]] = i > 0 ? out.binary(Op::mod, flat, extent) : flat;
+      if (i > 0) flat = out.binary(Op::div, flat, extent);
+    }
   }
-  return view;
+  return element(source, own);
 }
 
-Array Frame::sliced(const Array& source, DimSpan ranges) {
-  return viewed(source, slice_shape(ranges),
-                [&](const Index& index) { return sliced_index(ranges, index); });
-}
-
-// The position that a gather or a scatter takes from its index.
-Reg Frame::checked_position(const Instruction& call, const Index& index) {
-  const ValueIds operands = program_.operands(call);
-  const Reg position = broadcast_element(operands[1], index),
-            count = out_.extent(type(operands[0]).shape[axis_of(program_, call)]);
-  out_.check_index(position, out_.integer(0), count, origin_of(call));
+Reg Elements::checked_position(const Instruction& call, const Index& index) {
+  const ValueIds operands = program.operands(call);
+  const IndexMap read = broadcast_map(type(operands[1]).shape, static_cast<int>(index.size()));
+  const Reg position = element(operands[1], read_index(read, index)),
+            count = out.extent(type(operands[0]).shape[axis_of(program, call)]);
+  out.check_index(position, out.integer(0), count, origin_of(call));
   return position;
 }
 
-Reg Frame::concatenated(const Instruction& call, const Index& index) {
-  const int axis = axis_of(program_, call);
-  const ValueIds pieces = program_.operands(call);
-  const std::optional<Placement> main = main_piece(out_.tiling, program_, call);
+Reg Elements::concatenated(const Instruction& call, const Index& index) {
+  const int axis = axis_of(program, call);
+  const ValueIds pieces = program.operands(call);
+  const std::optional<std::size_t> main = main_piece(tiling, call);
   if (main) {
-    const Reg position = out_.sub(index[axis], out_.integer(main->starts[axis]));
-    if (out_.assume_within(position, type(pieces[main->operand]).shape[axis]))
-      return element(pieces[main->operand], with_position(index, axis, position));
+    const Index own = read_index(tiling.stages.of(call).reads[*main], index);
+    if (out.assume_within(own[axis], type(pieces[*main]).shape[axis]))
+      return element(pieces[*main], own);
   }
   Reg value = 0;
   Dim start = 0;
   for (std::size_t i = 0; i < pieces.size(); ++i) {
     const Dim count = type(pieces[i]).shape[axis];
-    const Reg position = out_.sub(index[axis], out_.extent(std::exchange(start, start + count)));
-    const Reg is_inside = is_within(out_, position, count);
-    if (out_.known(is_inside) == 0 || identical(count, 0)) continue;
+    const Reg position = out.sub(index[axis], out.extent(std::exchange(start, start + count)));
+    const Reg is_inside = is_within(out, position, count);
+    if (out.known(is_inside) == 0 || identical(count, 0)) continue;
     const Reg own =
-        main && i == main->operand
+        i == main
             ? unclamped_element(
-                  pieces[i], with_position(index, axis, unless_constant(out_, position, is_inside)),
+                  pieces[i], with_position(index, axis, unless_constant(out, position, is_inside)),
                   {position})
-            : element(pieces[i], with_position(index, axis,
-                                               out_.select(is_inside, position, out_.integer(0))));
-    value = value != 0 ? out_.select(is_inside, own, value) : own;
+            : element(pieces[i],
+                      with_position(index, axis, out.select(is_inside, position, out.integer(0))));
+    value = value != 0 ? out.select(is_inside, own, value) : own;
   }
-  return value != 0 ? value : out_.number(0, type(call.first_result).dtype);
+  return value != 0 ? value : out.number(0, type(call.first_result).dtype);
 }
 
-Reg Frame::updated(const Instruction& call, const Index& index) {
-  const ValueIds operands = program_.operands(call);
+Reg Elements::updated(const Instruction& call, const Index& index) {
+  const ValueIds operands = program.operands(call);
   const Shape& shape = type(operands[0]).shape;
-  const Reg zero = out_.integer(0);
-  Reg is_inside = out_.integer(1, boolean);
-  const Axes loops = out_.tiling.long_axes(shape);
+  const Reg zero = out.integer(0);
+  Reg is_inside = out.integer(1, boolean);
+  const Axes loops = tiling.loops_of(call.first_result);
   Index inner, unclamped;
   for (int axis = 0; axis < rank_of(shape); ++axis) {
-    const Range range = range_at(program_.attributes(call), axis);
+    const Range range = range_at(program.attributes(call), axis);
     if (identical(range.count, shape[axis]) && is_one(range.step)) {
       inner.push_back(index[axis]);
       continue;
     }
-    const Reg distance = out_.sub(index[axis], out_.extent(range.start)),
-              step = out_.extent(range.drops_axis() ? 1 : range.step);
+    const Reg distance = out.sub(index[axis], out.extent(range.start)),
+              step = out.extent(range.drops_axis() ? 1 : range.step);
     if (contains(loops, axis)) {
-      const bool is_sure = out_.assume_within(distance, range.count);
-      const Reg hits = is_sure ? out_.integer(1, boolean) : is_within(out_, distance, range.count);
-      inner.push_back(unless_constant(out_, distance, hits));
+      const bool is_sure = out.assume_within(distance, range.count);
+      const Reg hits = is_sure ? out.integer(1, boolean) : is_within(out, distance, range.count);
+      inner.push_back(unless_constant(out, distance, hits));
       if (!is_sure) unclamped.push_back(distance);
-      is_inside = out_.binary(Op::both, is_inside, hits);
+      is_inside = out.binary(Op::both, is_inside, hits);
       continue;
     }
-    const Reg position = out_.binary(Op::div, distance, step),
-              is_on_step = out_.binary(Op::eq, out_.mul(position, step), distance);
-    const Reg hits = out_.binary(Op::both, is_on_step, is_within(out_, position, range.count));
-    is_inside = out_.binary(Op::both, is_inside, hits);
-    if (!range.drops_axis()) inner.push_back(out_.select(hits, position, zero));
+    const Reg position = out.binary(Op::div, distance, step),
+              is_on_step = out.binary(Op::eq, out.mul(position, step), distance);
+    const Reg hits = out.binary(Op::both, is_on_step, is_within(out, position, range.count));
+    is_inside = out.binary(Op::both, is_inside, hits);
+    if (!range.drops_axis()) inner.push_back(out.select(hits, position, zero));
   }
   return choose(
-      out_, is_inside, [&] { return unclamped_element(operands[1], inner, unclamped); },
+      out, is_inside, [&] { return unclamped_element(operands[1], inner, unclamped); },
       [&] { return element(operands[0], index); });
 }
 
-Reg Frame::scattered(const Instruction& call, const Index& index) {
-  const ValueIds operands = program_.operands(call);
-  const int axis = axis_of(program_, call);
+Reg Elements::scattered(const Instruction& call, const Index& index) {
+  const ValueIds operands = program.operands(call);
+  const int axis = axis_of(program, call);
   Reg value = element(operands[0], index);
-  for_each_position(out_, type(operands[2]).shape, {axis}, index, [&](const Index& each) {
+  for_each_position(out, type(operands[2]).shape, {axis}, index, [&](const Index& each) {
     const auto written = [&] {
       const Reg given = element(operands[2], each);
       return call.primitive == Primitive::scatter ? given
-                                                  : emit_combine(out_, Combine::sum, value, given);
+                                                  : emit_combine(out, Combine::sum, value, given);
     };
-    value = choose(out_, out_.binary(Op::eq, checked_position(call, each), index[axis]), written,
+    value = choose(out, out.binary(Op::eq, checked_position(call, each), index[axis]), written,
                    [&] { return value; });
   });
   return value;
 }
 
 // The first of equal elements wins, and so does the first NaN.
-Reg Frame::keeps_best(Primitive primitive, Reg best, Reg next) {
+Reg Elements::keeps_best(Primitive primitive, Reg best, Reg next) {
   const Reg pair[] = {next, best};
   const Reg loses =
-      emit_formula(out_, primitive == Primitive::argmax ? Primitive::le : Primitive::ge, pair);
-  return out_.binary(Op::either, loses, emit_formula(out_, Primitive::isnan, {&best, 1}));
+      emit_formula(out, primitive == Primitive::argmax ? Primitive::le : Primitive::ge, pair);
+  return out.binary(Op::either, loses, emit_formula(out, Primitive::isnan, {&best, 1}));
 }
 
-Reg Frame::along_short_axis(const Instruction& call, const Index& index) {
-  const ValueIds operands = program_.operands(call);
-  const int axis = axis_of(program_, call);
+Reg Elements::along_unrolled_axis(const Instruction& call, const Index& index) {
+  const ValueIds operands = program.operands(call);
+  const int axis = axis_of(program, call);
   const bool finds = call.primitive == Primitive::argmax || call.primitive == Primitive::argmin;
   Reg value = 0, best = 0;
-  for_each_position(out_, type(operands[0]).shape, {axis}, index, [&](const Index& each) {
+  for_each_position(out, type(operands[0]).shape, {axis}, index, [&](const Index& each) {
     const auto next = [&] {
       const Reg x = element(operands[0], each);
       if (call.primitive != Primitive::recur)
-        return emit_combine(out_, combine_of(call.primitive), value, x);
-      const Reg scaled = out_.mul(x, value);
-      return out_.add(scaled, element(operands[1], each));
+        return emit_combine(out, combine_of(call.primitive), value, x);
+      const Reg scaled = out.mul(x, value);
+      return out.add(scaled, element(operands[1], each));
     };
     if (value == 0) {
       best = element(operands.back(), each);
       value = finds ? each[axis] : best;
     } else if (!finds) {
-      value =
-          choose(out_, out_.binary(Op::le, each[axis], index[axis]), next, [&] { return value; });
+      value = choose(out, out.binary(Op::le, each[axis], index[axis]), next, [&] { return value; });
     } else {
       const Reg x = element(operands[0], each), stays = keeps_best(call.primitive, best, x);
-      value = out_.select(stays, value, each[axis]);
-      best = out_.select(stays, best, x);
+      value = out.select(stays, value, each[axis]);
+      best = out.select(stays, best, x);
     }
   });
-  return value != 0 ? value : out_.number(0, type(call.first_result).dtype);
+  return value != 0 ? value : out.number(0, type(call.first_result).dtype);
 }
 
-Reg Frame::reduced(const Instruction& call, const Axes& axes, const Index& index) {
-  const ValueId source = program_.operands(call)[0];
+Reg Elements::reduced(const Instruction& call, const Axes& axes, const Index& index, DType dtype) {
   const Combine combine = combine_of(call.primitive);
   Reg total = 0;
-  for_each_position(out_, type(source).shape, axes, index, [&](const Index& each) {
-    const Reg term = element(source, each);
-    total = total != 0 ? emit_combine(out_, combine, total, term) : term;
+  for_each_position(out, tiling.stages.of(call).extents, axes, index, [&](const Index& each) {
+    Reg term = operand(call, 0, each);
+    if (call.primitive == Primitive::matmul)
+      term = emit_combine(out, Combine::product, term, operand(call, 1, each));
+    term = out.convert(term, dtype);
+    total = total != 0 ? emit_combine(out, combine, total, term) : term;
   });
-  return total != 0 ? total : identity_of(out_, combine, type(source).dtype);
+  return total != 0 ? total : identity_of(out, combine, dtype);
 }
 
-Reg Frame::compute(const Instruction& call, const Index& index) {
-  const ValueIds operands = program_.operands(call);
-  const DimSpan attributes = program_.attributes(call);
+// Over unrolled axes alone.
+Reg Elements::reduced_in_place(const Instruction& call, Index index) {
+  const Stage& stage = tiling.stages.of(call);
+  const DType dtype = type(call.first_result).dtype;
+  if (stage.kind == Stage::Kind::product) index.insert(stage.reduced[0], 0);
+  const DType wide = total_dtype(call, dtype, extents_at(stage.extents, stage.reduced).numel());
+  return out.convert(reduced(call, stage.reduced, index, wide), dtype);
+}
+
+Reg Elements::compute(const Instruction& call, const Index& index) {
+  const ValueIds operands = program.operands(call);
+  const DimSpan attributes = program.attributes(call);
   if (takes_a_part(call))
-    return out_.load_from(out_.part_of(array_of(operands[0]), call.primitive == Primitive::imag),
-                          index);
+    return out.load_from(out.part_of(array_of(operands[0]), call.primitive == Primitive::imag),
+                         index);
   if (has_formula(call.primitive)) {
     SmallVector<Reg, 3> inputs;
-    for (const ValueId id : operands) inputs.push_back(broadcast_element(id, index));
-    return emit_formula(out_, call.primitive, inputs);
+    for (std::size_t i = 0; i < operands.size(); ++i) inputs.push_back(operand(call, i, index));
+    return emit_formula(out, call.primitive, inputs);
   }
   if (is_special(call.primitive))
-    return codegen::emit_special(out_, call.primitive, static_cast<int>(attributes[0].value()),
+    return codegen::emit_special(out, call.primitive, static_cast<int>(attributes[0].value()),
                                  element(operands[0], index));
   switch (call.primitive) {
     case Primitive::convert:
-      return out_.convert(element(operands[0], index), type(call.first_result).dtype);
+      return out.convert(element(operands[0], index), type(call.first_result).dtype);
     case Primitive::wrap_index: {
-      const Reg position = element(operands[0], index), count = out_.extent(attributes[0]);
-      if (out_.counts_below(position, count)) return position;
-      out_.check_index(position, out_.neg(count), count, origin_of(call));
-      const Reg is_negative = out_.binary(Op::lt, position, out_.integer(0)),
-                wrapped = out_.select(is_negative, out_.add(position, count), position);
-      if (!out_.known(wrapped)) out_.note_below(wrapped, count);
+      const Reg position = element(operands[0], index), count = out.extent(attributes[0]);
+      if (out.counts_below(position, count)) return position;
+      out.check_index(position, out.neg(count), count, origin_of(call));
+      const Reg is_negative = out.binary(Op::lt, position, out.integer(0)),
+                wrapped = out.select(is_negative, out.add(position, count), position);
+      if (!out.known(wrapped)) out.note_below(wrapped, count);
       return wrapped;
     }
     case Primitive::iota: return index[0];
-    case Primitive::size: return out_.extent(attributes[0]);
+    case Primitive::size: return out.extent(attributes[0]);
     case Primitive::gather:
       return element(operands[0],
-                     with_position(index, axis_of(program_, call), checked_position(call, index)));
+                     with_position(index, axis_of(program, call), checked_position(call, index)));
     case Primitive::concatenate: return concatenated(call, index);
     case Primitive::update_slice: return updated(call, index);
     case Primitive::scatter:
     case Primitive::scatter_add: return scattered(call, index);
+    case Primitive::reshape: return reshaped(call, index);
+    case Primitive::matmul:
     case Primitive::sum:
     case Primitive::prod:
     case Primitive::max:
-    case Primitive::min: return reduced(call, axes_attribute(attributes), index);
+    case Primitive::min: return reduced_in_place(call, index);
     default: break;
   }
-  return info_of(call.primitive).family == Family::layout
-             ? element(operands[0], viewed_index(call, index))
-             : along_short_axis(call, index);
+  return info_of(call.primitive).family == Family::layout ? operand(call, 0, index)
+                                                          : along_unrolled_axis(call, index);
 }
 
 }  // namespace lamina::detail::compiler

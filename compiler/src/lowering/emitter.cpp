@@ -1,17 +1,24 @@
 #include "lowering/emitter.h"
 
 #include <algorithm>
-#include <exception>
 
 #include "loop_ir/formulas.h"
-#include "plan/tiling.h"
 
 namespace lamina::detail::compiler {
 
-bool Array::is_at(const Array& other) const {
-  for (int axis = 0; axis < rank_of(shape); ++axis)
-    if (!is_one(shape[axis]) && strides[axis] != other.strides[axis]) return false;
-  return memory->pointer == other.memory->pointer && offset == other.offset;
+Emitter::Emitter(const Plan& followed, bool is_strict)
+    : Builder(is_strict), plan(followed), bindings_(plan.buffers.size()) {
+  const std::size_t inputs = plan.program.inputs.size(),
+                    arena = inputs + plan.program.outputs.size();
+  arena_ = pointer(static_cast<std::int64_t>(arena));
+  for (BufferId id = 0; id < bindings_.size(); ++id) {
+    const Buffer& each = plan.buffers[id];
+    if (each.kind > Buffer::Kind::constant) continue;
+    const std::size_t first = each.kind == Buffer::Kind::input    ? 0
+                              : each.kind == Buffer::Kind::output ? inputs
+                                                                  : arena + 1;
+    bind_buffer(id, pointer(static_cast<std::int64_t>(first + each.number)));
+  }
 }
 
 Reg Emitter::extent(Dim size) {
@@ -71,95 +78,65 @@ Array Emitter::part_of(Array whole, bool is_imaginary) {
   return whole;
 }
 
-Array Emitter::array_at(Reg pointer, const TensorType& type, Order order, bool is_writable) {
-  const int rank = rank_of(type.shape);
-  const Axes inner = order == Order::row_major ? Axes() : tiling.long_axes(type.shape),
-             axes = joined(other_axes(inner, rank), inner);
-  Array array{std::make_shared<const Memory>(Memory{pointer, is_writable}), integer(0),
-              Index(rank, 0), type.shape, type.dtype};
-  Dim stride = 1;
-  for (std::size_t i = axes.size(); i-- > 0; stride = stride * type.shape[axes[i]])
-    array.strides[axes[i]] = extent(stride);
+Array Emitter::array_at(const Place& place) {
+  const auto [start, offset] = bindings_[place.buffer];
+  Array array{start, add(offset, extent(place.offset)), {}, place.dtype};
+  for (const Dim stride : place.strides) array.strides.push_back(extent(stride));
   return array;
 }
 
-// The first gap that is large enough, or else the end.
-std::int64_t Emitter::take_from_arena(std::int64_t bytes) {
-  std::int64_t& size = lowered_.arena_bytes;
-  const auto gap = std::ranges::find_if(gaps_, [&](const auto& each) {
-    return each.second - each.first >= bytes || each.second == size;
+Array Emitter::row_at(BufferId id, DType dtype) {
+  return {bindings_[id].first, bindings_[id].second, {integer(1)}, dtype};
+}
+
+// The offset in the arena comes later, from the lifetimes.
+Reg Emitter::temporary(Dim bytes) {
+  if (!bytes.is_symbolic()) return buffer(arena_, 0, bytes.value());
+  // The code's integers wrap, and `resize` refuses a negative size. It takes 0 for freeing.
+  const Dim room = bytes + codegen::arena_alignment;
+  const Reg overflows = binary(Op::lt, number(0x1p62, float64), rough_extent(room)),
+            exact = extent(room);
+  return owned_.emplace_back(
+      emit({.op = Op::resize, .is_pointer = true, .b = select(overflows, integer(-1), exact)}));
+}
+
+void Emitter::allocate(BufferId id) {
+  const Buffer& wanted = plan.buffers[id];
+  if (wanted.kind != Buffer::Kind::scratch) return bind_buffer(id, temporary(wanted.bytes));
+  const Reg start = buffer(block_.arena, 0, wanted.bytes.value());
+  bind_buffer(id, start,
+              mul(block_.number, extent(-wanted.elements_per_unit * block_.blocking->units)));
+}
+
+void Emitter::for_each_block(const Blocks& blocks, FunctionRef<void(Reg)> start_run,
+                             FunctionRef<void()> body) {
+  const bool has_scratch = std::ranges::any_of(
+      blocks.steps, [](const Step& step) { return std::holds_alternative<Allocation>(step.work); });
+  nest(Op::kernel, 0, [&](Reg kernel, bool) {
+    share_kernel(kernel, integer(blocks.blocking.run_length), !blocks.totals.empty());
+    start_run(kernel);
+    // Its size comes from the lifetimes too.
+    const Reg scratch =
+        has_scratch ? emit({.op = Op::resize, .is_pointer = true, .b = integer(0)}) : 0;
+    nest(Op::loop, integer(blocks.blocking.count), [&](Reg counter, bool) {
+      block_ = {&blocks.blocking, counter, scratch};
+      body();
+    });
   });
-  const auto [start, end] =
-      gap != gaps_.end() ? std::pair(gap->first, gap->second) : std::pair(size, size);
-  gaps_.erase(start);
-  const std::int64_t taken = (Dim(start) + bytes).value();
-  if (taken < end) gaps_[taken] = end;
-  size = std::max(size, taken);
-  return start;
+  block_ = {};
 }
 
-void Emitter::return_to_arena(std::int64_t start, std::int64_t bytes) {
-  std::int64_t end = start + bytes;
-  if (const auto after = gaps_.extract(end)) end = after.mapped();
-  const auto next = gaps_.lower_bound(start);
-  if (next != gaps_.begin() && std::prev(next)->second == start) std::prev(next)->second = end;
-  else gaps_[start] = end;
-}
-
-void Emitter::on_release(FunctionRef<void()> work) noexcept {
-  try {
-    work();
-  } catch (...) {
-    failure_ = std::current_exception();
-  }
-}
-
-std::shared_ptr<const Memory> Emitter::adopt(Reg pointer) {
-  return {new Memory{pointer, true}, [this](const Memory* memory) {
-            const std::unique_ptr<const Memory> owned(memory);
-            if (std::uncaught_exceptions() == 0)
-              on_release([&] {
-                emit({.op = Op::resize, .is_pointer = true, .a = memory->pointer, .b = integer(0)});
-              });
-          }};
-}
-
-Array Emitter::allocate(const TensorType& type, Order order) {
-  const Dim used = type.shape.numel() * size_of(type.dtype),
-            bytes = (used / arena_alignment + 1) * arena_alignment;
-  std::shared_ptr<const Memory> memory;
-  if (bytes.is_symbolic()) {
-    // The code's integers wrap, and `resize` refuses a negative size.
-    const Reg limit = number(0x1p62, float64),
-              overflows = binary(Op::lt, limit, rough_extent(bytes));
-    const Reg exact = extent(bytes);
-    memory = adopt(
-        emit({.op = Op::resize, .is_pointer = true, .b = select(overflows, integer(-1), exact)}));
-  } else {
-    const std::int64_t start = take_from_arena(bytes.value());
-    const Reg arena = pointer(arena_argument_);
-    memory = {new Memory{buffer(arena, start, used.value()), true},
-              [this, start, bytes](const Memory* done) {
-                const std::unique_ptr<const Memory> owned(done);
-                if (reuse_ == Reuse::freely)
-                  on_release([&] { return_to_arena(start, bytes.value()); });
-              }};
-  }
-  Array array = array_at(memory->pointer, type, order, true);
-  array.memory = std::move(memory);
-  return array;
-}
-
-Array Emitter::constant_array(const Tensor& constant) {
-  lowered_.constants.push_back(bind(Primitive::contiguous, {constant}));
-  return array_at(pointer(arena_argument_ + std::ssize(lowered_.constants)), type_of(constant),
-                  Order::row_major, false);
+Stretch Emitter::stretch_of(const Cut& cut) {
+  const Blocking& blocking = *block_.blocking;
+  const Reg usual = integer(blocking.units * cut.per_unit), first = mul(block_.number, usual),
+            is_last = binary(Op::eq, block_.number, integer(blocking.count - 1));
+  return {first, select(is_last, integer(blocking.last_units * cut.per_unit), usual)};
 }
 
 void Emitter::store(const Array& array, const Index& index, Reg value, bool reads_old_value) {
   emit({.op = Op::store,
         .dtype = array.dtype,
-        .a = array.memory->pointer,
+        .a = array.pointer,
         .b = offset_of(array, index),
         .c = value,
         .number = reads_old_value ? 1 : 0});
@@ -185,16 +162,21 @@ bool Emitter::assume_within(Reg position, Dim count) {
   return true;
 }
 
-void Emitter::vector_loop(Dim count, FunctionRef<void(Reg)> body) {
+void Emitter::vector_loop(Reg count, Dim whole, FunctionRef<void(Reg)> body) {
   const Interior outer = interior_;
-  nest(Op::vector_loop, extent(count), [&](Reg counter, bool) {
-    interior_ = {counter, count};
+  nest(Op::vector_loop, count, [&](Reg counter, bool) {
+    interior_ = {counter, whole};
     body(counter);
   });
   const Interior own = std::exchange(interior_, {});
   if (own.head + own.tail > 0)
     add_edges(own.counter, own.head, own.tail, [&] { body(own.counter); });
   interior_ = outer;
+}
+
+void Emitter::for_each_in_row(std::int64_t count, FunctionRef<void(Reg)> body) {
+  nest(Op::kernel, 0, [&](Reg, bool) { vector_loop(integer(count), count, body); });
+  forget_loads();
 }
 
 void Emitter::check_index(Reg index, Reg lowest, Reg count, HostCall origin) {
@@ -205,12 +187,11 @@ void Emitter::check_index(Reg index, Reg lowest, Reg count, HostCall origin) {
     lowered_.checks.push_back(std::move(origin));
 }
 
-void Emitter::call_host(HostCall call, const std::vector<Array>& arrays, DimSpan attributes) {
+void Emitter::call_host(HostCall call, const std::vector<Argument>& arguments, DimSpan attributes) {
   std::vector<Reg> words;
-  for (const Array& array : arrays) {
-    words.push_back(
-        address(array.memory->pointer, mul(array.offset, integer(size_of(array.dtype)))));
-    for (const Dim size : array.shape) words.push_back(extent(size));
+  for (const auto& [array, extents] : arguments) {
+    words.push_back(address(array.pointer, mul(array.offset, integer(size_of(array.dtype)))));
+    words.insert(words.end(), extents.begin(), extents.end());
     words.insert(words.end(), array.strides.begin(), array.strides.end());
   }
   for (const Dim attribute : attributes) words.push_back(extent(attribute));
@@ -220,8 +201,14 @@ void Emitter::call_host(HostCall call, const std::vector<Array>& arrays, DimSpan
 }
 
 Lowered Emitter::finish(std::vector<int> symbols) {
-  if (failure_) std::rethrow_exception(failure_);
-  lowered_.module = Builder::finish();
+  lowered_.module = Builder::finish(owned_);
+  // A GPU's kernels may each compute again what came before them.
+  const codegen::ArenaBytes bytes =
+      assign_memory(lowered_.module, owned_,
+                    plan.goal == Goal::gpu ? codegen::Reuse::never : codegen::Reuse::freely);
+  lowered_.arena_bytes = bytes.shared;
+  lowered_.scratch_bytes = bytes.per_thread;
+  lowered_.constants = plan.constants;
   lowered_.symbols = std::move(symbols);
   return std::move(lowered_);
 }

@@ -1,9 +1,8 @@
-// The third pass: from a simplified program to the loop IR, and a plan of its memory.
+// From a plan to the loop IR.
 #pragma once
 
-#include "loop_ir/ir.h"
-#include "plan/tiling.h"
-#include "simplify/simplify.h"
+#include "loop_ir/lifetimes.h"
+#include "plan/plan.h"
 
 namespace lamina::detail::compiler {
 
@@ -28,19 +27,9 @@ struct Lowered {
   Tensors constants;
   std::vector<int> symbols;
   std::vector<HostCall> calls, checks;
+  std::int64_t scratch_bytes = 0;  // that each thread takes for itself
 };
 
-inline constexpr std::int64_t arena_alignment = 64;
-
-// Of the arena's memory, once a value is dead.
-enum class Reuse : std::uint8_t { freely, never };
-
-// Whether the code can call Lamina's own kernels.
-enum class Library : std::uint8_t { linked, absent };
-
-Lowered lower(const Program& program, const Tiling& tiling, bool is_strict,
-              Reuse reuse = Reuse::freely, Library library = Library::linked);
-// All the passes up to here, for a program as it was traced.
-Lowered lower_for_cpu(const Program& traced, bool is_strict, Library library = Library::linked);
+Lowered lower(const Plan& plan, bool is_strict);
 
 }  // namespace lamina::detail::compiler

@@ -7,7 +7,7 @@
 namespace lamina::detail::compiler {
 
 struct Costs {
-  // ---- Unrolling. See Note [short and long axes].
+  // ---- Unrolling. See Note [loops and unrolled axes].
 
   // A tensor is separate scalars up to these. A longer vector is worth vector instructions.
   std::int64_t longest_scalar_axis = 12, most_scalars = 144;
@@ -16,11 +16,11 @@ struct Costs {
   std::int64_t most_unrolled = 64;
   // The derivatives of small matrices go further, along axes up to `tiny_extent`.
   std::int64_t tiny_extent = 4, most_in_tiny_axes = 512;
-  // Past either of these, an extent needs a reason to be unrolled. The first is for a whole
+  // Past either of these, an axis needs a reason to be unrolled. The first is for a whole
   // program.
   double most_unrolled_statements = 1500;
   std::int64_t most_streams = 7;
-  // A bit for each extent that is a loop whatever the reasons.
+  // Each bit makes some families of axes loops, whatever the reasons.
   std::uint32_t always_looped = 0;
   // Fewer elements fill no vector.
   std::int64_t fewest_in_a_loop = 8;
@@ -33,10 +33,48 @@ struct Costs {
   std::size_t most_shifts = 6;
   // These bound a loop nest's text, and the recursion that writes it.
   std::uint32_t most_fused = 12000, most_fused_depth = 200;
+  // NVRTC's time is not linear in a kernel's length.
+  std::uint32_t most_fused_on_gpu = 1000;
   // A tensor of more bytes does not stay in the cache while other work is done.
   double cached_bytes = 256 << 10;
   // Of a draw of random bits.
   std::uint32_t draw = 100;
+  // A stencil's edges are scalar code, so they must be a small part of their axis.
+  std::int64_t longest_edge = 8, least_interior_ratio = 16;
+  // A product is generated if two of its sides are this thin, or its depth is.
+  std::int64_t thin_side = 12, thin_depth = 8;
+
+  // ---- Blocks, in bytes. See Note [blocks].
+
+  // Steps that touch less than this find it in the cache anyway.
+  double least_blocked_bytes = 1 << 20;
+  // What a block keeps in use: as little as costs nothing, and no more than the second cache holds.
+  double least_block_bytes = 32 << 10, most_block_bytes = 512 << 10;
+  // Memory is slow to give shorter runs, and scratch fills no vectors with an eighth of it.
+  double shortest_run_bytes = 2048;
+  // The traffic that costs as much as starting a kernel, and the weight of all that a block
+  // repeats.
+  double bytes_per_start = 512, repeat_weight = 1;
+  std::size_t most_block_steps = 48, most_steps_passed = 12;
+
+  // ---- Lanes, in operations on vectors.
+
+  std::int64_t lanes = 8;  // of float64, and twice as many of float32
+  // Gathering one total from its lanes, and waiting for the last step's sum or extreme.
+  double total_of_lanes = 12, sum_latency = 8, extreme_latency = 14;
+  // For an access that meets a new line of memory each time.
+  double uncached_weight = 4;
+  // Another order of the loops must cost less than this share of the plain one.
+  double reordering_gain = 0.9;
+  // A strided operand that is read this often is first copied along the lanes.
+  double rereads_for_a_copy = 8;
+
+  // ---- Threads.
+
+  // In additions. A reduction has at most so many totals for threads to share out.
+  std::int64_t least_thread_work = 1 << 19;
+  static constexpr std::int64_t most_runs = 64;
+  std::int64_t most_block_runs = 16;
 
   // ---- Vectors. See vectors/vectorise.h.
 
@@ -53,7 +91,16 @@ extern constinit thread_local Costs costs;
 
 // Whether it makes random bits.
 bool is_draw(const Instruction& call);
-// Of one element, in additions.
+// Of one element, in additions, as far as it bears on computing it twice.
 std::uint32_t cost_of(const Instruction& call);
+// The same, as its time.
+double operations_in(const Instruction& call);
+// The number of elements, with a guess for symbolic extents.
+double likely_count(const Shape& shape);
+
+// Generated code adds in turn, not pairwise, and in float32 a sum of ones would stall at 2^24. So a
+// float32 sum with more terms than this in a row is made in float64.
+inline constexpr std::int64_t longest_float32_sum = 64;
+DType total_dtype(const Instruction& reduction, DType dtype, Dim terms_in_a_row);
 
 }  // namespace lamina::detail::compiler

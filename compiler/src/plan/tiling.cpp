@@ -2,18 +2,16 @@
 
 #include <algorithm>
 
+#include "loop_ir/ir.h"
+
 namespace lamina::detail::compiler {
 namespace {
-
-double estimate(Dim extent) {
-  return extent.is_symbolic() ? 0x1p40 : static_cast<double>(extent.value());
-}
 
 bool is_short(const Shape& shape) {
   double count = 1;
   for (const Dim extent : shape) {
     if (!is_at_most(extent, costs.longest_scalar_axis)) return false;
-    count *= std::max(estimate(extent), 1.0);
+    count *= std::max(rough_size(extent), 1.0);
   }
   return count <= costs.most_scalars;
 }
@@ -26,26 +24,18 @@ bool is_small_block(const Shape& shape) {
   int not_tiny = 0;
   for (const Dim extent : shape) {
     if (!is_at_most(extent, costs.longest_scalar_axis)) return false;
-    count *= estimate(extent);
+    count *= rough_size(extent);
     not_tiny += is_at_most(extent, costs.tiny_extent) ? 0 : 1;
   }
   return count <= (not_tiny <= 1 ? costs.most_in_tiny_axes : costs.most_scalars);
 }
 
-// With each looped extent made long, unless all the elements together would fill no vector.
-Shape stretched(Shape shape, const Tiling& tiling) {
-  if (tiling.looped.none() || (is_short(shape) && shape.numel().value() < costs.fewest_in_a_loop))
-    return shape;
-  for (int axis = 0; axis < rank_of(shape); ++axis)
-    if (is_at_most(shape[axis], Costs::longest_unrolled_axis) && tiling.looped[shape[axis].value()])
-      shape[axis] = Costs::longest_unrolled_axis + 1;
-  return shape;
-}
+}  // namespace
 
-Axes long_by_extents(const Shape& shape) {
+Axes loops_by_extents(const Shape& shape) {
   if (is_short(shape)) return {};
   Axes order = axis_range(0, rank_of(shape));
-  std::ranges::sort(order, {}, [&](int axis) { return std::pair{estimate(shape[axis]), -axis}; });
+  std::ranges::sort(order, {}, [&](int axis) { return std::pair{rough_size(shape[axis]), -axis}; });
   const int longest = order.back();
   if (!is_at_most(shape[longest], Costs::longest_unrolled_axis) &&
       is_small_block(spliced(shape, longest, longest + 1, {})))
@@ -62,52 +52,43 @@ Axes long_by_extents(const Shape& shape) {
   return rest;
 }
 
-}  // namespace
-
-Axes Tiling::long_axes(const Shape& shape) const {
-  return long_by_extents(stretched(shape, *this));
+bool fits_registers(const TensorType& type) {
+  return codegen::is_native(type.dtype) && is_short(type.shape);
 }
 
-bool Tiling::is_scalars(const TensorType& type) const {
-  return codegen::is_native(type.dtype) && is_short(stretched(type.shape, *this));
+// A looped family counts as long, unless all the elements together would fill no vector.
+Space Tiling::with_loops(Shape extents, Families families) const {
+  constexpr std::int64_t longest = Costs::longest_unrolled_axis;
+  Shape stretched = extents;
+  if (!is_short(extents) || extents.numel().value() >= costs.fewest_in_a_loop)
+    for (int axis = 0; axis < rank_of(extents); ++axis)
+      if (unrolling_.is_looped[families[axis]] && is_at_most(extents[axis], longest) &&
+          !is_at_most(extents[axis], 1))
+        stretched[axis] = longest + 1;
+  return {std::move(extents), std::move(families), loops_by_extents(stretched)};
 }
 
-Domain Tiling::domain_of(const Shape& shape) const {
-  Domain domain;
-  for (const int axis : long_axes(shape)) domain.push_back(SizeAccess::bits(shape[axis]));
-  std::ranges::sort(domain);
-  return domain;
+Space Tiling::space_of(ValueId id) const {
+  const Shape& shape = program.type(id).shape;
+  Families families;
+  for (int axis = 0; axis < rank_of(shape); ++axis)
+    families.push_back(unrolling_.families[stages.axis_number(id, axis)]);
+  return with_loops(shape, std::move(families));
 }
 
-std::vector<AxisGroup> groups_of(const Shape& from, const Shape& to) {
-  struct Side {
-    const Shape& shape;
-    int next = 0;
-    Dim count = 1;
-    double size = 1;
+Space Tiling::space_of(const Instruction& call) const {
+  const Stage& stage = stages.of(call);
+  const ValueId first = call.operand_count > 0 ? program.operands(call)[0] : call.first_result;
+  if (stage.kind != Stage::Kind::product)
+    return space_of(stage.kind == Stage::Kind::reduce ? first : call.first_result);
+  Families families = space_of(call.first_result).families;
+  families.insert(stage.reduced[0], space_of(first).families.back());
+  return with_loops(stage.extents, std::move(families));
+}
 
-    bool has_more() {
-      while (next < rank_of(shape) && is_one(shape[next])) ++next;
-      return next < rank_of(shape);
-    }
-    void take(Axes& axes) {
-      count = count * shape[next];
-      size *= estimate(shape[next]);
-      axes.push_back(next++);
-    }
-  } source{from}, target{to};
-  std::vector<AxisGroup> groups;
-  for (bool is_closed = true; source.has_more() || target.has_more();) {
-    if (is_closed) groups.emplace_back();
-    if (source.has_more() && (!target.has_more() || source.size <= target.size))
-      source.take(groups.back().from);
-    else target.take(groups.back().to);
-    is_closed = identical(source.count, target.count) && !identical(source.count, 0);
-    if (!is_closed) continue;
-    source.count = target.count = 1;
-    source.size = target.size = 1;
-  }
-  return groups;
+bool Tiling::in_registers(ValueId id) const {
+  const TensorType& type = program.type(id);
+  return fits_registers(type) && (type.shape.empty() || loops_of(id).empty());
 }
 
 }  // namespace lamina::detail::compiler

@@ -1,37 +1,59 @@
-// Note [short and long axes]. A short axis is unrolled, so its indices are constants and its
-// elements are registers. A long one is a loop. A tensor with no long axis is just scalars. The
-// extent decides, so that the tensors of a program agree with each other.
+// Note [loops and unrolled axes]. An unrolled axis has constant indices, so its elements are
+// registers. Any other axis is a loop. A tensor with no loop is just scalars.
+//
+// Axes that stages walk together are one *family*. Its members are treated alike wherever their
+// tensors' sizes allow, so that neighbouring stages can share their loops.
 #pragma once
 
-#include <bitset>
-
-#include "loop_ir/ir.h"
 #include "plan/costs.h"
+#include "stages/stages.h"
 
 namespace lamina::detail::compiler {
 
-inline bool is_one(Dim extent) { return identical(extent, 1); }
-// Whether the extent is a number, and at most `limit`.
-inline bool is_at_most(Dim extent, std::int64_t limit) {
-  return !extent.is_symbolic() && extent.value() <= limit;
-}
+using Families = SmallVector<std::uint32_t, 5>;
 
-// The extents of the long axes, in an order of their own. Tensors with one domain can share loops.
-using Domain = std::vector<std::int64_t>;
-
-struct Tiling {
-  Axes long_axes(const Shape& shape) const;
-  bool is_scalars(const TensorType& type) const;
-  Domain domain_of(const Shape& shape) const;
-
-  // The extents that count as long, though they could be unrolled. See unrolling.h.
-  std::bitset<Costs::longest_unrolled_axis + 1> looped = {};
+// For a whole program, with its bodies. See unrolling.h.
+struct Unrolling {
+  std::vector<std::uint32_t> families;  // by the number of the axis
+  Flags is_looped;                      // by family: though it is short enough to unroll
 };
 
-// A reshape is groups of axes on each side that hold the same elements. Extents of 1 are in none.
-struct AxisGroup {
-  Axes from, to;
+// The axes of a value or a stage.
+struct Space {
+  Shape extents;
+  Families families;
+  Axes loops;
+
+  Axes unrolled() const { return other_axes(loops, rank_of(extents)); }
+  // Of a loop's body.
+  std::int64_t copies() const { return extents_at(extents, unrolled()).numel().value(); }
 };
-std::vector<AxisGroup> groups_of(const Shape& from, const Shape& to);
+
+// What that means for one program.
+class Tiling {
+ public:
+  Tiling(const Stages& own, const Unrolling& unrolling)
+      : stages(own), program(own.program), unrolling_(unrolling) {}
+
+  const Stages& stages;
+  const Program& program;
+
+  Space space_of(ValueId id) const;
+  Space space_of(const Instruction& call) const;
+  Axes loops_of(ValueId id) const { return space_of(id).loops; }
+  bool in_registers(ValueId id) const;
+  Tiling body(const Instruction& call, std::size_t i) const {
+    return {stages.bodies_of(call)[i], unrolling_};
+  }
+
+ private:
+  Space with_loops(Shape extents, Families families) const;
+
+  const Unrolling& unrolling_;
+};
+
+// The same by extents alone, before a program's families are known.
+Axes loops_by_extents(const Shape& shape);
+bool fits_registers(const TensorType& type);
 
 }  // namespace lamina::detail::compiler

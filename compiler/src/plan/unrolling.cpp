@@ -3,142 +3,193 @@
 #include <algorithm>
 #include <array>
 
-#include "operations/graph_operation.h"
-#include "plan/costs.h"
+#include "plan/families.h"
+#include "plan/roles.h"
 
 namespace lamina::detail::compiler {
 namespace {
 
-// What a program does along the axes of one extent.
+bool is_long_axis(Dim extent) { return !is_at_most(extent, Costs::longest_unrolled_axis); }
+
+// What a program does along one family of axes.
 struct Evidence {
+  std::int64_t extent = 0;
   bool must_unroll = false;
+  // Some stage walks it apart from its neighbours. If none does, their loops merge into one.
+  bool is_parted = false;
+  bool is_beside_a_loop = false;
   // In elements that are computed.
   double for_unrolling = 0, for_looping = 0;
-  // What unrolling would cost.
-  double statements = 0;
   std::int64_t most_streams = 0;
 };
 
-class ExtentSurvey {
+class AxisSurvey {
  public:
-  explicit ExtentSurvey(const Tiling& so_far) : so_far_(so_far) {}
+  explicit AxisSurvey(std::size_t family_count) : by_family_(family_count) {}
 
-  void add(const Program& program) {
+  void add(const Tiling& tiling) {
+    const Program& program = tiling.program;
     // Masks and indices fold.
-    for (const Tensor& constant : program.constants())
-      if (!is_floating(constant.dtype()) && so_far_.is_scalars(type_of(constant)))
-        must_unroll(shape_of(constant));
+    for (ValueId id = first_constant; id < first_constant + program.constants().size(); ++id)
+      if (!is_floating(program.type(id).dtype) && tiling.in_registers(id))
+        must_unroll(tiling.space_of(id), 0);
     for (const Instruction& call : program.instructions()) {
-      if (!call.operation) add(program, call);
-      else if (const GraphOperation* holder = as_graph_operation(program.operation(call)))
-        for (const ProgramPtr& body : holder->bodies()) add(*body);
+      if (!call.operation) add(tiling, call);
+      if (!tiling.stages.bodies().contains(&call)) continue;
+      for (std::size_t i = 0; i < tiling.stages.bodies_of(call).size(); ++i)
+        add_body(tiling.body(call, i));
     }
   }
 
-  Tiling tiling() const {
-    Tiling chosen = so_far_;
-    for (std::size_t extent = 2; extent < by_extent_.size(); ++extent) {
-      const Evidence& found = by_extent_[extent];
-      if (chosen.looped[extent]) continue;
-      chosen.looped[extent] = !found.must_unroll && found.for_looping > 2 * found.for_unrolling &&
-                              (found.statements > costs.most_unrolled_statements ||
-                               found.most_streams > costs.most_streams);
+  // Returns whether it changed anything.
+  bool add_loops(Flags& is_looped) const {
+    bool has_changed = false;
+    for (std::size_t family = 0; family < by_family_.size(); ++family) {
+      const Evidence& found = by_family_[family];
+      const bool is_costly = statements_[found.extent] > costs.most_unrolled_statements ||
+                             found.most_streams > costs.most_streams;
+      if (is_looped[family] || found.must_unroll || found.extent < 2) continue;
+      is_looped[family] = (found.for_looping > 2 * found.for_unrolling && is_costly) ||
+                          (found.is_beside_a_loop && !found.is_parted);
+      has_changed = has_changed || is_looped[family];
     }
-    return chosen;
+    return has_changed;
   }
 
  private:
-  // Extents that are long anyway share the place of 0.
-  Evidence& at(Dim extent) {
-    return by_extent_[is_at_most(extent, Costs::longest_unrolled_axis) ? extent.value() : 0];
+  Evidence& at(const Space& space, int axis) { return by_family_[space.families[axis]]; }
+  void must_unroll(const Space& space, int first_axis) {
+    for (int axis = first_axis; axis < rank_of(space.extents); ++axis)
+      at(space, axis).must_unroll = true;
   }
-  void must_unroll(DimSpan extents) {
-    for (const Dim extent : extents) at(extent).must_unroll = true;
-  }
-  static double elements_of(const Shape& shape) {
-    double count = 1;
-    for (const Dim extent : shape) count *= static_cast<double>(likely_value(extent));
-    return count;
+  void part(const Space& space) {
+    for (const std::uint32_t family : space.families) by_family_[family].is_parted = true;
   }
 
-  void add_work(const Shape& shape, double statements) {
-    const Axes loops = so_far_.long_axes(shape), unrolled = other_axes(loops, rank_of(shape));
-    const auto is_long = [](Dim extent) {
-      return !is_at_most(extent, Costs::longest_unrolled_axis);
-    };
+  // A slice may be scalars, though its stack is long.
+  void add_body(const Tiling& body) {
+    for (const auto* ids : {&body.program.inputs, &body.program.outputs})
+      for (const ValueId id : *ids)
+        if (fits_registers(body.program.type(id))) part(body.space_of(id));
+    add(body);
+  }
+
+  void add_work(const Space& space, double statements) {
+    const Shape& shape = space.extents;
+    const Axes unrolled = space.unrolled();
     int last_long = -1;
     for (int axis = 0; axis < rank_of(shape); ++axis)
-      if (is_long(shape[axis])) last_long = axis;
+      if (is_long_axis(shape[axis])) last_long = axis;
     std::int64_t streams = 1;
     for (const int axis : unrolled) streams *= axis < last_long ? shape[axis].value() : 1;
-    const double copies = elements_of(extents_at(shape, unrolled));
-    const bool fills_lanes =
-        last_long < 0 && !shape.empty() && !is_at_most(shape[-1], costs.fewest_in_a_loop - 1);
+    const bool fills_lanes = last_long < 0 && !is_at_most(shape[-1], costs.fewest_in_a_loop - 1);
     for (const int axis : unrolled) {
-      Evidence& found = at(shape[axis]);
+      Evidence& found = at(space, axis);
+      found.extent = std::max(found.extent, shape[axis].value());
+      found.is_beside_a_loop = found.is_beside_a_loop || !space.loops.empty();
       (axis < last_long || fills_lanes ? found.for_looping : found.for_unrolling) +=
-          is_one(shape[-1]) && last_long < 0 ? 0 : elements_of(shape);
-      found.statements += statements * copies;
+          is_one(shape[-1]) && last_long < 0 ? 0 : likely_count(shape);
       found.most_streams = std::max(found.most_streams, streams);
+      statements_[shape[axis].value()] += statements * static_cast<double>(space.copies());
     }
   }
 
-  void add(const Program& program, const Instruction& call) {
-    const ValueIds operands = program.operands(call);
-    const DimSpan attributes = program.attributes(call);
-    const Shape& shape = program.type(call.first_result).shape;
-    const auto cuts = [&](std::size_t axis) {
-      for (const ValueId id : operands)
-        at(program.type(id).shape[static_cast<int>(axis)]).must_unroll = true;
-    };
+  // Along an unrolled axis, it fuses with the work on either side.
+  void add_reduction(const Stage& stage, const Space& space) {
+    const bool keeps_a_loop = std::ranges::any_of(space.loops, [&](int axis) {
+      return stage.result_axis(axis) && is_long_axis(space.extents[axis]);
+    });
+    if (keeps_a_loop)
+      for (const int axis : stage.reduced)
+        at(space, axis).for_unrolling += likely_count(space.extents);
+    add_work(space, 1);
+    if (stage.kind == Stage::Kind::product) add_work(space, 1);
+  }
+
+  // Whether each operand is one number, or is walked in row-major order with all of the stage.
+  static bool is_flat(const Program& program, const Instruction& call, const Stage& stage) {
+    if (stage.kind == Stage::Kind::reduce)
+      return is_one(program.type(call.first_result).shape.numel());
+    const bool moves = info_of(call.primitive).family != Family::elementwise &&
+                       call.primitive != Primitive::expand;
+    return !moves && std::ranges::all_of(program.operands(call), [&](ValueId id) {
+      const Dim count = program.type(id).shape.numel();
+      return is_one(count) || identical(count, stage.extents.numel());
+    });
+  }
+
+  // The axes along which it takes or puts a part.
+  void add_cuts(const Tiling& tiling, const Instruction& call, const Space& space) {
+    const Stage& stage = tiling.stages.of(call);
+    const ValueIds operands = tiling.program.operands(call);
+    for (std::size_t i = 0; i < operands.size(); ++i) {
+      const Space own = tiling.space_of(operands[i]);
+      for (int axis = 0; axis < rank_of(own.extents); ++axis) {
+        const Position& position = stage.reads[i][axis];
+        if (position.terms.size() == 1 && position.terms[0].is_affine() &&
+            identical(own.extents[axis], space.extents[position.terms[0].axis]))
+          continue;
+        at(own, axis).must_unroll = true;
+        for (const Term& term : position.terms)
+          if (term.is_affine()) at(space, term.axis).must_unroll = true;
+      }
+    }
+    if (call.primitive == Primitive::update_slice) {
+      for (int axis = 0; axis < rank_of(space.extents); ++axis)
+        if (!identical(range_at(tiling.program.attributes(call), axis).count, space.extents[axis]))
+          at(space, axis).must_unroll = true;
+    } else if (info_of(call.primitive).family != Family::layout) {
+      at(space, static_cast<int>(tiling.program.attributes(call)[0].value())).must_unroll = true;
+    }
+  }
+
+  void add(const Tiling& tiling, const Instruction& call) {
+    using enum Primitive;
+    const Program& program = tiling.program;
+    const Stage& stage = tiling.stages.of(call);
     const Family family = info_of(call.primitive).family;
-    if (call.primitive == Primitive::structural) {
-      must_unroll(shape);
-    } else if (call.primitive == Primitive::slice || call.primitive == Primitive::update_slice) {
-      const Shape& whole = program.type(operands[0]).shape;
-      for (int axis = 0; axis < rank_of(whole); ++axis)
-        if (const Range range = range_at(attributes, axis); !identical(range.count, whole[axis]))
-          must_unroll(Shape{whole[axis], range.drops_axis() ? 0 : range.count});
-    } else if (call.primitive == Primitive::concatenate || call.primitive == Primitive::unfold ||
-               call.primitive == Primitive::argmax || call.primitive == Primitive::argmin ||
+    if (stage.extents.empty() && call.primitive != slice) return;
+    const Space space = tiling.space_of(call);
+    if (call.primitive == matmul && !is_generated_product(Goal::cpu, program, call)) return;
+    if (!is_flat(program, call, stage)) {
+      part(space);
+      for (const ValueId id : program.operands(call)) part(tiling.space_of(id));
+    }
+    if (call.primitive == structural) {
+      must_unroll(space, 0);
+    } else if (call.primitive == argmax || call.primitive == argmin) {
+      must_unroll(space, stage.reduced[0]);  // a search must be the innermost loop
+    } else if (call.primitive == slice || call.primitive == update_slice ||
+               call.primitive == concatenate || call.primitive == unfold ||
                family == Family::indexed || family == Family::along_axis) {
-      cuts(attributes[0].value());
-      // A search must be the innermost loop.
-      if (family == Family::reduce) must_unroll(DimSpan(shape).subspan(attributes[0].value()));
-      must_unroll(Shape{
-          shape[call.primitive == Primitive::unfold ? -1
-                                                    : static_cast<int>(attributes[0].value())]});
-    } else if (family == Family::reduce) {
-      // Along an unrolled axis, it fuses with the work on either side.
-      const Shape& whole = program.type(operands[0]).shape;
-      const Axes loops = so_far_.long_axes(whole);
-      const bool keeps_a_loop = std::ranges::any_of(loops, [&](int axis) {
-        return !is_one(shape[axis]) && !is_at_most(shape[axis], Costs::longest_unrolled_axis);
-      });
-      if (keeps_a_loop)
-        for (const int axis : axes_attribute(attributes))
-          at(whole[axis]).for_unrolling += elements_of(whole);
-      add_work(whole, 1);
+      add_cuts(tiling, call, space);
+    } else if (!stage.reduced.empty()) {
+      add_reduction(stage, space);
     } else if (family == Family::elementwise) {
-      add_work(shape, cost_of(call));
+      add_work(space, cost_of(call));
     }
   }
 
-  Tiling so_far_;
-  std::array<Evidence, Costs::longest_unrolled_axis + 1> by_extent_;
+  std::vector<Evidence> by_family_;
+  // What unrolling would cost, by extent. Each layer of a network has families of its own.
+  std::array<double, Costs::longest_unrolled_axis + 1> statements_ = {};
 };
 
 }  // namespace
 
-// Looping one extent leaves room to unroll another, which must then be weighed too.
-Tiling choose_tiling(const Program& program) {
-  for (Tiling so_far{costs.always_looped};;) {
-    ExtentSurvey survey(so_far);
-    survey.add(program);
-    const Tiling next = survey.tiling();
-    if (next.looped == so_far.looped) return so_far;
-    so_far = next;
+Unrolling choose_unrolling(const Stages& stages, Goal goal) {
+  Unrolling chosen{families_of(stages), Flags(stages.axis_count())};
+  // Some work along a looped axis needs the CPU's library.
+  if (goal != Goal::cpu) return chosen;
+  for (std::size_t family = 0; family < chosen.is_looped.size(); ++family)
+    chosen.is_looped[family] = (costs.always_looped >> family % 31 & 1) != 0;
+  // Looping one family leaves room to unroll another, which must then be weighed too.
+  for (bool has_changed = true; has_changed;) {
+    AxisSurvey survey(chosen.is_looped.size());
+    survey.add({stages, chosen});
+    has_changed = survey.add_loops(chosen.is_looped);
   }
+  return chosen;
 }
 
 }  // namespace lamina::detail::compiler

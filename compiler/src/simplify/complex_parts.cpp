@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "operations/graph_operation.h"
-#include "plan/tiling.h"
+#include "plan/roles.h"
 #include "primitives/calls.h"
 #include "simplify/complex_formulas.h"
 
@@ -80,8 +80,8 @@ bool acts_on_each_part(Primitive primitive) {
 
 class ComplexSplitter {
  public:
-  ComplexSplitter(const Program& source, Expansion expansion)
-      : source_(source), expansion_(expansion), values_(source.value_count()) {}
+  ComplexSplitter(const Program& source, Goal goal)
+      : source_(source), goal_(goal), values_(source.value_count()) {}
 
   Program run() {
     Program& target = draft_.program;
@@ -121,7 +121,7 @@ class ComplexSplitter {
   Value from_constant(const Tensor& constant) {
     Value value = from_whole(draft_.program.add_constant(constant));
     if (is_complex(constant.dtype()) && !node_of(constant).borrowed &&
-        Tiling().is_scalars(value.parts.real.type())) {
+        fits_registers(value.parts.real.type())) {
       value.parts.real.id = draft_.program.add_constant(bind(Primitive::real, {constant}));
       value.parts.imag.id = draft_.program.add_constant(bind(Primitive::imag, {constant}));
     }
@@ -158,7 +158,7 @@ class ComplexSplitter {
       return Pair{first, is_complex(given) ? x.imag.converted(real) : first.number(0)};
     }
     if (call.primitive == Primitive::matmul) {
-      if (!expands_product(expansion_, x.real.type(), {type.shape, real, type.device}))
+      if (!is_generated_product(goal_, x.real.type().shape, {type.shape, real, type.device}))
         return std::nullopt;
       const auto product = [&](RealValue a, RealValue b) { return on_reals(call, {a.id, b.id}); };
       const RealValue terms[] = {product(x.real, y.real), product(x.imag, y.imag),
@@ -202,7 +202,7 @@ class ComplexSplitter {
     const std::optional<Pair> parts = parts_of_result(call);
     if (!parts) return from_whole(as_it_is());
     // Between two library calls, the library's own copy transposes best.
-    if (call.primitive == Primitive::permute && expansion_ != Expansion::all_products &&
+    if (call.primitive == Primitive::permute && goal_ != Goal::portable_c &&
         !at(operands[0]).is_joined)
       return {as_it_is(), *parts};
     return from_parts(*parts, type);
@@ -220,7 +220,7 @@ class ComplexSplitter {
     if (const GraphOperation* holder = as_graph_operation(operation)) {
       std::vector<ProgramPtr> bodies;
       for (const ProgramPtr& body : holder->bodies())
-        bodies.push_back(shared(ComplexSplitter(*body, expansion_).run()));
+        bodies.push_back(shared(ComplexSplitter(*body, goal_).run()));
       operation = holder->with_bodies(std::move(bodies));
     }
     Types types;
@@ -233,7 +233,7 @@ class ComplexSplitter {
   }
 
   const Program& source_;
-  Expansion expansion_;
+  Goal goal_;
   Draft draft_;
   std::vector<Value> values_, constants_;
 };
@@ -251,9 +251,9 @@ bool has_complex_values(const Program& program) {
   });
 }
 
-Program with_complex_split(const Program& program, Expansion expansion) {
+Program with_complex_split(const Program& program, Goal goal) {
   const VisibleLevels hidden(nullptr);
-  return ComplexSplitter(program, expansion).run();
+  return ComplexSplitter(program, goal).run();
 }
 
 }  // namespace lamina::detail::compiler

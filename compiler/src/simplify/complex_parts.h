@@ -12,6 +12,6 @@ namespace lamina::detail::compiler {
 bool has_complex_values(const Program& program);
 
 // The program has been simplified. The result has dead code.
-Program with_complex_split(const Program& program, Expansion expansion);
+Program with_complex_split(const Program& program, Goal goal);
 
 }  // namespace lamina::detail::compiler

@@ -4,10 +4,11 @@
 #include <unordered_map>
 
 #include "levels/check.h"
+#include "loop_ir/ir.h"
 #include "operations/checkpoint.h"
 #include "operations/cond.h"
 #include "operations/loop.h"
-#include "plan/tiling.h"
+#include "plan/roles.h"
 #include "primitives/calls.h"
 #include "programs/extraction.h"
 
@@ -37,8 +38,8 @@ bool is_sole_reader(const Program& program, const Instruction& call,
 
 class Simplifier {
  public:
-  Simplifier(Expansion expansion, Checkpoints checkpoints, int& next_symbol)
-      : expansion_(expansion), checkpoints_(checkpoints), next_symbol_(next_symbol) {}
+  Simplifier(Goal goal, Checkpoints checkpoints, int& next_symbol)
+      : goal_(goal), checkpoints_(checkpoints), next_symbol_(next_symbol) {}
 
   // `sizes` gives the source's symbols.
   Program run(const Program& source, const Types& inputs, SizeBindings sizes) {
@@ -109,11 +110,11 @@ class Simplifier {
       }
       std::vector<ProgramPtr> bodies;
       for (const ProgramPtr& body : holder->bodies())
-        bodies.push_back(shared(Simplifier(expansion_, checkpoints_, next_symbol_)
+        bodies.push_back(shared(Simplifier(goal_, checkpoints_, next_symbol_)
                                     .run(*body, inputs, bind_sizes(*body, inputs))));
       operation = holder->with_bodies(std::move(bodies));
     }
-    if (expansion_ != Expansion::none && is_check(operation) && operands.size() == 1)
+    if (goal_ != Goal::graph && is_check(operation) && operands.size() == 1)
       operands.push_back(anywhere(operands[0]));
     Types types;
     for (ValueId id = call.first_result; id < call.first_result + call.result_count; ++id) {
@@ -167,23 +168,6 @@ class Simplifier {
     return has_type(id, type) ? id : add(Primitive::reshape, {&id, 1}, shape, type);
   }
 
-  ValueId converted(ValueId id, DType dtype) {
-    const TensorType type{target_.type(id).shape, dtype, target_.type(id).device};
-    return has_type(id, type)
-               ? id
-               : add(Primitive::convert, {&id, 1}, Attributes{to_attribute(dtype), 0}, type);
-  }
-
-  // Generated code adds in turn, not pairwise, and in float32 a sum of ones would stall at 2^24.
-  ValueId summed(ValueId id, DimSpan axes, TensorType type) {
-    if (has_type(id, type)) return id;
-    const DType dtype = type.dtype;
-    const Dim count = extents_at(target_.type(id).shape, axes_attribute(axes)).numel();
-    if (expansion_ >= Expansion::thin_products && dtype == float32 && !is_at_most(count, 64))
-      id = converted(id, type.dtype = float64);
-    return converted(add(Primitive::sum, {&id, 1}, axes, type), dtype);
-  }
-
   // With this as its last operand, generated code calls a check only when it fails.
   ValueId anywhere(ValueId flags) {
     TensorType type = target_.type(flags);
@@ -194,18 +178,15 @@ class Simplifier {
     return reshaped(add(Primitive::max, {&flags, 1}, axes, type), {});
   }
 
-  ValueId expanded_product(ValueId left, ValueId right, const TensorType& result) {
-    const int rank = rank_of(result.shape);
-    const Shape a = target_.type(left).shape, b = target_.type(right).shape;
-    const ValueId factors[] = {reshaped(left, joined(a, {1})),
-                               reshaped(right, spliced(b, rank - 2, rank - 2, {1}))};
-    const auto with_depth = [&](Dim depth) {
-      return TensorType{spliced(result.shape, rank - 1, rank - 1, {depth}), result.dtype,
-                        result.device};
-    };
-    return reshaped(summed(add(Primitive::mul, factors, {}, with_depth(a[-1])),
-                           Attributes{rank - 1}, with_depth(1)),
-                    result.shape);
+  ValueId permuted(ValueId id, DimSpan order, const TensorType& type) {
+    Attributes whole(order.begin(), order.end());
+    if (const Instruction* earlier = made_by(Primitive::permute, id)) {
+      for (Dim& axis : whole) axis = target_.attributes(*earlier)[axis.value()];
+      id = target_.operands(*earlier)[0];
+    }
+    return std::ranges::is_sorted(whole, {}, &Dim::value)
+               ? id
+               : add(Primitive::permute, {&id, 1}, whole, type);
   }
 
   static TensorType transposed(TensorType type) {
@@ -217,7 +198,7 @@ class Simplifier {
     Attributes order;
     for (int axis = 0; axis < rank_of(type.shape); ++axis) order.push_back(axis);
     std::swap(order[order.size() - 2], order.back());
-    return add(Primitive::permute, {&id, 1}, order, transposed(type));
+    return permuted(id, order, transposed(type));
   }
 
   // The library multiplies transposed operands as fast as any, so a product that is wanted
@@ -228,9 +209,10 @@ class Simplifier {
     const Instruction* product = made_by(Primitive::matmul, source);
     const TensorType given = target_.type(id), own = target_.type(source);
     const int rank = rank_of(given.shape);
-    if (expansion_ != Expansion::thin_products || !product || !codegen::is_native(result.dtype) ||
-        rank < 2 || order.back().value() != rank - 2 ||
-        !identical(given.shape[-1], own.shape[-1]) || !identical(given.shape[-2], own.shape[-2]))
+    if (goal_ != Goal::cpu || !product || !codegen::is_native(result.dtype) ||
+        is_generated_product(goal_, target_, *product) || rank < 2 ||
+        order.back().value() != rank - 2 || !identical(given.shape[-1], own.shape[-1]) ||
+        !identical(given.shape[-2], own.shape[-2]))
       return std::nullopt;
     const Ids factors = {target_.operands(*product)[1], target_.operands(*product)[0]};
     const ValueId turned[] = {transposed(factors[0]), transposed(factors[1])};
@@ -239,8 +221,7 @@ class Simplifier {
     Attributes rest;
     for (const Dim axis : order)
       rest.push_back(axis.value() < rank - 2 ? axis : 2 * rank - 3 - axis);
-    if (std::ranges::is_sorted(rest, {}, &Dim::value)) return made;
-    return add(Primitive::permute, {&made, 1}, rest, result);
+    return permuted(made, rest, result);
   }
 
   ValueId rewritten(Primitive primitive, const Ids& operands, DimSpan attributes,
@@ -265,10 +246,14 @@ class Simplifier {
             return part;
         break;
       case Primitive::reshape: return reshaped(operands[0], type.shape);
-      case Primitive::sum: return summed(operands[0], attributes, type);
+      case Primitive::permute: return permuted(operands[0], attributes, type);
+      case Primitive::sum:
+        if (has_type(operands[0], type)) return operands[0];
+        break;
       case Primitive::matmul:
-        if (expands_product(expansion_, target_.type(operands[0]), type))
-          return expanded_product(operands[0], operands[1], type);
+        if (goal_ != Goal::graph && codegen::is_native(type.dtype) &&
+            is_one(target_.type(operands[0]).shape[-1]))
+          return add(Primitive::mul, operands, {}, type);
         break;
       case Primitive::mul:
         for (const std::size_t i : {0, 1})
@@ -281,7 +266,7 @@ class Simplifier {
     return add(primitive, operands, attributes, type);
   }
 
-  Expansion expansion_;
+  Goal goal_;
   Checkpoints checkpoints_;
   int& next_symbol_;
   Program target_;
@@ -293,23 +278,11 @@ class Simplifier {
 
 }  // namespace
 
-bool expands_product(Expansion expansion, const TensorType& left, const TensorType& result) {
-  if (expansion == Expansion::none || !codegen::is_native(result.dtype)) return false;
-  const Dim rows = result.shape[-2], depth = left.shape[-1], columns = result.shape[-1];
-  const int last = rank_of(result.shape) - 1;
-  if (expansion == Expansion::short_products &&
-      contains(Tiling().long_axes(spliced(result.shape, last, last, {depth})), last))
-    return false;
-  const int short_count = is_at_most(rows, 12) + is_at_most(depth, 12) + is_at_most(columns, 12);
-  return expansion == Expansion::all_products || is_one(rows) || is_one(columns) ||
-         is_at_most(depth, 8) || short_count >= 2;
-}
-
-Program simplify(const Program& program, Expansion expansion, Checkpoints checkpoints) {
+Program simplify(const Program& program, Goal goal, Checkpoints checkpoints) {
   Types inputs = program.types(program.inputs);
   std::ranges::copy(program.guarded_input_types, inputs.begin());
   int next_symbol = first_free_symbol(program);
-  return Simplifier(expansion, checkpoints, next_symbol).run(program, inputs, {});
+  return Simplifier(goal, checkpoints, next_symbol).run(program, inputs, {});
 }
 
 }  // namespace lamina::detail::compiler

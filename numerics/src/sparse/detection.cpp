@@ -238,7 +238,7 @@ FactList follow(IndexSets& store, const Program& program, FactList inputs) {
 std::optional<Pattern> detect_pattern(const Program& derivative, std::size_t seed_count,
                                       std::int64_t most_entries) {
   // This leaves only conds, loops and opaque operations, and no symbols but loops' trip counts.
-  const Program program = compiler::simplify(derivative, compiler::Expansion::none);
+  const Program program = compiler::simplify(derivative, compiler::Goal::graph);
   FactList inputs(program.inputs.size());
   SetId last = 0;
   for (std::size_t i = inputs.size() - seed_count; i < inputs.size(); ++i)

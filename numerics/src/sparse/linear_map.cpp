@@ -30,7 +30,7 @@ std::int64_t statement_count(const Program& program) {
       for (const ProgramPtr& body : holder->bodies()) count += statement_count(*body);
     } else if (!call.operation && info_of(call.primitive).family != Family::layout) {
       const Shape& shape = program.type(call.first_result).shape;
-      count += extents_at(shape, other_axes(compiler::Tiling().long_axes(shape), rank_of(shape)))
+      count += extents_at(shape, other_axes(compiler::loops_by_extents(shape), rank_of(shape)))
                    .numel()
                    .value();
     }
