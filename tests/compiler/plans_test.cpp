@@ -124,6 +124,10 @@ TEST_CASE("attention never stores all of its scores") {
   };
   const Tensor table = wavy({40, 128, 32});
   CHECK(holds_in_blocks(OF_X(attend(x, x, x)), table));
+  // One sentence with all of its heads is too much for a block.
+  CHECK(
+      holds_in_blocks(grad(OF_X(sum(square(nn::scaled_dot_product_attention(x, sin(x), cos(x)))))),
+                      wavy({3, 17, 128, 32})));
   const std::string plan = jit(attend).plan(table, table, table), label = "stored bytes: ";
   CHECK(std::stoll(plan.substr(plan.find(label) + label.size())) < 8 * 128 * 128 * 8);
 }

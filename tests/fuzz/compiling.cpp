@@ -31,6 +31,7 @@ class DrawnPlan {
     costs.cached_bytes = dice.one_of({0, 1 << 18});
     costs.fewest_lanes = dice.one_of({2, 4});
     costs.short_for_each_long = dice.one_of({0, 1});
+    costs.fewest_paired_vectors = dice.one_of({2, 16});
     costs.shortest_rare_side = dice.one_of({2, 40});
     costs.shortest_aligned_stencil = dice.one_of({1, 128});
     // A gain above 1 takes the best order that is not the plain one, too.
@@ -40,8 +41,11 @@ class DrawnPlan {
     costs.rereads_for_a_copy = dice.one_of({1, 8});
     costs.least_thread_work = dice.one_of({50, 1 << 19});
     if (dice.one_in(3)) return;
-    costs.least_blocked_bytes = costs.shortest_run_bytes = costs.repeat_weight = 0;
+    costs.least_blocked_bytes = costs.shortest_run_bytes = costs.shortest_scratch_bytes = 0;
+    costs.least_saved_share = costs.repeat_weight = 0;
     costs.least_block_bytes = dice.one_of({1, 64, 512});
+    costs.most_block_bytes = dice.one_of({1 << 10, 1 << 19});
+    costs.fewest_blocks = 2;
     costs.most_block_runs = dice.one_of({1, 3, 16});
   }
   DrawnPlan(const DrawnPlan&) = delete;

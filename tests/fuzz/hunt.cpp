@@ -61,7 +61,7 @@ class Hunt {
     options_.before_seed(seed);
     const Program program = draw_program(seed, leaves_);
     for (const Comparison& comparison : eager_comparisons()) {
-      if (!comparison.suits(program)) continue;
+      if (options_.only_jit || !comparison.suits(program)) continue;
       const Check check = [&](const Program& given) {
         return guarded(given, comparison.name,
                        [&] { return comparison.compare(given, comparison.name); });

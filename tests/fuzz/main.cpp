@@ -17,6 +17,7 @@ constexpr const char* usage = R"(usage: lamina-fuzz [OPTION NUMBER]...
   --jit-every N           compile one in N of the programs that are not huge, or none for 0 (16)
   --jit-huge-every N      the same for those with tensors of 10^5 elements (4)
   --largest-source BYTES  compile no program with more C than this; 0 is no limit (100000)
+  --only-jit 1            compare compiled code with eager code, and nothing else
   --require-kinds 1       fail if the summary counts no program of some kind
 )";
 
@@ -29,6 +30,7 @@ std::optional<HuntOptions> parsed(const std::vector<std::string>& words) {
       {"--jit-every", &HuntOptions::jit_every},
       {"--jit-huge-every", &HuntOptions::jit_huge_every},
       {"--largest-source", &HuntOptions::largest_source},
+      {"--only-jit", &HuntOptions::only_jit},
       {"--require-kinds", &HuntOptions::require_kinds}};
   HuntOptions options;
   for (std::size_t i = 0; i < words.size(); i += 2) {

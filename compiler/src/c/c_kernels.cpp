@@ -56,10 +56,13 @@ void CWriter::print_kernel(Reg reg, const Statement& s) {
         concat("  ", type(module_[each]), " const ", name(each), " = in->", name(each), ";\n");
   }
   if (s.b != 0) copies += concat("  const i64 ", name(reg), " = begin / ", name(s.b), ";\n");
+  const std::size_t calls_before = std::exchange(kernel_calls_, 0);
   const std::string body = body_of(s.number);  // which defines the kernels that it holds
+  const bool holds_kernels = std::exchange(kernel_calls_, calls_before + 1) > 0;
   // '@' stands for its name.
   const auto [entry, is_new] = kernel_numbers_.try_emplace(
       renumbered(concat("\nstruct @ { ", fields, "char end; };\n",
+                        holds_kernels ? attribute_for(s.number) : "",
                         target_.lanes > 1 ? "__attribute__((noinline)) " : "",
                         "static int @(runtime *host, void *arguments, i64 begin, i64 end) {\n"
                         "  const struct @ *in = (const struct @ *)arguments;\n",

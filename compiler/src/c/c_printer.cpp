@@ -7,34 +7,31 @@
 #include "c/c_writer.h"
 #include "c/ties.h"
 #include "loop_ir/verifier.h"
+#include "plan/costs.h"
 #include "vectors/vectorise.h"
 
 namespace lamina::detail::codegen {
 namespace {
 
-constexpr const char* unoptimised = R"(#ifdef __clang__
-__attribute__((optnone))
-#elif defined(__GNUC__)
-__attribute__((optimize("O0")))
-#endif
-)";
-
-// Whether the entry does little but make many long calls, as a network's does. Optimising it would
-// take half of the compiler's time, and gain nothing.
-bool is_list_of_calls(const Module& module) {
-  constexpr std::size_t fewest_library_calls = 24, most_for_each_call = 32, longest_loop = 8;
-  const Block& entry = module.blocks[0];
-  const auto is_brief = [&](Reg reg) {
+// Those of a block that makes calls, with no loop but brief ones and those of more calls.
+std::optional<std::size_t> statements_in_list(const Module& module, std::int64_t block) {
+  std::size_t count = module.blocks[block].size();
+  for (const Reg reg : module.blocks[block]) {
     const Statement& s = module[reg];
-    if (!holds_block(s.op) || s.op == Op::kernel) return true;
-    const Block& body = module.blocks[s.number];
-    return s.op == Op::loop && module[s.a].op == Op::constant && module[s.a].number <= 1024 &&
-           body.size() <= longest_loop &&
-           std::ranges::none_of(body, [&](Reg each) { return holds_block(module[each].op); });
-  };
-  return module.lists.size() >= fewest_library_calls &&
-         entry.size() <= most_for_each_call * module.lists.size() &&
-         std::ranges::all_of(entry, is_brief);
+    if (!holds_block(s.op) || s.op == Op::kernel) continue;
+    const bool is_over_blocks = module[s.a].op == Op::run_end;
+    const bool is_brief = module[s.a].op == Op::constant && module[s.a].number <= 1024 &&
+                          std::ranges::none_of(module.blocks[s.number], [&](Reg each) {
+                            return module[each].op == Op::library;
+                          });
+    const std::optional<std::size_t> inner = s.op == Op::loop && (is_over_blocks || is_brief)
+                                                 ? statements_in_list(module, s.number)
+                                                 : std::nullopt;
+    if (!inner || (is_brief && *inner > 2 * compiler::costs.most_statements_for_a_call))
+      return std::nullopt;
+    count += *inner;
+  }
+  return count;
 }
 
 // See Note [ties].
@@ -46,6 +43,23 @@ Module with_ties_marked(Module module) {
 }
 
 }  // namespace
+
+// A network's entry, or its loop over blocks, does little but make many long calls. Optimising it
+// would take half of the compiler's time, and gain nothing.
+const char* CWriter::attribute_for(std::int64_t block) const {
+  const std::size_t calls = module_.lists.size();
+  const std::optional<std::size_t> count = calls >= compiler::costs.fewest_listed_calls
+                                               ? statements_in_list(module_, block)
+                                               : std::nullopt;
+  if (target_.lanes == 1 || !count || *count > compiler::costs.most_statements_for_a_call * calls)
+    return "";
+  return R"(#ifdef __clang__
+__attribute__((optnone))
+#elif defined(__GNUC__)
+__attribute__((optimize("O0")))
+#endif
+)";
+}
 
 std::string CWriter::expression(const Statement& s) {
   switch (s.op) {
@@ -132,11 +146,12 @@ std::string CWriter::routine_text(const Routine& routine) {
                 body_of(routine.block), "}\n");
 }
 
-std::string CWriter::print(const char* qualifiers) {
+std::string CWriter::print(bool exports_entry) {
   std::string routines;
   for (const Routine& routine : module_.routines) routines += routine_text(routine);
   const std::string entry = body_of(0);
-  return concat(prelude_.text(), routines, kernels_, "\n", qualifiers, "int ", entry_name,
+  return concat(prelude_.text(), routines, kernels_, "\n",
+                exports_entry ? attribute_for(0) : "static ", "int ", entry_name,
                 "(runtime *host, void *const *pointers, const i64 *sizes) {\n", entry,
                 "  return 0;\n}\n");
 }
@@ -144,10 +159,7 @@ std::string CWriter::print(const char* qualifiers) {
 std::string print_c(const Module& module, const Target& target, bool exports_entry) {
   const Module vectors = vectorise(with_ties_marked(module), target);
   verify(vectors);
-  return CWriter(vectors, target)
-      .print(!exports_entry             ? "static "
-             : is_list_of_calls(module) ? unoptimised
-                                        : "");
+  return CWriter(vectors, target).print(exports_entry);
 }
 
 }  // namespace lamina::detail::codegen

@@ -16,7 +16,7 @@ class CWriter {
       : module_(module), target_(target), prelude_(target) {}
 
   // `qualifiers` stand before the entry's definition.
-  std::string print(const char* qualifiers);
+  std::string print(bool exports_entry);
 
  private:
   // These are spelled where they are used, so that a gather by a ramp makes no vector of positions.
@@ -42,6 +42,7 @@ class CWriter {
   }
 
   // c_printer.cpp
+  const char* attribute_for(std::int64_t block) const;
   std::string expression(const Statement& s);
   void print_library(const Statement& s);
   void print_statement(Reg reg, const Statement& s);
@@ -65,6 +66,7 @@ class CWriter {
   Prelude prelude_;
   std::string kernels_, text_;
   std::map<std::string, std::size_t> kernel_numbers_;  // by their text
+  std::size_t kernel_calls_ = 0;                       // in the function that is being written
   int depth_ = 0;
 };
 

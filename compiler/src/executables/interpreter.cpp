@@ -4,12 +4,10 @@
 
 #include "executables/access_checker.h"
 #include "loop_ir/arithmetic.h"
+#include "plan/costs.h"
 
 namespace lamina::detail::codegen {
 namespace {
-
-// In one function, GCC takes seconds over the first of these and a minute over the second.
-constexpr double many_statements = 12000, too_many_statements = 100000;
 
 struct Census {
   double written = 0, run = 0;  // outside kernels
@@ -200,7 +198,8 @@ class Interpreter {
 bool is_better_interpreted(const Module& module) {
   const Census census = census_of(module, 0);
   const bool loops_little = census.run < 10 * census.written;
-  return census.written > (loops_little ? many_statements : too_many_statements) &&
+  return census.written > (loops_little ? compiler::costs.many_statements
+                                        : compiler::costs.too_many_statements) &&
          census.run_in_kernels < 10 * census.run;
 }
 

@@ -159,7 +159,7 @@ class Segmenter {
     ValueId& place = outer_.place_of(id);
     if (place != absent) return place;
     if (is_constant(id)) place = outer_.target.add_constant(source_.constant(id));
-    else write_call(*source_.maker(id));
+    else write_call(*maker(id));
     return place;
   }
 

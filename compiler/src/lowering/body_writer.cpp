@@ -8,11 +8,12 @@ namespace {
 Emitter::Argument argument_for(Emitter& out, const LibraryCall::Argument& given) {
   Emitter::Argument argument{out.array_at(given.place), {}};
   for (const Dim extent : given.place.shape) argument.extents.push_back(out.extent(extent));
-  if (!given.cut) return argument;
-  const auto [first, count] = out.stretch_of(*given.cut);
   Array& array = argument.array;
-  array.offset = out.add(array.offset, out.mul(first, array.strides[given.cut->axis]));
-  argument.extents[given.cut->axis] = count;
+  for (const Cut& cut : given.cuts) {
+    const auto [first, count] = out.stretch_of(cut);
+    array.offset = out.add(array.offset, out.mul(first, array.strides[cut.axis]));
+    argument.extents[cut.axis] = count;
+  }
   return argument;
 }
 

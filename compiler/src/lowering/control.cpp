@@ -1,4 +1,5 @@
 // Branches and loops. Scalars cross them in variables.
+#include "cpu/runtime/buffers.h"
 #include "lowering/body_writer.h"
 #include "operations/loop.h"
 
@@ -40,17 +41,17 @@ void write_body(Emitter& out, const Body& body, const ScopePath& scope,
 // A reverse loop goes down a stack, but up through each slice, which defeats the processor's own
 // fetching.
 void fetch_ahead(Emitter& out, const Place& stack, const Array& slice) {
-  constexpr std::int64_t cache_line = 64, most_bytes = 2048, steps_ahead = 4;
+  constexpr std::int64_t cache_line = cpu::cache_line;
   const std::int64_t size = size_of(stack.dtype),
                      length = stack.strides[0].is_symbolic() ? 0 : stack.strides[0].value();
   if (!codegen::is_native(stack.dtype) || length * size <= cache_line ||
-      length * size > most_bytes || !identical(tail(stack.shape, 1).numel(), length))
+      length * size > costs.most_fetched_bytes || !identical(tail(stack.shape, 1).numel(), length))
     return;
   for (std::int64_t i = 0; i < length; i += cache_line / size)
     out.emit({.op = Op::prefetch,
               .dtype = stack.dtype,
               .a = slice.pointer,
-              .b = out.add(slice.offset, out.integer(i - steps_ahead * length))});
+              .b = out.add(slice.offset, out.integer(i - costs.steps_fetched_ahead * length))});
 }
 
 Array lend_slice(Emitter& out, const Iteration::Slice& slice, Reg position) {

@@ -103,9 +103,10 @@ Reg Emitter::temporary(Dim bytes) {
 void Emitter::allocate(BufferId id) {
   const Buffer& wanted = plan.buffers[id];
   if (wanted.kind != Buffer::Kind::scratch) return bind_buffer(id, temporary(wanted.bytes));
-  const Reg start = buffer(block_.arena, 0, wanted.bytes.value());
-  bind_buffer(id, start,
-              mul(block_.number, extent(-wanted.elements_per_unit * block_.blocking->units)));
+  Reg offset = integer(0);
+  for (std::size_t level = 0; level < wanted.block_strides.size(); ++level)
+    offset = add(offset, mul(block_.numbers[level], integer(-wanted.block_strides[level])));
+  bind_buffer(id, buffer(block_.arena, 0, wanted.bytes.value()), offset);
 }
 
 void Emitter::for_each_block(const Blocks& blocks, FunctionRef<void(Reg)> start_run,
@@ -118,8 +119,12 @@ void Emitter::for_each_block(const Blocks& blocks, FunctionRef<void(Reg)> start_
     // Its size comes from the lifetimes too.
     const Reg scratch =
         has_scratch ? emit({.op = Op::resize, .is_pointer = true, .b = integer(0)}) : 0;
-    nest(Op::loop, integer(blocks.blocking.count), [&](Reg counter, bool) {
-      block_ = {&blocks.blocking, counter, scratch};
+    nest(Op::loop, integer(blocks.blocking.count()), [&](Reg counter, bool) {
+      const Integers& counts = blocks.blocking.counts;
+      const Reg inner = integer(counts.back());
+      block_ = {counts, {counter}, scratch};
+      if (counts.size() > 1)
+        block_.numbers = {binary(Op::div, counter, inner), binary(Op::mod, counter, inner)};
       body();
     });
   });
@@ -127,10 +132,10 @@ void Emitter::for_each_block(const Blocks& blocks, FunctionRef<void(Reg)> start_
 }
 
 Stretch Emitter::stretch_of(const Cut& cut) {
-  const Blocking& blocking = *block_.blocking;
-  const Reg usual = integer(blocking.units * cut.per_unit), first = mul(block_.number, usual),
-            is_last = binary(Op::eq, block_.number, integer(blocking.count - 1));
-  return {first, select(is_last, integer(blocking.last_units * cut.per_unit), usual)};
+  const Reg number = block_.numbers[cut.level], usual = integer(cut.length),
+            first = mul(number, usual),
+            is_last = binary(Op::eq, number, integer(block_.counts[cut.level] - 1));
+  return {first, select(is_last, integer(cut.last_length), usual)};
 }
 
 void Emitter::store(const Array& array, const Index& index, Reg value, bool reads_old_value) {
@@ -152,11 +157,10 @@ bool Emitter::counts_below(Reg position, Reg count) const {
 }
 
 bool Emitter::assume_within(Reg position, Dim count) {
-  constexpr std::int64_t longest_edges = 64;
   const auto [base, shift] = as_shifted(position);
   if (base == 0 || base != interior_.counter) return false;
   const Dim tail = interior_.count + shift - count;
-  if (!is_at_most(tail, longest_edges) || -shift > longest_edges) return false;
+  if (!is_at_most(tail, costs.longest_edges) || -shift > costs.longest_edges) return false;
   interior_.head = std::max(interior_.head, -shift);
   interior_.tail = std::max(interior_.tail, tail.value());
   return true;

@@ -99,8 +99,9 @@ class Emitter : public codegen::Builder {
     std::int64_t head = 0, tail = 0;
   };
   struct OpenBlock {
-    const Blocking* blocking = nullptr;
-    Reg number = 0, arena = 0;
+    Integers counts = {};
+    Index numbers = {};  // by level
+    Reg arena = 0;
   };
 
   Interior interior_;

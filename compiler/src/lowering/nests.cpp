@@ -181,9 +181,8 @@ class NestWriter {
   NestWriter(Elements& elements, const Nest& nest)
       : elements_(elements), out_(elements.out), nest_(nest), counters_(nest.extents.size(), 0) {
     for (int loop = 0; loop < rank_of(nest.extents); ++loop)
-      stretches_.push_back(nest.cut && nest.cut->axis == loop
-                               ? out_.stretch_of(*nest.cut)
-                               : Stretch{out_.integer(0), out_.extent(nest.extents[loop])});
+      stretches_.push_back({out_.integer(0), out_.extent(nest.extents[loop])});
+    for (const Cut& cut : nest.cuts) stretches_[cut.axis] = out_.stretch_of(cut);
     for (const Job& job : nest.jobs) jobs_.emplace_back(elements, job, counters_);
   }
 

@@ -94,10 +94,9 @@ class LoopPlanner {
       const ValueId id = operands_[1 + i];
       if (storage_.tiling.in_registers(id)) continue;
       const Access& access = accesses[1 + i];
-      const Space space = storage_.tiling.space_of(id);
       const Axes order = !access.is_whole && access.is_flattened
-                             ? axis_range(0, rank_of(space.extents))
-                             : joined(space.unrolled(), space.loops);
+                             ? row_major_order(program_.type(id))
+                             : storage_.tiling.space_of(id).loops_last();
       const Place first = storage_.allocate(program_.type(id), order).place;
       std::optional<Held> home =
           access.is_whole ? std::nullopt : taken_over(storage_, operands_, 1 + i);
@@ -130,7 +129,7 @@ class LoopPlanner {
     const TensorType& type = program_.type(id);
     const Space slice = body_.space_of(body_.program.outputs[output]);
     Axes order{0};
-    for (const int axis : joined(slice.unrolled(), slice.loops)) order.push_back(axis + 1);
+    for (const int axis : slice.loops_last()) order.push_back(axis + 1);
     const Held stack =
         loop_.plan().is_conditional
             ? storage_.in_new_region(dense_place(storage_.lend(), type, order, type.shape), true)

@@ -46,22 +46,30 @@ struct Costs {
 
   // ---- Blocks, in bytes. See Note [blocks].
 
-  // Steps that touch less than this find it in the cache anyway.
+  // A step that keeps less than this in use finds it in the cache anyway.
   double least_blocked_bytes = 1 << 20;
   // What a block keeps in use: as little as costs nothing, and no more than the second cache holds.
-  double least_block_bytes = 32 << 10, most_block_bytes = 512 << 10;
-  // Memory is slow to give shorter runs, and scratch fills no vectors with an eighth of it.
-  double shortest_run_bytes = 2048;
-  // The traffic that costs as much as starting a kernel, and the weight of all that a block
-  // repeats.
-  double bytes_per_start = 512, repeat_weight = 1;
+  double least_block_bytes = 128 << 10, most_block_bytes = 512 << 10;
+  // Memory is slow to give shorter runs than the first, and scratch fills few vectors with the
+  // second.
+  double shortest_run_bytes = 2048, shortest_scratch_bytes = 256;
+  // The traffic that costs as much as starting a kernel or a library call.
+  double bytes_per_kernel = 512, bytes_per_call = 4096;
+  // Of a byte that each block moves again, against one that is saved.
+  double repeat_weight = 2;
+  // Blocks must save the first share of what they touch, and grow no more once they keep the second
+  // share of that saving.
+  double least_saved_share = 0.25, ample_gain = 0.94;
+  std::int64_t fewest_blocks = 4;
   std::size_t most_block_steps = 48, most_steps_passed = 12;
 
   // ---- Lanes, in operations on vectors.
 
   std::int64_t lanes = 8;  // of float64, and twice as many of float32
   // Gathering one total from its lanes, and waiting for the last step's sum or extreme.
-  double total_of_lanes = 12, sum_latency = 8, extreme_latency = 14;
+  double total_of_lanes = 20, sum_latency = 8, extreme_latency = 14;
+  // Waiting for a row of totals in memory. It takes longer if its last two vectors overlap.
+  double row_latency = 20, ragged_row_latency = 80;
   // For an access that meets a new line of memory each time.
   double uncached_weight = 4;
   // Another order of the loops must cost less than this share of the plain one.
@@ -86,6 +94,21 @@ struct Costs {
   std::size_t shortest_rare_side = 40;
   // In vectors. From this length on, a stencil's first edge is widened to keep the rest aligned.
   std::int64_t shortest_aligned_stencil = 128;
+  // A long reduction with so few statements would wait for its total, so it takes two vectors a
+  // step.
+  std::int64_t lightest_reduction = 6, fewest_paired_vectors = 16;
+
+  // ---- Generated code.
+
+  // All the edges of stencils that are fused, together.
+  std::int64_t longest_edges = 64;
+  // A reverse loop fetches slices of up to so many bytes, so many steps ahead.
+  std::int64_t most_fetched_bytes = 2048, steps_fetched_ahead = 4;
+  // A function that does little but make so many library calls is not optimised.
+  std::size_t fewest_listed_calls = 24, most_statements_for_a_call = 32;
+  // Straight-line code runs on the interpreter. In one function, GCC takes seconds over the first
+  // of these and a minute over the second.
+  double many_statements = 12000, too_many_statements = 100000;
 };
 extern constinit thread_local Costs costs;
 

@@ -9,6 +9,12 @@
 namespace lamina::detail::compiler {
 namespace {
 
+// It can be unrolled, and it can fill a vector. A range of such an axis is treated as the axis is.
+bool may_be_either(Dim extent) {
+  return !is_at_most(extent, costs.longest_scalar_axis) &&
+         is_at_most(extent, Costs::longest_unrolled_axis);
+}
+
 class FamilyFinder {
  public:
   explicit FamilyFinder(const Stages& stages) : parents_(stages.axis_count()) {
@@ -58,8 +64,11 @@ class FamilyFinder {
   void add_reshape(const Stages& stages, ValueId source, ValueId result) {
     const Shape &from = stages.program.type(source).shape, &to = stages.program.type(result).shape;
     for (const auto& [merged, split] : groups_of(from, to)) {
-      if (split.empty() ||
-          !is_at_most(extents_at(from, merged).numel(), Costs::longest_unrolled_axis))
+      const Shape sides = merged.size() > 1 ? extents_at(from, merged) : extents_at(to, split);
+      const bool are_tiny =
+          std::ranges::all_of(sides, [](Dim side) { return is_at_most(side, costs.tiny_extent); });
+      if (split.empty() || !is_at_most(sides.numel(), are_tiny ? Costs::longest_unrolled_axis
+                                                               : costs.longest_scalar_axis))
         continue;
       const std::uint32_t first = stages.axis_number(result, split[0]);
       for (const int axis : merged) join(first, stages.axis_number(source, axis));
@@ -78,10 +87,14 @@ class FamilyFinder {
     };
     for (std::size_t i = 0; i < operands.size(); ++i) {
       const Shape& shape = stages.program.type(operands[i]).shape;
-      for (int axis = 0; axis < rank_of(shape); ++axis)
-        if (const std::optional<int> own = stage.reads[i][axis].lone_axis();
-            own && identical(shape[axis], stage.extents[*own]))
-          join(stages.axis_number(operands[i], axis), number_of(*own));
+      for (int axis = 0; axis < rank_of(shape); ++axis) {
+        const Position& position = stage.reads[i][axis];
+        if (position.terms.size() != 1 || !is_one(position.terms[0].step)) continue;
+        const int own = position.terms[0].axis;
+        if ((position.lone_axis() && identical(shape[axis], stage.extents[own])) ||
+            (may_be_either(shape[axis]) && may_be_either(stage.extents[own])))
+          join(stages.axis_number(operands[i], axis), number_of(own));
+      }
     }
     if (call.primitive == Primitive::reshape) add_reshape(stages, operands[0], call.first_result);
   }

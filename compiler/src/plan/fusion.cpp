@@ -340,16 +340,37 @@ class Fuser {
     values_[source].needs_order |= values_[view.first_result].needs_order;
   }
 
+  // A row is read before its source is written, since the write would otherwise have to copy.
+  Time write_to_precede(const Instruction& call) const {
+    if (call.primitive != Primitive::gather && call.primitive != Primitive::slice) return never;
+    const ValueId source = fusion_.viewed_value(program_.operands(call)[0]);
+    if (is_constant(source) || !is_narrow(program_.type(call.first_result), program_.type(source)))
+      return never;
+    const Time write = values_[source].overwritten;
+    return write != never && is_added_to(call, program_.instructions()[write]) ? never : write;
+  }
+
+  // Whether they are the two ends of x[range] += y, which reads only the element that it writes.
+  bool is_added_to(const Instruction& old, const Instruction& write) const {
+    if (write.operation || write.primitive != Primitive::update_slice ||
+        old.primitive != Primitive::slice)
+      return false;
+    const Instruction* sum = fusion_.inlined_maker(program_.operands(write)[1]);
+    return sum && sum->primitive == Primitive::add &&
+           std::ranges::count(program_.operands(*sum), old.first_result) == 1 &&
+           program_.operands(old)[0] == program_.operands(write)[0] &&
+           std::ranges::equal(program_.attributes(old), program_.attributes(write),
+                              [](Dim a, Dim b) { return identical(a, b); });
+  }
+
   void place_stage(const Instruction& call) {
     const ValueIds operands = program_.operands(call);
     Role& role = role_of_call(call);
     Uses uses = std::move(values_[call.first_result].uses);
-    // A row is read before its source is written, since the write would otherwise have to copy.
-    if (role == Role::inlined && call.primitive == Primitive::gather && !is_constant(operands[0]) &&
-        values_[operands[0]].overwritten <= uses.last &&
-        is_narrow(program_.type(call.first_result), program_.type(operands[0]))) {
+    if (const Time write = role == Role::reduced ? never : write_to_precede(call);
+        write <= uses.last) {
       role = Role::stored;
-      uses.whole = std::min(uses.whole, values_[operands[0]].overwritten);
+      uses.whole = std::min(uses.whole, write);
     }
     const Stage& stage = stages_.of(call);
     const Space space =
@@ -448,18 +469,13 @@ class Fuser {
 
   // ---- Tasks
 
-  // x[range] += y reads only the element that it writes.
   void make_addition(Job& write) const {
     const Instruction* sum = fusion_.inlined_maker(write.value);
-    if (write.kind != Job::Kind::store || !sum || sum->primitive != Primitive::add) return;
-    for (const std::size_t i : {0, 1}) {
+    for (std::size_t i = 0; sum && sum->operand_count == 2 && i < 2; ++i) {
       const Instruction* old = fusion_.inlined_maker(program_.operands(*sum)[i]);
       const ValueId term = program_.operands(*sum)[1 - i];
-      if (old && old->primitive == Primitive::slice &&
-          program_.operands(*old)[0] == program_.operands(*write.call)[0] &&
-          identical(program_.type(term), program_.type(write.value)) &&
-          std::ranges::equal(program_.attributes(*old), program_.attributes(*write.call),
-                             [](Dim a, Dim b) { return identical(a, b); })) {
+      if (old && is_added_to(*old, *write.call) &&
+          identical(program_.type(term), program_.type(write.value))) {
         write.kind = Job::Kind::add;
         write.value = term;
         return;

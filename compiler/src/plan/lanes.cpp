@@ -25,17 +25,26 @@ class OrderCost {
   double total() const {
     double cost = (traffic_.footprint.work + 1) * vectors_ + 4 / counts_[order_.loops.back()];
     for (const Stream& stream : traffic_.streams) cost += stream.copies * cost_of_stream(stream);
-    // Outside the lanes, one total must wait for its last step.
-    const std::size_t innermost = order_.loops.back();
-    for (const Job& job : nest_.jobs)
-      if (order_.loops.back() != lanes_ && job.reduces(innermost))
-        cost = std::max(cost, vectors_ * (combine_of(job.call->primitive) == codegen::Combine::sum
-                                              ? costs.sum_latency
-                                              : costs.extreme_latency));
+    for (const Job& job : nest_.jobs) cost = std::max(cost, wait_for_totals(job));
     return cost;
   }
 
  private:
+  // A total must wait for its last step: in a register inside the lanes, or in memory outside them.
+  double wait_for_totals(const Job& job) const {
+    const int innermost = order_.loops.back();
+    if (innermost != lanes_ && job.reduces(innermost))
+      return vectors_ * (combine_of(job.call->primitive) == codegen::Combine::sum
+                             ? costs.sum_latency
+                             : costs.extreme_latency);
+    if (job.reduces(innermost) || order_.loops.size() < 2 ||
+        !job.reduces(order_.loops[order_.loops.size() - 2]))
+      return 0;
+    return (traffic_.counts[innermost] % costs.lanes == 0 ? costs.row_latency
+                                                          : costs.ragged_row_latency) /
+           counts_[innermost];
+  }
+
   // It is touched outside the inner loops that it does not follow.
   double cost_of_stream(const Stream& stream) const {
     std::size_t depth = order_.loops.size();
@@ -48,7 +57,9 @@ class OrderCost {
                       });
     if (adds) rate *= 2;
     if (depth <= order_.vector_loop)
-      return rate * (stream.writer && stream.writer->reduces(lanes_) ? costs.total_of_lanes : 1);
+      return rate * (!stream.writer || !stream.writer->reduces(lanes_) ? 1
+                     : stream.writer->is_search()                      ? 3 * costs.total_of_lanes
+                                                                       : costs.total_of_lanes);
     if (!stream.follows(lanes_)) return rate * vectors_;
 
     const bool is_adjacent = stream.strides[lanes_] && is_one(*stream.strides[lanes_]);
@@ -117,7 +128,7 @@ double Traffic::work() const {
 bool Traffic::can_merge(const Nest& nest, int outer, int inner) const {
   for (const int loop : {outer, inner})
     if (contains(footprint.counted, loop) || contains(footprint.padded, loop)) return false;
-  if (nest.cut && nest.cut->axis == inner) return false;
+  if (cut_along(nest.cuts, inner)) return false;
   const auto treats_alike = [&](const Job& job) {
     return job.kind != Job::Kind::scatter && job.reduces(outer) == job.reduces(inner);
   };
@@ -155,19 +166,23 @@ LoopOrder choose_order(const Nest& nest, const Traffic& traffic) {
 void arrange_loops(Nest& nest, const LoopOrder& order, const Traffic& traffic) {
   Axes kept;  // of the loops that are merged, the innermost
   Shape extents;
-  std::optional<Cut> cut;
+  Cuts cuts;
   for (std::size_t i = 0; i < order.loops.size(); ++i) {
     const int loop = order.loops[i];
     const Dim extent = nest.extents[loop];
     if (i > 0 && i != order.vector_loop + 1 && traffic.can_merge(nest, order.loops[i - 1], loop)) {
       kept.back() = loop;
       extents[-1] = extents[-1] * extent;
-      if (cut && cut->axis == rank_of(extents) - 1) cut->per_unit *= extent.value();
+      if (!cuts.empty() && cuts.back().axis == rank_of(extents) - 1) {
+        cuts.back().length *= extent.value();
+        cuts.back().last_length *= extent.value();
+      }
     } else {
       kept.push_back(loop);
       extents.push_back(extent);
     }
-    if (nest.cut && nest.cut->axis == loop) cut = {rank_of(extents) - 1, nest.cut->per_unit};
+    if (const Cut* cut = cut_along(nest.cuts, loop))
+      cuts.emplace_back(*cut).axis = rank_of(extents) - 1;
     if (i == order.vector_loop) nest.vector_loop = kept.size() - 1;
   }
   for (Job& job : nest.jobs) {
@@ -176,7 +191,7 @@ void arrange_loops(Nest& nest, const LoopOrder& order, const Traffic& traffic) {
     job.axis_of_loop = std::move(axes);
   }
   nest.extents = std::move(extents);
-  nest.cut = cut;
+  nest.cuts = std::move(cuts);
 }
 
 }  // namespace lamina::detail::compiler

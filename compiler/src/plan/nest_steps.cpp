@@ -26,8 +26,7 @@ class NestPlanner {
       return storage_.holder_of(id) || tiling_.in_registers(id);
     });
     for (const Dim extent : nest_.extents) traffic_.counts.push_back(likely_value(extent));
-    if (nest_.cut)
-      traffic_.counts[nest_.cut->axis] = nest_.cut->per_unit * storage_.group()->blocking.units;
+    for (const Cut& cut : nest_.cuts) traffic_.counts[cut.axis] = cut.length;
     for (Job& job : nest_.jobs)
       if (job.defines) job.target = likely_target(job);
     find_streams();
@@ -36,7 +35,7 @@ class NestPlanner {
     choose_targets(order_.on_lanes());
     find_streams();
     arrange_loops(nest_, order_, traffic_);
-    if (storage_.plan.goal == Goal::cpu && !nest_.cut) share_among_threads();
+    if (storage_.plan.goal == Goal::cpu && nest_.cuts.empty()) share_among_threads();
   }
 
   // ---- Streams
@@ -129,7 +128,7 @@ class NestPlanner {
     if (std::ranges::any_of(std::span(order_.loops).first(outer),
                             [&](int loop) { return job.reduces(loop); }))
       job.totals = Job::Totals::in_target;
-    if (nest_.cut && job.reduces(nest_.cut->axis)) job.totals = Job::Totals::in_blocks;
+    if (job.crosses(nest_.cuts)) job.totals = Job::Totals::in_blocks;
     Dim terms = extents_at(job.extents, job.reduced).numel();
     // Each lane adds only its share.
     if (storage_.plan.goal == Goal::cpu && job.totals == Job::Totals::in_registers &&

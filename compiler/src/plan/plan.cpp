@@ -1,5 +1,7 @@
 #include "plan/plan.h"
 
+#include <algorithm>
+
 #include "plan/steps.h"
 #include "plan/unrolling.h"
 
@@ -57,7 +59,16 @@ Place dense_place(BufferId buffer, const TensorType& type, const Axes& order, co
 }
 
 Place row_major_place(BufferId buffer, const TensorType& type) {
-  return dense_place(buffer, type, axis_range(0, rank_of(type.shape)), type.shape);
+  return dense_place(buffer, type, row_major_order(type), type.shape);
+}
+
+const Cut* cut_along(const Cuts& cuts, int axis) {
+  const auto found = std::ranges::find(cuts, axis, &Cut::axis);
+  return found != cuts.end() ? &*found : nullptr;
+}
+
+bool Job::crosses(const Cuts& cuts) const {
+  return std::ranges::any_of(cuts, [&](const Cut& cut) { return reduces(cut.axis); });
 }
 
 std::size_t Job::first_reducing_loop() const {

@@ -28,9 +28,9 @@ struct Buffer {
   Kind kind;
   Dim bytes = 0;           // of a temporary or of scratch
   std::size_t number = 0;  // of an input or an output; or a constant's place among the plan's
-  // Scratch holds the block that starts at unit u where a whole tensor would be u times this
-  // further on.
-  Dim elements_per_unit = 0;
+  // By level: in a tensor with the strides of this scratch, each block would start so many elements
+  // after the last.
+  Integers block_strides = {};
 };
 
 // A tensor in memory. The offset and the strides count elements. A sum's dtype may be wider here
@@ -46,11 +46,21 @@ struct Place {
   Place viewed(const IndexMap& at, const Shape& view) const;
 };
 
+inline Axes row_major_order(const TensorType& type) { return axis_range(0, rank_of(type.shape)); }
 // Its axes lie in that order, outermost first, as they would if it had the extents of `room`.
 Place dense_place(BufferId buffer, const TensorType& type, const Axes& order, const Shape& room);
 Place row_major_place(BufferId buffer, const TensorType& type);
 
 // ---- Loop nests
+
+// Along this loop or axis, a step covers only the current block. See Note [blocks].
+struct Cut {
+  int axis, level;
+  std::int64_t length, last_length;
+};
+using Cuts = std::vector<Cut>;
+
+const Cut* cut_along(const Cuts& cuts, int axis);
 
 // Something to do with each element of a value, or for `reduce` with each term of its stage.
 struct Job {
@@ -82,18 +92,13 @@ struct Job {
   bool reduces(std::size_t loop) const { return contains(reduced, axis_of_loop[loop]); }
   // From here inwards every loop is reduced over, so the totals stay in registers.
   std::size_t first_reducing_loop() const;
+  // Whether it reduces across the blocks.
+  bool crosses(const Cuts& cuts) const;
   // An argmax or an argmin, whose axis must be the innermost loop's.
   bool is_search() const {
     return kind == Kind::reduce &&
            (call->primitive == Primitive::argmax || call->primitive == Primitive::argmin);
   }
-};
-
-// Along this loop or axis a step covers only the current block, which has so many elements for each
-// unit.
-struct Cut {
-  int axis;
-  std::int64_t per_unit;
 };
 
 struct Nest {
@@ -102,7 +107,7 @@ struct Nest {
   std::size_t vector_loop = 0;
   // If threads may share the outermost loop, the fewest iterations that are worth one.
   std::optional<std::int64_t> least_run = {};
-  std::optional<Cut> cut = {};
+  Cuts cuts = {};
 };
 
 // ---- Steps
@@ -132,7 +137,7 @@ struct Definition {
 struct LibraryCall {
   struct Argument {
     Place place;
-    std::optional<Cut> cut = {};
+    Cuts cuts = {};
   };
 
   const Instruction* call;  // null for a copy
@@ -169,15 +174,15 @@ struct Iteration {
 // another, so that each finds its operands in the cache. What only they read needs just a block of
 // scratch. A reduction across the blocks adds up in a total, which is read after them.
 //
-// The rows are counted in *units*, since a reshape may split or merge them.
+// Blocks are cut along one axis or two, which are their *levels*.
 struct Blocking {
-  std::int64_t count, units, last_units;  // the last block takes what is left
+  Integers counts = {};  // by level, outermost first
   // Threads share out runs of so many blocks. Each has its own totals, whatever the number of
   // threads, so the result does not depend on that.
   std::int64_t run_length = 1;
 
-  std::int64_t runs() const { return count / run_length; }
-  std::int64_t most_units() const { return std::max(units, last_units); }
+  std::int64_t count() const { return counts[0] * (counts.size() > 1 ? counts[1] : 1); }
+  std::int64_t runs() const { return count() / run_length; }
 };
 
 struct Blocks {

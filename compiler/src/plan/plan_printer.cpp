@@ -1,4 +1,4 @@
-#include <algorithm>
+#include <set>
 
 #include "plan/plan.h"
 #include "support/messages.h"
@@ -29,12 +29,12 @@ class PlanPrinter {
       case Buffer::Kind::output: return concat("output ", buffer.number);
       case Buffer::Kind::scratch: return concat("scratch of ", buffer.bytes, " bytes");
       case Buffer::Kind::temporary: return concat(buffer.bytes, " bytes");
-      default: return "what is carried on";
+      default: return totals_.contains(place.buffer) ? "a total" : "what is carried on";
     }
   }
 
-  Shape in_a_block(Shape shape, const std::optional<Cut>& cut) const {
-    if (cut) shape[cut->axis] = cut->per_unit * block_units_;
+  static Shape in_a_block(Shape shape, const Cuts& cuts) {
+    for (const Cut& cut : cuts) shape[cut.axis] = cut.length;
     return shape;
   }
 
@@ -44,7 +44,7 @@ class PlanPrinter {
 
   void add(const Nest& nest, const std::string& indent) {
     if (nest.extents.empty()) return;
-    const Shape counts = in_a_block(nest.extents, nest.cut);
+    const Shape counts = in_a_block(nest.extents, nest.cuts);
     text += concat(indent, "kernel:");
     for (std::size_t loop = 0; loop < counts.size(); ++loop)
       text += concat(loop > 0 ? " x " : " ", counts[static_cast<int>(loop)],
@@ -67,9 +67,9 @@ class PlanPrinter {
   void add(const LibraryCall& step, const std::string& indent) {
     text +=
         concat(indent, "library call: ", step.call ? tiling_->program.name(*step.call) : "copy");
-    for (const auto& [place, cut] : step.operands)
-      text += concat(" ", place.dtype, in_a_block(place.shape, cut));
-    for (const auto& [place, cut] : step.results) text += concat(" into ", target_text(place));
+    for (const auto& [place, cuts] : step.operands)
+      text += concat(" ", place.dtype, in_a_block(place.shape, cuts));
+    for (const auto& [place, cuts] : step.results) text += concat(" into ", target_text(place));
     text += "\n";
   }
 
@@ -88,14 +88,14 @@ class PlanPrinter {
   }
 
   void add(const Blocks& step, const std::string& indent) {
-    text += concat(indent, step.blocking.count, " blocks, on threads\n");
-    block_units_ = step.blocking.units;
+    text += concat(indent, step.blocking.count(), " blocks, on threads\n");
+    for (const Blocks::Total& total : step.totals) totals_.insert(total.own);
     add_steps(step.steps, indent + "  ");
   }
 
   const Plan& plan_;
   const Tiling* tiling_ = nullptr;
-  std::int64_t block_units_ = 0;
+  std::set<BufferId> totals_;
 };
 
 }  // namespace

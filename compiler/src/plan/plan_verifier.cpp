@@ -103,23 +103,24 @@ class PlanVerifier {
     require(!job.is_search() ||
                 (first + 1 == nest.extents.size() && job.totals == Job::Totals::in_registers),
             "a search is not the innermost loop");
-    require((job.totals == Job::Totals::in_blocks) == (nest.cut && job.reduces(nest.cut->axis)),
+    require((job.totals == Job::Totals::in_blocks) == job.crosses(nest.cuts),
             "a total is lost between blocks");
   }
 
   void check(const Nest& nest) const {
     require(nest.extents.empty() || nest.vector_loop < nest.extents.size(),
             "no loop has the lanes");
-    require(nest.cut.has_value() == scope_.is_in_blocks && !(nest.cut && nest.least_run),
+    require(scope_.is_in_blocks ? !nest.cuts.empty() && !nest.least_run : nest.cuts.empty(),
             "a nest is cut outside blocks, or whole inside them");
     for (const Job& job : nest.jobs) check_job(nest, job);
   }
 
   void check(const LibraryCall& step) const {
-    for (const auto& [place, cut] : step.operands) check_place(place, false);
-    for (const auto& [place, cut] : step.results) {
+    for (const auto& [place, cuts] : step.operands) check_place(place, false);
+    for (const auto& [place, cuts] : step.results) {
       check_place(place, true);
-      require((cut || step.total) == scope_.is_in_blocks, "a call is whole inside blocks");
+      require((!cuts.empty() || step.total) == scope_.is_in_blocks,
+              "a call is whole inside blocks");
     }
   }
 
@@ -145,8 +146,7 @@ class PlanVerifier {
   }
 
   void check(const Blocks& step) {
-    require(step.blocking.units > 0 && step.blocking.last_units > 0 && step.blocking.runs() > 0,
-            "a block is empty");
+    require(step.blocking.runs() > 0, "blocks have no run");
     const Scope outer = scope_;
     scope_.is_in_blocks = true;
     for (const Blocks::Total& total : step.totals) scope_.buffers.insert(total.own);

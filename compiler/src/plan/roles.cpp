@@ -48,8 +48,11 @@ Role role_of_layout(const Tiling& tiling, const Instruction& call) {
                               }),
           Role::reshaping);
     case Primitive::concatenate:
-      return inlined_if(is_unrolled(attributes[0]) || main_piece(tiling, call),
-                        Role::concatenation);
+      // Each piece is read for each element, so none may turn out to be empty.
+      return inlined_if(
+          (is_unrolled(attributes[0]) && std::ranges::none_of(attributes, &Dim::is_symbolic)) ||
+              main_piece(tiling, call),
+          Role::concatenation);
     case Primitive::update_slice:
       return inlined_if(cuts_no_loop(tiling, call) || main_piece(tiling, call), Role::write);
     case Primitive::scatter:

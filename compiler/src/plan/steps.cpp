@@ -8,8 +8,6 @@
 namespace lamina::detail::compiler {
 namespace {
 
-Axes row_major_order(const TensorType& type) { return axis_range(0, rank_of(type.shape)); }
-
 class BodyPlanner {
  public:
   BodyPlanner(Plan& plan, const Tiling& tiling, const std::vector<Destination>& destinations)
@@ -59,7 +57,7 @@ class BodyPlanner {
       case Role::write: return plan_write(*task.calls[0], std::move(task.nest));
       case Role::concatenation: return plan_concatenation(*task.calls[0], std::move(task.nest));
       case Role::reshaping: return plan_reshaping(*task.calls[0]);
-      case Role::library: return plan_library_call(*task.calls[0], task.nest.cut);
+      case Role::library: return plan_library_call(*task.calls[0], task.nest.cuts);
       case Role::control: return plan_control(storage_, *task.calls[0]);
       default: return plan_nest(storage_, with_outputs_placed(std::move(task.nest)));
     }
@@ -116,8 +114,9 @@ class BodyPlanner {
     const Place whole = storage_.holder_of(result)->place;
     for (Job& job : nest.jobs) {
       const std::size_t piece = job.slot.value_or(0);
-      job.target =
-          call.primitive == Primitive::complex ? whole : piece_of(program_, call, piece, whole);
+      job.target = call.primitive == Primitive::complex
+                       ? whole
+                       : piece_of(storage_.tiling.stages, call, piece, whole);
       if (call.primitive == Primitive::complex)
         job.part = piece == 0 ? Job::Part::real : Job::Part::imaginary;
     }
@@ -143,21 +142,22 @@ class BodyPlanner {
     storage_.define(result, {reshaped(held->place, to), held->region});
   }
 
-  void plan_library_call(const Instruction& call, const std::optional<Cut>& cut) {
+  void plan_library_call(const Instruction& call, const Cuts& cuts) {
     const Stage& stage = storage_.tiling.stages.of(call);
     const ValueIds operands = program_.operands(call);
     LibraryCall step{&call, {}, {}};
     for (std::size_t i = 0; i < operands.size(); ++i) {
       step.operands.push_back({put_in_memory(storage_, operands[i]).place});
-      for (int axis = 0; cut && axis < std::ssize(stage.reads[i]); ++axis)
-        if (stage.reads[i][axis].lone_axis() == cut->axis)
-          step.operands.back().cut = {axis, cut->per_unit};
+      for (const Cut& cut : cuts)
+        for (int axis = 0; axis < std::ssize(stage.reads[i]); ++axis)
+          if (stage.reads[i][axis].lone_axis() == cut.axis)
+            step.operands.back().cuts.emplace_back(cut).axis = axis;
     }
-    const TensorType* type = call.result_count > 0 ? &program_.type(call.first_result) : nullptr;
-    if (cut && !stage.result_axis(cut->axis)) {
-      step.results.push_back({storage_.allocate(*type, row_major_order(*type), true).place});
+    if (!cuts.empty() && !stage.result_axis(cuts[0].axis)) {
+      const TensorType& type = program_.type(call.first_result);
+      step.results.push_back({storage_.allocate(type, row_major_order(type), true).place});
       step.total = storage_
-                       .total_for(call.first_result, row_major_order(*type), type->dtype,
+                       .total_for(call.first_result, row_major_order(type), type.dtype,
                                   codegen::Combine::sum)
                        .buffer;
       return storage_.add({std::move(step)});
@@ -166,7 +166,7 @@ class BodyPlanner {
     for (ValueId id = call.first_result; id < call.first_result + call.result_count; ++id) {
       results.push_back(storage_.storage_for(id, row_major_order(program_.type(id))));
       step.results.push_back({results.back().place});
-      if (cut) step.results.back().cut = storage_.group()->cuts.at(id);
+      if (!cuts.empty()) step.results.back().cuts = storage_.group()->cuts.at(id);
     }
     storage_.add({std::move(step)});
     for (std::uint32_t i = 0; i < call.result_count; ++i)

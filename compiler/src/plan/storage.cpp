@@ -17,7 +17,25 @@ Storage::Storage(Plan& whole, const Tiling& own)
       if (!is_constant(id)) last_uses_[id] = i;
     if (task.role == Role::write || task.role == Role::concatenation)
       last_tasks_[task.calls[0]] = i;
+    if (task.role == Role::reshaping)
+      owners_[task.calls[0]->first_result] = owner_of(program.operands(*task.calls[0])[0]);
   }
+  for (const auto& [alias, owner] : owners_) {
+    std::size_t& last = last_aliased_uses_[owner];
+    last = std::max(last, last_use_of(alias));
+  }
+}
+
+ValueId Storage::owner_of(ValueId id) const {
+  const ValueId source = fusion.viewed_value(id);
+  const auto found = owners_.find(source);
+  return found != owners_.end() ? found->second : source;
+}
+
+std::size_t Storage::last_use_of_memory(ValueId id) const {
+  const ValueId owner = owner_of(id);
+  const auto found = last_aliased_uses_.find(owner);
+  return std::max(last_use_of(owner), found != last_aliased_uses_.end() ? found->second : 0);
 }
 
 void Storage::add(Step step) { (group_ ? blocks_.steps : steps_).push_back(std::move(step)); }
@@ -37,7 +55,7 @@ void Storage::open_group(const BlockGroup& group) {
 void Storage::close_group() {
   const BlockGroup& group = *std::exchange(group_, nullptr);
   add({std::move(blocks_)});
-  for (const auto& [id, cut] : group.cuts)
+  for (const auto& [id, cuts] : group.cuts)
     if (const Held held = held_.at(id);
         plan.buffers[held.place.buffer].kind == Buffer::Kind::scratch)
       held_.erase(id);
@@ -57,8 +75,8 @@ Held Storage::in_new_region(Place place, bool is_writable) {
 
 Axes Storage::order_for(ValueId id, std::optional<int> on_lanes) const {
   const Space space = tiling.space_of(id);
-  if (!is_constant(id) && fusion.is_row_major[id]) return axis_range(0, rank_of(space.extents));
-  Axes order = joined(space.unrolled(), space.loops);
+  if (!is_constant(id) && fusion.is_row_major[id]) return row_major_order(program.type(id));
+  Axes order = space.loops_last();
   int* const last = std::ranges::find(order, on_lanes.value_or(-1));
   if (last != order.end()) std::rotate(last, last + 1, order.end());
   return order;
@@ -67,8 +85,7 @@ Axes Storage::order_for(ValueId id, std::optional<int> on_lanes) const {
 Shape Storage::room_for(ValueId id, bool is_scratch) const {
   Shape room = program.type(id).shape;
   if (!is_scratch) return room;
-  const Cut& cut = group_->cuts.at(id);
-  room[cut.axis] = cut.per_unit * group_->blocking.most_units();
+  for (const Cut& cut : group_->cuts.at(id)) room[cut.axis] = std::max(cut.length, cut.last_length);
   return room;
 }
 
@@ -87,10 +104,10 @@ Held Storage::storage_for(ValueId id, const Axes& order, std::optional<DType> dt
   Held held = allocate({room_for(id, is_scratch), dtype.value_or(own.dtype), own.device}, order,
                        is_scratch);
   held.place.shape = own.shape;
-  if (is_scratch) {
-    const Cut& cut = group_->cuts.at(id);
-    plan.buffers.back().elements_per_unit = held.place.strides[cut.axis] * cut.per_unit;
-  }
+  if (is_scratch)
+    for (const Cut& cut : group_->cuts.at(id))
+      plan.buffers.back().block_strides.push_back(held.place.strides[cut.axis].value() *
+                                                  cut.length);
   return held;
 }
 
@@ -109,7 +126,7 @@ Place Storage::total_for(ValueId id, const Axes& order, DType dtype, codegen::Co
 // It must not be read after the task `last`, when something else may write there.
 void Storage::set_destination(ValueId id, Place place, std::size_t last) {
   for (const Instruction* call; (call = tiling.stages.maker(id));) {
-    if (last_use_of(fusion.viewed_value(id)) > last) return;
+    if (last_use_of_memory(id) > last) return;
     const ValueIds operands = program.operands(*call);
     const Role role = fusion.role(*call);
     if (!call->operation && call->primitive == Primitive::reshape &&
@@ -117,15 +134,17 @@ void Storage::set_destination(ValueId id, Place place, std::size_t last) {
       if (!is_row_major(place) || !destinations_.emplace(id, place).second) return;
       id = operands[0];
       place = reshaped(place, program.type(id));
-    } else if (role == Role::write && last_use_of(operands[0]) == last_tasks_.at(call) &&
+    } else if (role == Role::write && last_use_of_memory(operands[0]) == last_tasks_.at(call) &&
                tiling.stages.maker(operands[0]) && !fusion.inlined_maker(operands[0])) {
       id = operands[0];
+      last = last_tasks_.at(call);
     } else {
       if (!destinations_.emplace(id, place).second || role != Role::concatenation ||
           call->primitive == Primitive::complex)
         return;
       for (std::size_t i = 0; i < operands.size(); ++i)
-        set_destination(operands[i], piece_of(program, *call, i, place), last_tasks_.at(call));
+        set_destination(operands[i], piece_of(tiling.stages, *call, i, place),
+                        last_tasks_.at(call));
       return;
     }
   }
@@ -197,12 +216,12 @@ bool Storage::reads(ValueId id, std::size_t region) const {
   });
 }
 
-Place piece_of(const Program& program, const Instruction& concatenation, std::size_t piece,
+Place piece_of(const Stages& stages, const Instruction& concatenation, std::size_t piece,
                Place whole) {
-  const DimSpan attributes = program.attributes(concatenation);
+  const DimSpan attributes = stages.program.attributes(concatenation);
   const int axis = static_cast<int>(attributes[0].value());
-  for (const Dim extent : attributes.subspan(1, piece))
-    whole.offset = whole.offset + extent * whole.strides[axis];
+  whole.offset =
+      whole.offset - stages.of(concatenation).reads[piece][axis].start * whole.strides[axis];
   whole.shape[axis] = attributes[piece + 1];
   return whole;
 }

@@ -42,7 +42,7 @@ class Storage {
   BufferId lend() { return add_buffer({Buffer::Kind::lent}); }
   BufferId add_buffer(const Buffer& buffer);
   Held in_new_region(Place place, bool is_writable);
-  // The axes that are unrolled come first, so that a vector of consecutive lanes is contiguous.
+  // Of its axes in memory, outermost first.
   Axes order_for(ValueId id, std::optional<int> on_lanes = {}) const;
   // The extents that it has room for: those of a block, if it is scratch.
   Shape room_for(ValueId id, bool is_scratch) const;
@@ -77,11 +77,16 @@ class Storage {
 
   void set_destination(ValueId id, Place place, std::size_t last);
   std::size_t last_use_of(ValueId id) const { return is_constant(id) ? SIZE_MAX : last_uses_[id]; }
+  // What it may share memory with, through views and reshapings; and the last use of any of them.
+  ValueId owner_of(ValueId id) const;
+  std::size_t last_use_of_memory(ValueId id) const;
   // `whole` is where the value that it is a view of lies.
   Place through_views(ValueId id, Place whole) const;
 
   std::vector<std::size_t> last_uses_;  // by value: a task
   std::unordered_map<const Instruction*, std::size_t> last_tasks_;
+  std::unordered_map<ValueId, ValueId> owners_;
+  std::unordered_map<ValueId, std::size_t> last_aliased_uses_;
   std::size_t now_ = 0;
   std::vector<Region> regions_;
   std::unordered_map<ValueId, Held> held_;
@@ -94,7 +99,7 @@ class Storage {
 };
 
 // A concatenation's piece, in the place of the whole.
-Place piece_of(const Program& program, const Instruction& concatenation, std::size_t piece,
+Place piece_of(const Stages& stages, const Instruction& concatenation, std::size_t piece,
                Place whole);
 Place sliced(const Place& whole, DimSpan ranges);
 // The same memory as a row-major tensor of that type.

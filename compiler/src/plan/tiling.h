@@ -25,6 +25,8 @@ struct Space {
   Axes loops;
 
   Axes unrolled() const { return other_axes(loops, rank_of(extents)); }
+  // The order in memory in which a vector of consecutive lanes is contiguous.
+  Axes loops_last() const { return joined(unrolled(), loops); }
   // Of a loop's body.
   std::int64_t copies() const { return extents_at(extents, unrolled()).numel().value(); }
 };

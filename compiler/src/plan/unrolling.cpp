@@ -11,6 +11,9 @@ namespace {
 
 bool is_long_axis(Dim extent) { return !is_at_most(extent, Costs::longest_unrolled_axis); }
 
+// Such an axis has no need of another for its lanes, and a range of it is no reason to unroll.
+bool fills_a_vector(Dim extent) { return !is_at_most(extent, costs.longest_scalar_axis); }
+
 // What a program does along one family of axes.
 struct Evidence {
   std::int64_t extent = 0;
@@ -47,7 +50,8 @@ class AxisSurvey {
     for (std::size_t family = 0; family < by_family_.size(); ++family) {
       const Evidence& found = by_family_[family];
       const bool is_costly = statements_[found.extent] > costs.most_unrolled_statements ||
-                             found.most_streams > costs.most_streams;
+                             found.most_streams > costs.most_streams ||
+                             fills_a_vector(found.extent);
       if (is_looped[family] || found.must_unroll || found.extent < 2) continue;
       is_looped[family] = (found.for_looping > 2 * found.for_unrolling && is_costly) ||
                           (found.is_beside_a_loop && !found.is_parted);
@@ -87,7 +91,8 @@ class AxisSurvey {
       Evidence& found = at(space, axis);
       found.extent = std::max(found.extent, shape[axis].value());
       found.is_beside_a_loop = found.is_beside_a_loop || !space.loops.empty();
-      (axis < last_long || fills_lanes ? found.for_looping : found.for_unrolling) +=
+      (axis < last_long || fills_lanes || fills_a_vector(shape[axis]) ? found.for_looping
+                                                                      : found.for_unrolling) +=
           is_one(shape[-1]) && last_long < 0 ? 0 : likely_count(shape);
       found.most_streams = std::max(found.most_streams, streams);
       statements_[shape[axis].value()] += statements * static_cast<double>(space.copies());
@@ -126,17 +131,24 @@ class AxisSurvey {
       const Space own = tiling.space_of(operands[i]);
       for (int axis = 0; axis < rank_of(own.extents); ++axis) {
         const Position& position = stage.reads[i][axis];
-        if (position.terms.size() == 1 && position.terms[0].is_affine() &&
-            identical(own.extents[axis], space.extents[position.terms[0].axis]))
+        const Term* term = position.terms.empty() ? nullptr : &position.terms[0];
+        if (term && term->is_affine() &&
+            (identical(own.extents[axis], space.extents[term->axis]) ||
+             (fills_a_vector(own.extents[axis]) && fills_a_vector(space.extents[term->axis])))) {
+          for (const Term& window : std::span(position.terms).subspan(1))
+            at(space, window.axis).must_unroll = true;
           continue;
-        at(own, axis).must_unroll = true;
-        for (const Term& term : position.terms)
-          if (term.is_affine()) at(space, term.axis).must_unroll = true;
+        }
+        if (call.primitive != Primitive::unfold || !fills_a_vector(own.extents[axis]))
+          at(own, axis).must_unroll = true;
+        for (const Term& each : position.terms)
+          if (each.is_affine()) at(space, each.axis).must_unroll = true;
       }
     }
     if (call.primitive == Primitive::update_slice) {
       for (int axis = 0; axis < rank_of(space.extents); ++axis)
-        if (!identical(range_at(tiling.program.attributes(call), axis).count, space.extents[axis]))
+        if (const Dim count = range_at(tiling.program.attributes(call), axis).count;
+            !identical(count, space.extents[axis]) && !fills_a_vector(count))
           at(space, axis).must_unroll = true;
     } else if (info_of(call.primitive).family != Family::layout) {
       at(space, static_cast<int>(tiling.program.attributes(call)[0].value())).must_unroll = true;
@@ -163,9 +175,10 @@ class AxisSurvey {
                call.primitive == concatenate || call.primitive == unfold ||
                family == Family::indexed || family == Family::along_axis) {
       add_cuts(tiling, call, space);
+      if (call.primitive != slice) add_work(space, 1);
     } else if (!stage.reduced.empty()) {
       add_reduction(stage, space);
-    } else if (family == Family::elementwise) {
+    } else if (family == Family::elementwise || call.primitive == permute) {
       add_work(space, cost_of(call));
     }
   }

@@ -18,6 +18,11 @@ class WidthCensus {
     return is_along_rows_ && short_ > 0 && short_ >= long_ * compiler::costs.short_for_each_long;
   }
 
+  bool is_light_reduction() const {
+    return is_along_rows_ && totals_ > 0 && work_ <= compiler::costs.lightest_reduction * totals_ &&
+           totals_ <= 2;
+  }
+
  private:
   // Sums of float32 are made in float64, and must not cost a loop its lanes.
   static bool is_part_of_sum(const Statement& s) {
@@ -38,6 +43,10 @@ class WidthCensus {
           has_lanes ? irregular : step_of(module_, s, steps_[s.a], steps_[s.b], steps_[s.c]);
       steps_[reg] = step;
       if (step != irregular) continue;
+      totals_ += has_lanes ? 1 : 0;
+      work_ += s.op == Op::function  ? compiler::costs.lightest_reduction
+               : s.op < Op::variable ? 1
+                                     : 0;
       const std::int64_t bytes = size_of(compares(s.op) ? module_[s.a].dtype : s.dtype);
       if (bytes == 4) ++short_;
       if (bytes == 8 && !is_part_of_sum(s)) ++long_;
@@ -46,7 +55,7 @@ class WidthCensus {
 
   const Module& module_;
   std::unordered_map<Reg, std::int64_t> steps_;
-  std::int64_t short_ = 0, long_ = 0;
+  std::int64_t short_ = 0, long_ = 0, totals_ = 0, work_ = 0;
   bool is_along_rows_ = true;
 };
 
@@ -88,7 +97,10 @@ int lanes_for(const Module& module, Reg kernel, std::int64_t count, int register
   // What a stencil's edges leave must fill a vector.
   if (const Statement& loop = module[vector_loop_of(module, kernel)]; has_edges(loop))
     count -= module[loop.b].number + module[loop.c].number;
-  if (count >= 2 * register_lanes && WidthCensus(module, kernel).favours_short_numbers())
+  const WidthCensus census(module, kernel);
+  if ((count >= 2 * register_lanes && census.favours_short_numbers()) ||
+      (count >= compiler::costs.fewest_paired_vectors * register_lanes && count != INT64_MAX &&
+       census.is_light_reduction()))
     return 2 * register_lanes;
   const int fewest = std::min(register_lanes, compiler::costs.fewest_lanes);
   for (int lanes = register_lanes; lanes >= fewest; lanes /= 2)

@@ -1,6 +1,7 @@
 // Note [lanes]. A vector loop has as many lanes as a register has doubles. If it computes mostly
 // on 32-bit numbers along rows it has twice as many, and each of its 64-bit values takes a pair of
-// registers. If it is too short for that many it has fewer.
+// registers. So has a light reduction, which then keeps two totals going. If it is too short for
+// that many it has fewer.
 #pragma once
 
 #include "loop_ir/ir.h"
