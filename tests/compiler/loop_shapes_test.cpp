@@ -136,6 +136,21 @@ TEST_CASE("an extent that is 1 only by its guard is broadcast") {
 }
 
 // With AVX-512, GCC 12 miscompiles some of these shuffles if it may choose their instructions.
+TEST_CASE("a body may give symbolic extents for a result whose own are numbers") {
+  const auto f = [](const Tensor& x) {
+    const Tensor odd = x[slice(1, none, 2)], one = ones({1});
+    if (odd.shape()[0] != 1) return odd;
+    const Tensor carried = fori_loop(
+        2, [&](const Tensor&, const Tensor& y) { return sum(y) * odd; }, one);
+    return cond(
+               x[0] > 0, [&] { return carried; }, [&] { return odd; }) +
+           cond(
+               x[0] > 0, [&] { return odd; }, [&] { return carried; });
+  };
+  for (const Tensor& x : {tensor({1.0, 2.0, 3.0}), tensor({-1.0, 3.0})})
+    CHECK(same(jit(f, {.dynamic_shapes = true})(x), f(x)));
+}
+
 TEST_CASE("rows of five to seven doubles keep their order") {
   Sampler sampler(4);
   const Tensors tables{sampler.reals({13, 5}), sampler.reals({13, 6}), sampler.reals({13, 7})};

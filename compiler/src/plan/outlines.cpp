@@ -106,7 +106,7 @@ std::optional<Outline> outline_of_reshaping(const Fusion& fusion, const Instruct
   const Shape &from = program.type(source).shape, &to = program.type(call.first_result).shape;
   std::optional<Reading> operand =
       in_place(fusion, source, broadcast_map(from, rank_of(from)), true);
-  if (!operand || !is_plain_size(from)) return std::nullopt;
+  if (!operand || !is_plain_size(from) || !is_plain_size(to)) return std::nullopt;
   Outline outline = outline_over(from);
   outline.cuttable = {};
   IndexMap at(to.size());

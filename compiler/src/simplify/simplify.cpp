@@ -41,15 +41,32 @@ class Simplifier {
   Simplifier(Goal goal, Checkpoints checkpoints, int& next_symbol)
       : goal_(goal), checkpoints_(checkpoints), next_symbol_(next_symbol) {}
 
-  // `sizes` gives the source's symbols.
-  Program run(const Program& source, const Types& inputs, SizeBindings sizes) {
+  // `sizes` gives the source's symbols. The first outputs are known to have the `wanted` shapes.
+  Program run(const Program& source, const Types& inputs, SizeBindings sizes,
+              const std::vector<Shape>& wanted = {}) {
     for (const TensorType& type : inputs) target_.add_input(type);
     target_.outputs = copy(source, target_.inputs, std::move(sizes));
+    for (std::size_t i = 0; i < wanted.size(); ++i)
+      target_.outputs[i] = with_fixed_extents(target_.outputs[i], wanted[i]);
     target_.finish();
     return with_outputs(target_, Flags(target_.outputs.size(), true));
   }
 
  private:
+  // An extent may be a number on one side of a body, and on the other a symbol that only a guard
+  // makes equal to it. Both sides must agree on what is in registers.
+  ValueId with_fixed_extents(ValueId id, const Shape& wanted) {
+    TensorType type = target_.type(id);
+    Attributes ranges;
+    for (int axis = 0; axis < rank_of(wanted); ++axis) {
+      if (!wanted[axis].is_symbolic()) type.shape[axis] = wanted[axis];
+      append_range(ranges, {0, type.shape[axis]});
+    }
+    return has_type(id, type) ? id
+                              : target_.add_call(Primitive::slice, {&id, 1}, ranges, type,
+                                                 {"jit", nullptr, scope_});
+  }
+
   Ids copy(const Program& source, const Ids& inputs, SizeBindings sizes) {
     Ids values(source.value_count()), constants;
     for (std::size_t i = 0; i < inputs.size(); ++i) values[source.inputs[i]] = inputs[i];
@@ -91,14 +108,18 @@ class Simplifier {
   Ids copy_operation(const Program& source, const Instruction& call, Ids operands,
                      SizeBindings& sizes) {
     OperationPtr operation = source.operation(call);
+    const auto* loop = dynamic_cast<const Loop*>(operation.get());
+    std::vector<Shape> carried;
+    for (std::size_t i = 0; loop && i < loop->carry_count(); ++i)
+      carried.push_back(target_.type(operands[1 + i]).shape);
     if (const GraphOperation* holder = as_graph_operation(operation)) {
       const Types inputs = holder->body_types(target_.types(operands));
       const bool is_cond = dynamic_cast<const Cond*>(holder) != nullptr;
       const std::optional<double> choice = is_cond && is_constant(operands[0])
                                                ? known_number(target_.constant(operands[0]))
                                                : std::nullopt;
-      const bool stays = is_cond || dynamic_cast<const Loop*>(holder) ||
-                         (checkpoints_ == Checkpoints::kept && is_checkpoint(*holder));
+      const bool stays =
+          is_cond || loop || (checkpoints_ == Checkpoints::kept && is_checkpoint(*holder));
       if (choice || !stays) {
         const Program& body = *holder->bodies()[choice == 0.0 ? 1 : 0];
         // What a checkpoint recomputes must not be shared with the first time.
@@ -108,10 +129,13 @@ class Simplifier {
         first_shared_ = shared_from;
         return results;
       }
+      std::vector<Shape> wanted = carried;
+      for (std::uint32_t i = 0; is_cond && i < call.result_count; ++i)
+        wanted.push_back(sizes(source.type(call.first_result + i).shape));
       std::vector<ProgramPtr> bodies;
       for (const ProgramPtr& body : holder->bodies())
         bodies.push_back(shared(Simplifier(goal_, checkpoints_, next_symbol_)
-                                    .run(*body, inputs, bind_sizes(*body, inputs))));
+                                    .run(*body, inputs, bind_sizes(*body, inputs), wanted)));
       operation = holder->with_bodies(std::move(bodies));
     }
     if (goal_ != Goal::graph && is_check(operation) && operands.size() == 1)
@@ -119,10 +143,9 @@ class Simplifier {
     Types types;
     for (ValueId id = call.first_result; id < call.first_result + call.result_count; ++id) {
       TensorType& type = types.emplace_back(source.type(id));
-      const auto* loop = dynamic_cast<const Loop*>(operation.get());
       if (loop && loop->plan().is_conditional && types.size() == loop->carry_count() + 1)
         sizes.match({type.shape[0]}, {symbol_named(next_symbol_++)});
-      type.shape = sizes(type.shape);
+      type.shape = types.size() <= carried.size() ? carried[types.size() - 1] : sizes(type.shape);
     }
     Ids results(types.size());
     ValueId next =
