@@ -74,6 +74,25 @@ TEST_CASE("a stage reads at index expressions, and a product is a sum") {
   CHECK(mentions(stages_of(OF_X(cumsum(x, 0)), table), {"cumsum(%0[*, j])"}));
 }
 
+TEST_CASE("the example of docs/architecture.md is as it is shown") {
+  const Function f = [](const Tensor& x) {
+    const Tensor e = exp(x);
+    return e / sum(e, 1, true);
+  };
+  const Tensor rows = expand(ones({1024}), {4096, 1024});
+  CHECK(stages_of(f, rows) ==
+        "%1[i, j] = exp(%0[i, j])\n"
+        "%2[i, 0] = sum over j of %1[i, j]\n"
+        "%3[i, j] = div(%1[i, j], %2[i, 0])\n");
+  CHECK(
+      jit(f).plan(rows).ends_with("1024 blocks, on threads\n"
+                                  "  kernel: 4 x 1024 on lanes\n"
+                                  "    exp into scratch of 32768 bytes\n"
+                                  "    sum into scratch of 32 bytes\n"
+                                  "  kernel: 4 x 1024 on lanes\n"
+                                  "    div into output 0\n"));
+}
+
 TEST_CASE("the verifier refuses a plan that would give a wrong answer") {
   using planning::Nest;
   const Function columns = OF_X(exp(sum(x, 0)));

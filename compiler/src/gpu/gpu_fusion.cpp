@@ -8,8 +8,8 @@
 #include "gpu/gpu_segment.h"
 #include "inspection/view.h"
 #include "operations/graph_operation.h"
-#include "plan/fusion.h"
-#include "plan/unrolling.h"
+#include "plan/axes/unrolling.h"
+#include "plan/tasks/fusion.h"
 #include "simplify/simplify.h"
 #include "sizes/symbols.h"
 

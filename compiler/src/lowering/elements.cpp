@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "loop_ir/special_functions.h"
-#include "plan/edges.h"
+#include "plan/axes/edges.h"
 
 namespace lamina::detail::compiler {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "plan/steps.h"
-#include "plan/unrolling.h"
+#include "plan/axes/unrolling.h"
+#include "plan/steps/steps.h"
 
 namespace lamina::detail::compiler {
 namespace {

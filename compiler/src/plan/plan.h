@@ -6,8 +6,8 @@
 #include <variant>
 
 #include "loop_ir/ir.h"
+#include "plan/axes/tiling.h"
 #include "plan/goal.h"
-#include "plan/tiling.h"
 
 namespace lamina::detail::compiler {
 

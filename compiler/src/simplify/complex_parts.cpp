@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "operations/graph_operation.h"
-#include "plan/roles.h"
+#include "plan/tasks/roles.h"
 #include "primitives/calls.h"
 #include "simplify/complex_formulas.h"
 

@@ -8,7 +8,7 @@
 #include "operations/checkpoint.h"
 #include "operations/cond.h"
 #include "operations/loop.h"
-#include "plan/roles.h"
+#include "plan/tasks/roles.h"
 #include "primitives/calls.h"
 #include "programs/extraction.h"
 

@@ -8,7 +8,7 @@
 #include "batching/batch_level.h"
 #include "control/body_transforms.h"
 #include "control/loop.h"
-#include "plan/tiling.h"
+#include "plan/axes/tiling.h"
 #include "raveling.h"
 #include "rules/cotangent.h"
 #include "sparse/detection.h"

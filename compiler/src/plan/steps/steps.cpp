@@ -1,8 +1,8 @@
-#include "plan/steps.h"
+#include "plan/steps/steps.h"
 
 #include <algorithm>
 
-#include "plan/nests.h"
+#include "plan/tasks/nests.h"
 #include "primitives/calls.h"
 
 namespace lamina::detail::compiler {

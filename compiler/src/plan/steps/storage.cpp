@@ -1,4 +1,4 @@
-#include "plan/storage.h"
+#include "plan/steps/storage.h"
 
 #include <algorithm>
 

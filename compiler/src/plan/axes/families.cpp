@@ -1,4 +1,4 @@
-#include "plan/families.h"
+#include "plan/axes/families.h"
 
 #include <algorithm>
 #include <numeric>

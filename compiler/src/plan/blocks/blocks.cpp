@@ -1,10 +1,10 @@
-#include "plan/blocks.h"
+#include "plan/blocks/blocks.h"
 
 #include <algorithm>
 #include <numeric>
 #include <unordered_map>
 
-#include "plan/block_draft.h"
+#include "plan/blocks/block_draft.h"
 
 namespace lamina::detail::compiler {
 namespace {

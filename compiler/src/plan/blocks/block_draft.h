@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "plan/outlines.h"
+#include "plan/blocks/outlines.h"
 
 namespace lamina::detail::compiler {
 

@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "plan/fusion.h"
+#include "plan/tasks/fusion.h"
 
 namespace lamina::detail::compiler {
 

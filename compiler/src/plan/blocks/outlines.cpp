@@ -1,4 +1,4 @@
-#include "plan/outlines.h"
+#include "plan/blocks/outlines.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "plan/tiling.h"
+#include "plan/axes/tiling.h"
 
 #include <algorithm>
 

@@ -1,64 +1,15 @@
-#include "plan/fusion.h"
+#include "plan/tasks/fusion.h"
 
 #include <algorithm>
-#include <unordered_set>
 
 #include "operations/indexing.h"
-#include "plan/edges.h"
-#include "plan/nests.h"
+#include "plan/axes/edges.h"
+#include "plan/tasks/nests.h"
+#include "plan/tasks/uses.h"
 #include "programs/extraction.h"
 
 namespace lamina::detail::compiler {
 namespace {
-
-// When something runs: at the position of an instruction, or after the last.
-using Time = std::uint32_t;
-using NestId = std::uint32_t;
-constexpr std::uint32_t never = UINT32_MAX;
-
-// What is known of a value's uses, from those after it.
-struct Uses {
-  Time first = never, last = 0;
-  // The first that needs all of the value, not one element for each step of its loops.
-  Time whole = never;
-  std::uint32_t depth = 0;  // of what is inlined between it and a job
-  // The nest of the first, and the elements that each step of its loops needs.
-  NestId nest = never;
-  std::vector<IndexMap> elements = {};
-
-  void add(Uses more) {
-    last = std::max(last, more.last);
-    whole = std::min({whole, more.whole, more.first == first && more.nest != nest ? first : never});
-    depth = std::max(depth, more.depth);
-    if (more.first < first) {
-      std::tie(first, nest, elements) = std::tuple{more.first, more.nest, std::move(more.elements)};
-    } else if (more.nest == nest) {
-      for (IndexMap& at : more.elements)
-        if (elements.size() <= costs.most_shifts &&
-            std::ranges::none_of(elements, [&](const IndexMap& old) { return meet(old, at); }))
-          elements.push_back(std::move(at));
-    }
-  }
-  Uses of_whole() const { return {first, last, first, depth}; }
-  static Uses at(Time time) { return {time, time, time}; }
-};
-
-// Whether each step of the reader's loops reads one element of its own, next to the last step's.
-bool walks_in_step(const IndexMap& read, const Axes& reader_loops, const Axes& operand_loops) {
-  Axes followed;
-  for (int axis = 0; axis < std::ssize(read); ++axis) {
-    bool moves = false, is_adjacent = false;
-    for (const Term& term : read[axis].terms) {
-      if (!contains(reader_loops, term.axis)) continue;
-      if (!term.is_affine() || contains(followed, term.axis)) return false;
-      followed.push_back(term.axis);
-      moves = true;
-      is_adjacent = is_adjacent || is_one(term.step);
-    }
-    if (contains(operand_loops, axis) ? !is_adjacent : moves) return false;
-  }
-  return followed.size() == reader_loops.size();
-}
 
 class Fuser {
  public:
@@ -347,20 +298,8 @@ class Fuser {
     if (is_constant(source) || !is_narrow(program_.type(call.first_result), program_.type(source)))
       return never;
     const Time write = values_[source].overwritten;
-    return write != never && is_added_to(call, program_.instructions()[write]) ? never : write;
-  }
-
-  // Whether they are the two ends of x[range] += y, which reads only the element that it writes.
-  bool is_added_to(const Instruction& old, const Instruction& write) const {
-    if (write.operation || write.primitive != Primitive::update_slice ||
-        old.primitive != Primitive::slice)
-      return false;
-    const Instruction* sum = fusion_.inlined_maker(program_.operands(write)[1]);
-    return sum && sum->primitive == Primitive::add &&
-           std::ranges::count(program_.operands(*sum), old.first_result) == 1 &&
-           program_.operands(old)[0] == program_.operands(write)[0] &&
-           std::ranges::equal(program_.attributes(old), program_.attributes(write),
-                              [](Dim a, Dim b) { return identical(a, b); });
+    return write != never && fusion_.is_added_to(call, program_.instructions()[write]) ? never
+                                                                                       : write;
   }
 
   void place_stage(const Instruction& call) {
@@ -467,39 +406,6 @@ class Fuser {
     if (is_strided_view(program_, call)) pass_on_wishes(call);
   }
 
-  // ---- Tasks
-
-  void make_addition(Job& write) const {
-    const Instruction* sum = fusion_.inlined_maker(write.value);
-    for (std::size_t i = 0; sum && sum->operand_count == 2 && i < 2; ++i) {
-      const Instruction* old = fusion_.inlined_maker(program_.operands(*sum)[i]);
-      const ValueId term = program_.operands(*sum)[1 - i];
-      if (old && is_added_to(*old, *write.call) &&
-          identical(program_.type(term), program_.type(write.value))) {
-        write.kind = Job::Kind::add;
-        write.value = term;
-        return;
-      }
-    }
-  }
-
-  void find_reads(Task& task) const {
-    std::vector<ValueId> wanted;
-    const auto want_operands = [&](const Instruction& call) {
-      const ValueIds operands = program_.operands(call);
-      wanted.insert(wanted.end(), operands.begin(), operands.end());
-    };
-    if (task.role != Role::concatenation)
-      for (const Instruction* call : task.calls) want_operands(*call);
-    for (const Job& job : task.nest.jobs)
-      if (job.slot) wanted.push_back(job.value);
-      else if (job.defines) want_operands(*stages_.maker(job.value));
-    task.reads = fusion_.sources_of(std::move(wanted));
-    std::vector<ValueId> own = task.results();
-    std::ranges::sort(own);
-    std::erase_if(task.reads, [&](ValueId id) { return std::ranges::binary_search(own, id); });
-  }
-
   // Within one time the scalars come first, and then a call, and then the nests.
   void list_tasks() {
     std::ranges::sort(calls_, {}, [&](const auto& each) {
@@ -514,7 +420,6 @@ class Fuser {
         Task& task = tasks.emplace_back(Task{nest->role, {}, std::move(nest->nest)});
         std::ranges::reverse(task.nest.jobs);
         if (nest->call) task.calls = {nest->call};
-        if (task.role == Role::write) make_addition(task.nest.jobs[0]);
       }
     };
     Time last = never;
@@ -525,7 +430,6 @@ class Fuser {
       tasks.back().calls.push_back(call);
     }
     list_nests_before(never);
-    for (Task& task : tasks) find_reads(task);
   }
 
   Fusion& fusion_;
@@ -545,46 +449,12 @@ class Fuser {
 
 }  // namespace
 
-Fusion::Fusion(const Tiling& chosen, Goal goal) : tiling(chosen) { Fuser(*this, goal).run(); }
-
-const Instruction* Fusion::inlined_maker(ValueId id) const {
-  const Instruction* maker = tiling.stages.maker(id);
-  return maker && role(*maker) == Role::inlined ? maker : nullptr;
-}
-
-ValueId Fusion::viewed_value(ValueId id) const {
-  for (const Instruction* view;
-       (view = inlined_maker(id)) && is_strided_view(tiling.program, *view);)
-    id = tiling.program.operands(*view)[0];
-  return id;
-}
-
-std::vector<ValueId> Fusion::sources_of(std::vector<ValueId> ids) const {
-  std::unordered_set<ValueId> seen;
-  std::vector<ValueId> sources;
-  while (!ids.empty()) {
-    const ValueId id = ids.back();
-    ids.pop_back();
-    const Instruction* call = inlined_maker(id);
-    if (!call) {
-      sources.push_back(id);
-    } else if (seen.insert(id).second) {
-      const ValueIds operands = tiling.program.operands(*call);
-      ids.insert(ids.end(), operands.begin(), operands.end());
-    }
+Fusion::Fusion(const Tiling& chosen, Goal goal) : tiling(chosen) {
+  Fuser(*this, goal).run();
+  for (Task& task : tasks) {
+    if (task.role == Role::write) make_addition(task.nest.jobs[0]);
+    find_reads(task);
   }
-  std::ranges::sort(sources);
-  sources.erase(std::ranges::unique(sources).begin(), sources.end());
-  return sources;
-}
-
-std::vector<ValueId> Task::results() const {
-  std::vector<ValueId> made;
-  for (const Instruction* call : calls)
-    for (std::uint32_t i = 0; i < call->result_count; ++i) made.push_back(call->first_result + i);
-  for (const Job& job : nest.jobs)
-    if (job.defines) made.push_back(job.value);
-  return made;
 }
 
 }  // namespace lamina::detail::compiler

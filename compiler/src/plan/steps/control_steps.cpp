@@ -4,7 +4,7 @@
 
 #include "operations/indexing.h"
 #include "operations/loop.h"
-#include "plan/steps.h"
+#include "plan/steps/steps.h"
 
 namespace lamina::detail::compiler {
 namespace {

@@ -1,4 +1,4 @@
-#include "plan/edges.h"
+#include "plan/axes/edges.h"
 
 #include <algorithm>
 

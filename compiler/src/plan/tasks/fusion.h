@@ -3,7 +3,7 @@
 #pragma once
 
 #include "plan/plan.h"
-#include "plan/roles.h"
+#include "plan/tasks/roles.h"
 
 namespace lamina::detail::compiler {
 
@@ -28,11 +28,17 @@ struct Fusion {
   ValueId viewed_value(ValueId id) const;
   // The values in memory or registers that these need, each once.
   std::vector<ValueId> sources_of(std::vector<ValueId> ids) const;
+  // Whether they are the two ends of x[range] += y, which reads only the element that it writes.
+  bool is_added_to(const Instruction& old, const Instruction& write) const;
 
   Tiling tiling;
   std::vector<Role> roles;  // by instruction
   Flags is_row_major;       // by value: whether a use prefers that layout
   std::vector<Task> tasks;  // in an order in which they can run
+
+ private:
+  void make_addition(Job& write) const;
+  void find_reads(Task& task) const;
 };
 
 }  // namespace lamina::detail::compiler

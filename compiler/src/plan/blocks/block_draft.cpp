@@ -1,4 +1,4 @@
-#include "plan/block_draft.h"
+#include "plan/blocks/block_draft.h"
 
 #include <algorithm>
 #include <bit>

@@ -1,8 +1,8 @@
 // What generated code can do with each call.
 #pragma once
 
+#include "plan/axes/tiling.h"
 #include "plan/goal.h"
-#include "plan/tiling.h"
 
 namespace lamina::detail::compiler {
 

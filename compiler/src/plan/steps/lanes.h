@@ -2,7 +2,7 @@
 // which the loops walk through memory.
 #pragma once
 
-#include "plan/footprint.h"
+#include "plan/tasks/footprint.h"
 
 namespace lamina::detail::compiler {
 

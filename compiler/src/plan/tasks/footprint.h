@@ -1,7 +1,7 @@
 // What one step of a nest's loops reads and computes, through all that it inlines.
 #pragma once
 
-#include "plan/fusion.h"
+#include "plan/tasks/fusion.h"
 
 namespace lamina::detail::compiler {
 

@@ -2,7 +2,7 @@
 // nest's loops and targets, and control_steps.cpp plans branches and loops.
 #pragma once
 
-#include "plan/storage.h"
+#include "plan/steps/storage.h"
 
 namespace lamina::detail::compiler {
 

@@ -1,4 +1,4 @@
-#include "plan/footprint.h"
+#include "plan/tasks/footprint.h"
 
 #include <algorithm>
 #include <unordered_map>

@@ -1,10 +1,10 @@
-#include "plan/roles.h"
+#include "plan/tasks/roles.h"
 
 #include <algorithm>
 
 #include "loop_ir/formulas.h"
 #include "loop_ir/special_functions.h"
-#include "plan/edges.h"
+#include "plan/axes/edges.h"
 
 namespace lamina::detail::compiler {
 namespace {

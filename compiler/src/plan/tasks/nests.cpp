@@ -1,4 +1,4 @@
-#include "plan/nests.h"
+#include "plan/tasks/nests.h"
 
 #include <algorithm>
 

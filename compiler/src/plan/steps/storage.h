@@ -3,7 +3,7 @@
 
 #include <unordered_map>
 
-#include "plan/blocks.h"
+#include "plan/blocks/blocks.h"
 
 namespace lamina::detail::compiler {
 

@@ -1,7 +1,7 @@
 // A task as its loops and the elements that they touch, which says where it can be cut into blocks.
 #pragma once
 
-#include "plan/footprint.h"
+#include "plan/tasks/footprint.h"
 
 namespace lamina::detail::compiler {
 

@@ -2,8 +2,8 @@
 #include <cmath>
 
 #include "codegen/entry_point.h"
-#include "plan/lanes.h"
-#include "plan/steps.h"
+#include "plan/steps/lanes.h"
+#include "plan/steps/steps.h"
 
 namespace lamina::detail::compiler {
 namespace {

@@ -2,7 +2,7 @@
 // stencil. See Note [edges].
 #pragma once
 
-#include "plan/tiling.h"
+#include "plan/axes/tiling.h"
 
 namespace lamina::detail::compiler {
 

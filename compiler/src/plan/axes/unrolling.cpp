@@ -1,10 +1,10 @@
-#include "plan/unrolling.h"
+#include "plan/axes/unrolling.h"
 
 #include <algorithm>
 #include <array>
 
-#include "plan/families.h"
-#include "plan/roles.h"
+#include "plan/axes/families.h"
+#include "plan/tasks/roles.h"
 
 namespace lamina::detail::compiler {
 namespace {

@@ -3,8 +3,8 @@
 // and the streams of memory, as the batch and the heads of a network would.
 #pragma once
 
+#include "plan/axes/tiling.h"
 #include "plan/goal.h"
-#include "plan/tiling.h"
 
 namespace lamina::detail::compiler {
 
