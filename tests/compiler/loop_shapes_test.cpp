@@ -136,6 +136,15 @@ TEST_CASE("an extent that is 1 only by its guard is broadcast") {
 }
 
 // With AVX-512, GCC 12 miscompiles some of these shuffles if it may choose their instructions.
+TEST_CASE("a body's result is broadcast if a later guard makes its extent 1") {
+  const auto split = checkpoint([](const Tensor& x) {
+    return unflatten(x, 0, {3, x.shape()[0] / 3});
+  });
+  const auto f = [&](const Tensor& x) { return split(x) * x; };
+  const Tensor x = counting({3, 3});
+  CHECK(same(jit(f, {.dynamic_shapes = true})(x), f(x)));
+}
+
 TEST_CASE("a body may give symbolic extents for a result whose own are numbers") {
   const auto f = [](const Tensor& x) {
     const Tensor odd = x[slice(1, none, 2)], one = ones({1});

@@ -54,7 +54,7 @@ class Simplifier {
 
  private:
   // An extent may be a number on one side of a body, and on the other a symbol that only a guard
-  // makes equal to it. Both sides must agree on what is in registers.
+  // makes equal to it. Both sides must agree on what broadcasts, and on what is in registers.
   ValueId with_fixed_extents(ValueId id, const Shape& wanted) {
     TensorType type = target_.type(id);
     Attributes ranges;
@@ -127,6 +127,8 @@ class Simplifier {
         if (is_checkpoint(*holder)) first_shared_ = target_.value_count();
         Ids results = copy(body, sublist(operands, is_cond ? 1 : 0), bind_sizes(body, inputs));
         first_shared_ = shared_from;
+        for (std::uint32_t i = 0; i < call.result_count; ++i)
+          results[i] = with_fixed_extents(results[i], source.type(call.first_result + i).shape);
         return results;
       }
       std::vector<Shape> wanted = carried;
