@@ -147,8 +147,15 @@ TEST_CASE("attention never stores all of its scores") {
   CHECK(
       holds_in_blocks(grad(OF_X(sum(square(nn::scaled_dot_product_attention(x, sin(x), cos(x)))))),
                       wavy({3, 17, 128, 32})));
+  // And so is one head, if it is long.
+  CHECK(holds_in_blocks(OF_X(nn::scaled_dot_product_attention(x, sin(x), cos(x))),
+                        wavy({2, 3, 701, 16})));
   const std::string plan = jit(attend).plan(table, table, table), label = "stored bytes: ";
   CHECK(std::stoll(plan.substr(plan.find(label) + label.size())) < 8 * 128 * 128 * 8);
+  const Tensor long_heads = expand(ones({64}, float32), {2, 8, 4096, 64});
+  const std::string long_plan =
+      jit(OF_X(nn::scaled_dot_product_attention(x, x, x))).plan(long_heads);
+  CHECK(std::stoll(long_plan.substr(long_plan.find(label) + label.size())) < 4096 * 4096 * 4);
 }
 
 TEST_CASE("a bad index inside blocks is reported") {

@@ -121,10 +121,12 @@ void Emitter::for_each_block(const Blocks& blocks, FunctionRef<void(Reg)> start_
         has_scratch ? emit({.op = Op::resize, .is_pointer = true, .b = integer(0)}) : 0;
     nest(Op::loop, integer(blocks.blocking.count()), [&](Reg counter, bool) {
       const Integers& counts = blocks.blocking.counts;
-      const Reg inner = integer(counts.back());
-      block_ = {counts, {counter}, scratch};
-      if (counts.size() > 1)
-        block_.numbers = {binary(Op::div, counter, inner), binary(Op::mod, counter, inner)};
+      block_ = {counts, Index(counts.size(), counter), scratch};
+      for (std::size_t level = counts.size() - 1; level > 0; --level) {
+        const Reg rest = block_.numbers[level], count = integer(counts[level]);
+        block_.numbers[level] = binary(Op::mod, rest, count);
+        block_.numbers[level - 1] = binary(Op::div, rest, count);
+      }
       body();
     });
   });

@@ -50,6 +50,9 @@ struct Costs {
   double least_blocked_bytes = 1 << 20;
   // What a block keeps in use: as little as costs nothing, and no more than the second cache holds.
   double least_block_bytes = 128 << 10, most_block_bytes = 512 << 10;
+  // The gain of a larger block falls by this power of its size. It may hold this share of the
+  // whole.
+  double oversize_power = 1.0 / 3, block_share_of_huge = 1.0 / 32;
   // Memory is slow to give shorter runs than the first, and scratch fills few vectors with the
   // second.
   double shortest_run_bytes = 2048, shortest_scratch_bytes = 256;
@@ -61,7 +64,7 @@ struct Costs {
   // share of that saving.
   double least_saved_share = 0.25, ample_gain = 0.94;
   std::int64_t fewest_blocks = 4;
-  std::size_t most_block_steps = 48, most_steps_passed = 12;
+  std::size_t most_block_levels = 3, most_block_steps = 48, most_steps_passed = 12;
 
   // ---- Lanes, in operations on vectors.
 

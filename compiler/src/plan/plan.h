@@ -1,8 +1,8 @@
-// A plan holds every choice about how a program runs: which stages share which loops, which loop
-// has the lanes or the threads, and where each value lives. Lowering follows it, and weighs
-// nothing.
+// A plan says how a program runs: which stages share which loops, which loop has the lanes or the
+// threads, and where each value lives. Lowering follows it.
 #pragma once
 
+#include <numeric>
 #include <variant>
 
 #include "loop_ir/ir.h"
@@ -174,14 +174,17 @@ struct Iteration {
 // another, so that each finds its operands in the cache. What only they read needs just a block of
 // scratch. A reduction across the blocks adds up in a total, which is read after them.
 //
-// Blocks are cut along one axis or two, which are their *levels*.
+// Blocks are cut along a few axes, which are their *levels*. All but the last have blocks of one
+// row.
 struct Blocking {
   Integers counts = {};  // by level, outermost first
   // Threads share out runs of so many blocks. Each has its own totals, whatever the number of
   // threads, so the result does not depend on that.
   std::int64_t run_length = 1;
 
-  std::int64_t count() const { return counts[0] * (counts.size() > 1 ? counts[1] : 1); }
+  std::int64_t count() const {
+    return std::reduce(counts.begin(), counts.end(), std::int64_t{1}, std::multiplies());
+  }
   std::int64_t runs() const { return count() / run_length; }
 };
 

@@ -1,4 +1,5 @@
 // The mean and the largest element of windows.
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
@@ -61,11 +62,33 @@ Tensor least_value(DType dtype) {
   return dtype == int32 ? std::numeric_limits<std::int32_t>::min() : 0;
 }
 
+// As windows_along with margins, where those would be far larger than the axis: every element
+// outside it is one filler at its end.
+Tensor picked_windows(const Tensor& x, const Sliding& sliding, int axis, const Tensor& filler) {
+  const Tensor places = before_axes(prim::iota(sliding.size, x.device()) * sliding.dilation, 1) +
+                        window_starts(sliding, x.device());
+  const Tensor ended =
+      padded_with(x, axis + 1 == x.dim() ? Shape{0, 1} : Shape{0, 0, 0, 1}, filler);
+  const Tensor inside =
+      where(logical_and(places >= 0, places < sliding.extent), places, sliding.extent);
+  const Tensor picked = prim::gather(
+      ended,
+      prim::reshape(inside, spliced(all_ones(x.dim()), axis, axis + 1, {shape_of(inside).numel()})),
+      axis);
+  return prim::move_axis(
+      prim::reshape(picked, spliced(shape_of(x), axis, axis + 1, shape_of(places))), axis, 1);
+}
+
 // For planes [P, H, W], which element of each window is the first largest: [P, windows].
 Tensor winning_elements(const Tensor& planes, const Windows& windows, bool ceil_mode) {
-  Tensor x = with_margins(planes, windows, ceil_mode, least_value(planes.dtype()));
-  for (int i = pooled_rank - 1; i >= 0; --i)
-    x = windows_along(x, windows[i], x.dim() - pooled_rank + i, 1);
+  const Tensor filler = least_value(planes.dtype());
+  const bool picks = std::ranges::any_of(
+      windows, [](const Sliding& axis) { return known(axis.padding > axis.extent); });
+  Tensor x = picks ? planes : with_margins(planes, windows, ceil_mode, filler);
+  for (int i = pooled_rank - 1; i >= 0; --i) {
+    const int axis = x.dim() - pooled_rank + i;
+    x = picks ? picked_windows(x, windows[i], axis, filler) : windows_along(x, windows[i], axis, 1);
+  }
   const Shape shape{shape_of(x)[0], windows[0].size * windows[1].size, counts_of(windows).numel()};
   return argmax(prim::reshape(x, shape), 1);
 }

@@ -51,11 +51,13 @@ Tensor windows_along(const Tensor& x, const Sliding& sliding, int axis, int elem
     return prim::slice_along(bind(Primitive::unfold, {x}, attributes), axis, {0, count});
   };
   const int last = x.dim();
-  if (known(sliding.dilation == 1))
-    return prim::move_axis(unfolded(sliding.size, sliding.stride, sliding.count), last,
-                           element_axis);
-  // Slicing each window's span would make a cotangent as large as all the spans. So this unfolds
-  // the run that each element covers as the window slides.
+  // A cotangent is dense over what is unfolded. That is each window's span, or else the run that
+  // each element covers as the window slides, whichever has the smaller gaps.
+  if (known(sliding.dilation == 1) || known(sliding.dilation <= sliding.stride)) {
+    const Tensor spans = unfolded(sliding.span(), sliding.stride, sliding.count);
+    return prim::move_axis(prim::slice_along(spans, last, {0, sliding.size, sliding.dilation}),
+                           last, element_axis);
+  }
   const Tensor runs =
       unfolded((sliding.count - 1) * sliding.stride + 1, sliding.dilation, sliding.size);
   const Tensor by_element = prim::slice_along(runs, last, {0, sliding.count, sliding.stride});

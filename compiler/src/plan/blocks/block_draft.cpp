@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <numeric>
 
 namespace lamina::detail::compiler {
@@ -21,6 +22,10 @@ Division divided(std::int64_t total, std::int64_t wanted) {
 }
 
 }  // namespace
+
+std::int64_t BlockDraft::units_before(std::size_t level) const {
+  return std::reduce(units_.begin(), units_.begin() + level, std::int64_t{1}, std::multiplies());
+}
 
 Axes BlockDraft::axes_of(const Member& member, const Reading& reading) const {
   Axes axes;
@@ -70,7 +75,7 @@ void BlockDraft::add(const Member& member) {
     if (axes.size() < levels) {
       // The library packs such an operand again. A nest reads it for each row anyway.
       repeated_by_block_ +=
-          bytes(id) * (is_library ? 1 : 0.25) / static_cast<double>(axes.empty() ? 1 : units_[0]);
+          bytes(id) * (is_library ? 1 : 0.25) / static_cast<double>(units_before(axes.size()));
       continue;
     }
     const auto [entry, is_new] = passages_.try_emplace(id, Passage{axes, id, number, number});
@@ -142,19 +147,23 @@ std::optional<BlockSizes> BlockDraft::weigh() const {
   const double saved = bytes_saved(in_use);
   std::optional<BlockSizes> best;
   if (saved == 0) return best;
-  const std::int64_t outer = units_.size() > 1 ? units_[0] : 1, inner = units_.back();
+  const std::int64_t outer = units_before(units_.size() - 1), inner = units_.back();
   const double per_unit = std::ranges::max(in_use) / static_cast<double>(outer * inner);
+  const double most_room =
+      std::max(costs.most_block_bytes, std::ranges::max(in_use) * costs.block_share_of_huge);
   // With a vector of rows, the work on each row's total takes lanes too.
   const double fewest = std::max(fewest_units(), std::min(static_cast<double>(2 * costs.lanes),
                                                           costs.least_block_bytes / per_unit));
-  for (double room = costs.least_block_bytes; room <= costs.most_block_bytes; room *= 2) {
+  for (double room = costs.least_block_bytes; room <= most_room; room *= 2) {
     const double wanted = std::max(room / per_unit, fewest);
     const std::int64_t fewest_blocks = outer > 1 ? 2 : costs.fewest_blocks;
     if (wanted * static_cast<double>(fewest_blocks) > static_cast<double>(inner) ||
-        wanted * per_unit > 2 * costs.most_block_bytes)
+        wanted * per_unit > 2 * most_room)
       break;
-    BlockSizes sizes{{divided(inner, static_cast<std::int64_t>(wanted))}, {}, 0};
-    if (outer > 1) sizes.levels.insert(sizes.levels.begin(), {outer, 1, 1});
+    BlockSizes sizes{};
+    for (std::size_t level = 0; level + 1 < units_.size(); ++level)
+      sizes.levels.push_back({units_[level], 1, 1});
+    sizes.levels.push_back(divided(inner, static_cast<std::int64_t>(wanted)));
     Blocking& blocking = sizes.blocking;
     for (const Division& level : sizes.levels) blocking.counts.push_back(level.count);
     if (totals_ > 0)
@@ -163,6 +172,8 @@ std::optional<BlockSizes> BlockDraft::weigh() const {
     const double repeated = static_cast<double>(blocking.count()) * repeated_by_block_ +
                             static_cast<double>(blocking.runs()) * 3 * totals_;
     sizes.gain = saved - costs.repeat_weight * repeated;
+    sizes.gain *= std::pow(std::min(2 * costs.most_block_bytes / (wanted * per_unit), 1.0),
+                           costs.oversize_power);
     if (sizes.gain > (best ? best->gain : 0)) best = sizes;
     if (sizes.gain > costs.ample_gain * saved) break;
   }

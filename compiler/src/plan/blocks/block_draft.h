@@ -57,6 +57,7 @@ class BlockDraft {
   };
 
   double bytes(ValueId id) const { return bytes_of(program_->type(id)); }
+  std::int64_t units_before(std::size_t level) const;
   // For as many levels as it is aligned with.
   Axes axes_of(const Member& member, const Reading& reading) const;
   Cut cut_of(int axis, int level, std::int64_t extent, const BlockSizes& sizes) const;

@@ -68,12 +68,11 @@ class BlockFinder {
     const std::optional<Outline>& outline = entry->second;
     std::vector<Member> ways;
     if (!outline) return ways;
-    for (const int first : outline->cuttable) {
-      if (levels == 1) ways.push_back({task, tasks_[task].role, &*outline, {first}});
-      for (const int second : outline->cuttable)
-        if (levels == 2 && second != first)
-          ways.push_back({task, tasks_[task].role, &*outline, {first, second}});
-    }
+    ways.push_back({task, tasks_[task].role, &*outline, {}});
+    for (std::size_t level = 0; level < levels; ++level)
+      for (const Member& shorter : std::exchange(ways, {}))
+        for (const int loop : outline->cuttable)
+          if (!contains(shorter.loops, loop)) ways.emplace_back(shorter).loops.push_back(loop);
     return ways;
   }
 
@@ -110,14 +109,16 @@ class BlockFinder {
     }
   }
 
-  // One row of the outermost loop may be too much, as a sentence is with all of its heads.
+  // One row of the outermost loop may be too much, as a sentence is with its heads, or a head with
+  // its rows.
   std::optional<Choice> best_group_from(std::size_t at) {
     std::optional<Choice> best;
     const std::size_t task = order_[at];
     if (tasks_[task].role == Role::reshaping || !is_large(tasks_[task])) return best;
     for (const Member& seed : ways_to_cut(task, 1)) grow(at, seed, best);
-    if (const std::vector<Member> ways = ways_to_cut(task, 2); !ways.empty())
-      grow(at, ways[0], best);
+    for (std::size_t levels = 2; levels <= costs.most_block_levels; ++levels)
+      if (const std::vector<Member> ways = ways_to_cut(task, levels); !ways.empty())
+        grow(at, ways[0], best);
     return best;
   }
 
