@@ -147,9 +147,9 @@ TEST_CASE("a body's result is broadcast if a later guard makes its extent 1") {
 
 TEST_CASE("a body may give symbolic extents for a result whose own are numbers") {
   const auto f = [](const Tensor& x) {
-    const Tensor odd = x[slice(1, none, 2)], one = ones({1});
+    Tensor odd = x[slice(1, none, 2)], one = ones({1});
     if (odd.shape()[0] != 1) return odd;
-    const Tensor carried = fori_loop(
+    Tensor carried = fori_loop(
         2, [&](const Tensor&, const Tensor& y) { return sum(y) * odd; }, one);
     return cond(
                x[0] > 0, [&] { return carried; }, [&] { return odd; }) +

@@ -47,7 +47,7 @@ Tensor wavy(const Shape& shape, DType dtype = float64) {
 // The compiled function runs in blocks, agrees with eager code, and ignores the number of threads.
 Verdict holds_in_blocks(const Function& f, const Tensor& x) {
   const auto compiled = jit(f, {.frozen = true});
-  if (const Verdict planned = mentions(compiled.plan(x), {" blocks, on threads"}); !planned)
+  if (Verdict planned = mentions(compiled.plan(x), {" blocks, on threads"}); !planned)
     return planned;
   const int threads = num_threads();
   set_num_threads(1);

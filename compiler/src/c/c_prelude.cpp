@@ -93,7 +93,9 @@ Prelude::Prelude(const Target& target) : target_(target), text_(scalar_declarati
 
 std::string Prelude::type(DType dtype, int lanes) {
   std::string name = c_type(dtype);
-  if (lanes == 1 || !is_new(name += "x" + std::to_string(lanes))) return name;
+  if (lanes == 1) return name;
+  name += "x" + std::to_string(lanes);
+  if (!is_new(name)) return name;
   const std::string layout = concat(" __attribute__((vector_size(", lanes * size_of(dtype),
                                     "), aligned(", dtype == boolean ? 1 : 4, "), may_alias));\n");
   text_ += concat("typedef ", c_type(dtype), " ", name, layout, "#define all_", name, "(x) ((",

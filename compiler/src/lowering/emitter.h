@@ -37,7 +37,7 @@ class Emitter : public codegen::Builder {
 
   // Memory that lives until its last use.
   Reg temporary(Dim bytes);
-  void allocate(BufferId buffer);
+  void allocate(BufferId id);
   // Says where a buffer starts. The offset counts elements.
   void bind_buffer(BufferId buffer, Reg pointer, Reg offset) {
     bindings_[buffer] = {pointer, offset};
@@ -49,7 +49,7 @@ class Emitter : public codegen::Builder {
 
   Array array_at(const Place& place);
   // A dense buffer's elements, as one row.
-  Array row_at(BufferId buffer, DType dtype);
+  Array row_at(BufferId id, DType dtype);
   // The real or the imaginary parts of a complex array.
   Array part_of(Array whole, bool is_imaginary);
   Reg offset_of(const Array& array, const Index& index);

@@ -58,8 +58,9 @@ struct Costs {
   double shortest_run_bytes = 2048, shortest_scratch_bytes = 256;
   // The traffic that costs as much as starting a kernel or a library call.
   double bytes_per_kernel = 512, bytes_per_call = 4096;
-  // Of a byte that each block moves again, against one that is saved.
-  double repeat_weight = 2;
+  // Of a byte that each block moves again, against one that is saved. One that a nest would read
+  // again anyway counts for less.
+  double repeat_weight = 2, reread_weight = 0.25;
   // Blocks must save the first share of what they touch, and grow no more once they keep the second
   // share of that saving.
   double least_saved_share = 0.25, ample_gain = 0.94;
@@ -69,8 +70,12 @@ struct Costs {
   // ---- Lanes, in operations on vectors.
 
   std::int64_t lanes = 8;  // of float64, and twice as many of float32
-  // Gathering one total from its lanes, and waiting for the last step's sum or extreme.
-  double total_of_lanes = 20, sum_latency = 8, extreme_latency = 14;
+  // Starting a loop, and gathering a total or an argmax from its lanes.
+  double loop_start = 4, total_of_lanes = 20, search_of_lanes = 60;
+  // For each element of a result whose axes are put in another order.
+  double new_layout_cost = 0.5;
+  // Waiting for the last step's sum or extreme.
+  double sum_latency = 8, extreme_latency = 14;
   // Waiting for a row of totals in memory. It takes longer if its last two vectors overlap.
   double row_latency = 20, ragged_row_latency = 80;
   // For an access that meets a new line of memory each time.

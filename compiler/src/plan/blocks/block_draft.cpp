@@ -74,8 +74,8 @@ void BlockDraft::add(const Member& member) {
     const Axes axes = axes_of(member, reading);
     if (axes.size() < levels) {
       // The library packs such an operand again. A nest reads it for each row anyway.
-      repeated_by_block_ +=
-          bytes(id) * (is_library ? 1 : 0.25) / static_cast<double>(units_before(axes.size()));
+      repeated_by_block_ += bytes(id) * (is_library ? 1 : costs.reread_weight) /
+                            static_cast<double>(units_before(axes.size()));
       continue;
     }
     const auto [entry, is_new] = passages_.try_emplace(id, Passage{axes, id, number, number});

@@ -80,7 +80,7 @@ std::optional<Outline> outline_of_library_call(const Fusion& fusion, const Instr
   const Stage& stage = fusion.tiling.stages.of(call);
   const bool is_product = stage.kind == Stage::Kind::product;
   if (call.operation || !is_plain_size(stage.extents) ||
-      !(is_product || info_of(call.primitive).family == Family::along_axis))
+      (!is_product && info_of(call.primitive).family != Family::along_axis))
     return std::nullopt;
   Outline outline = outline_over(stage.extents);
   const TensorType& result = program.type(call.first_result);

@@ -23,7 +23,8 @@ class OrderCost {
   }
 
   double total() const {
-    double cost = (traffic_.footprint.work + 1) * vectors_ + 4 / counts_[order_.loops.back()];
+    double cost =
+        (traffic_.footprint.work + 1) * vectors_ + costs.loop_start / counts_[order_.loops.back()];
     for (const Stream& stream : traffic_.streams) cost += stream.copies * cost_of_stream(stream);
     for (const Job& job : nest_.jobs) cost = std::max(cost, wait_for_totals(job));
     return cost;
@@ -58,14 +59,15 @@ class OrderCost {
     if (adds) rate *= 2;
     if (depth <= order_.vector_loop)
       return rate * (!stream.writer || !stream.writer->reduces(lanes_) ? 1
-                     : stream.writer->is_search()                      ? 3 * costs.total_of_lanes
+                     : stream.writer->is_search()                      ? costs.search_of_lanes
                                                                        : costs.total_of_lanes);
     if (!stream.follows(lanes_)) return rate * vectors_;
 
-    const bool is_adjacent = stream.strides[lanes_] && is_one(*stream.strides[lanes_]);
+    const bool is_adjacent = is_one(stream.strides[lanes_].value_or(0));
     // Whoever reads a result that is laid out anew may have to stride through it.
     if (stream.is_free && !is_adjacent && stream.strides[lanes_])
-      return rate * (vectors_ + (stream.writer && follows_an_inner_axis(stream) ? 0.5 : 0));
+      return rate * (vectors_ +
+                     (stream.writer && follows_an_inner_axis(stream) ? costs.new_layout_cost : 0));
     const std::optional<Dim>& step = stream.strides[order_.loops[depth - 1]];
     const bool leaps = !stream.is_cached && step && std::abs(likely_value(*step)) > 2 * costs.lanes;
     return rate * (is_adjacent ? vectors_ : 1) * (leaps ? costs.uncached_weight : 1);

@@ -15,7 +15,7 @@ struct Stream {
   // Its layout can follow the lanes: it is yet to be made, or is worth a copy.
   bool is_free = false;
 
-  bool follows(int loop) const { return !strides[loop] || !identical(*strides[loop], 0); }
+  bool follows(int loop) const { return !identical(strides[loop].value_or(1), 0); }
 };
 
 Stream stream_of(const Place& place, const IndexMap& at, const Nest& nest);

@@ -303,7 +303,6 @@ class Fuser {
   }
 
   void place_stage(const Instruction& call) {
-    const ValueIds operands = program_.operands(call);
     Role& role = role_of_call(call);
     Uses uses = std::move(values_[call.first_result].uses);
     if (const Time write = role == Role::reduced ? never : write_to_precede(call);

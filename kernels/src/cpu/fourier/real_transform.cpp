@@ -107,7 +107,7 @@ void real_fourier_transform(const Call& call, const PlainNode& result) {
   const std::int64_t length = call.attributes[3].value();
   if (count_of(result) == 0) return;
   const bool is_whole = is_taken_whole(length, result, call.axis());
-  if (length % 2 != 0 && !(is_whole && (length <= largest_radix || radices_of(length))))
+  if (length % 2 != 0 && (!is_whole || (length > largest_radix && !radices_of(length))))
     return real_fft_by_complex(call, result);
   if (real_dtype(result.dtype) == float32)
     transform_real_lines<float>(call, result, length, is_whole);
