@@ -1,5 +1,7 @@
 #include "loop_ir/lifetimes.h"
 
+#include <lamina/shape.h>
+
 #include <algorithm>
 #include <map>
 #include <numeric>
