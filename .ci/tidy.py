@@ -17,6 +17,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 CONFIG = Path(__file__).resolve().parent.parent / ".clang-tidy"
+PATIENCE_SECONDS = 600  # so that a check which hangs names its file
 GCC_ONLY = {"-Werror", "-fno-ipa-icf"}
 
 
@@ -88,7 +89,9 @@ def main() -> int:
             return True
         start = time.monotonic()
         command = tidy_command(args.tidy, source)
-        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        done = subprocess.run(
+            command, capture_output=True, text=True, check=False, timeout=PATIENCE_SECONDS
+        )
         complaints = done.stdout + done.stderr if done.returncode else ""
         print(f"{complaints}{time.monotonic() - start:5.1f} s {source.path}", flush=True)
         if done.returncode == 0:

@@ -83,7 +83,6 @@ class MappedInputs {
     std::size_t argument, leaf;
   };
 
-  // NOLINTBEGIN(bugprone-unchecked-optional-access): an address is within a mapped argument
   static auto at(auto& arguments, Address address) -> decltype(arguments[0]->leaves[0]) {
     return arguments[address.argument]->leaves[address.leaf];
   }
@@ -91,7 +90,6 @@ class MappedInputs {
     return describe_leaf(concat("argument ", address.argument), arguments_[address.argument]->spec,
                          address.leaf);
   }
-  // NOLINTEND(bugprone-unchecked-optional-access)
 
   void add(Address address, int dim) {
     Tensor& leaf = at(arguments_, address);

@@ -177,7 +177,6 @@ class CustomOperation final : public Operation, public HasDegrees {
     bool is_deferred = false;  // the forward rule has not run
   };
 
-  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): rules run after the function
   const TreeSpec& output_spec() const { return *definition_->output_spec; }
   bool has_vjp() const { return rules_.vjp || rules_.forward; }
   // A vmap rule is not told which of its captures have a value for each lane.
@@ -445,7 +444,6 @@ FlatTree call_custom(CustomRules rules, FlatTree inputs) {
   Captures captures = captures_of_rules(definition->rules, inputs.leaves);
   Tensors outputs = captures.call(
       [&] { return std::make_shared<CustomOperation>(definition, captures); }, inputs.leaves);
-  // NOLINTNEXTLINE(bugprone-unchecked-optional-access): the call set it
   return {std::move(outputs), *definition->output_spec};
 }
 

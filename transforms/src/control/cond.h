@@ -28,7 +28,7 @@ std::vector<Item> branch(const Tensor& predicate, FunctionRef<std::vector<Item>(
   Closure on_false = trace_side(false), on_true = trace_side(true);
   if (grew) on_false = trace_side(false);
   const Tensors flat = call_cond(predicate, {}, std::move(on_true), std::move(on_false));
-  return layout->unpack(flat);  // NOLINT(bugprone-unchecked-optional-access): tracing set it
+  return layout->unpack(flat);
 }
 
 }  // namespace lamina::detail

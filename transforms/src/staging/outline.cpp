@@ -71,14 +71,12 @@ Tensors real_jacobian(Leaves primals, TensorFunction body) {
   return mode(as_arguments(primals), as_flat_body(body), {}).leaves;
 }
 
-// NOLINTBEGIN(bugprone-unchecked-optional-access): the one argument is mapped
 Tensors real_vmap(Leaves batches, TensorFunction body) {
   const std::optional<FlatTree> arguments[] = {tree_flatten(copied(batches))};
   return flat_vmap({}, arguments,
                    [&](MappedArguments lanes) { return tree_flatten(body(lanes[0]->leaves)); })
       .leaves;
 }
-// NOLINTEND(bugprone-unchecked-optional-access)
 
 class OutlineRun {
  public:

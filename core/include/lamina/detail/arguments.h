@@ -192,7 +192,6 @@ struct Outcome<Result, true> {
   std::pair<A, Aux> finish(A only) {
     return {std::move(only), settled_aux()};
   }
-  // NOLINTBEGIN(bugprone-unchecked-optional-access): take() has run
   Aux settled_aux() {
     if constexpr (Tree<Aux>) {
       FlatTree flat = tree_flatten(*aux);
@@ -202,7 +201,6 @@ struct Outcome<Result, true> {
       return std::move(*aux);
     }
   }
-  // NOLINTEND(bugprone-unchecked-optional-access)
 
   std::optional<Aux> aux;
 };
