@@ -57,7 +57,7 @@ class CudaPrinter {
       } else if (s.op == Op::kernel) {
         if (!effects.empty()) print_kernel(std::exchange(effects, {}), {});
         Block body, loops;
-        if (!flatten(general_body(s), body, loops)) return std::nullopt;
+        if (!flatten(s.number, body, loops)) return std::nullopt;
         print_kernel(body, loops);
       } else if (!is_pure(s.op) && s.op != Op::resize) {
         return std::nullopt;
@@ -79,7 +79,7 @@ class CudaPrinter {
       const Statement& s = module_[reg];
       if (s.op == Op::loop || s.op == Op::vector_loop) {
         loops.push_back(reg);
-        return !stores && reg == statements.back() && flatten(s.number, body, loops);
+        return !stores && reg == statements.back() && flatten(general_body(s), body, loops);
       }
       if (!is_pure(s.op) && s.op != Op::check_index && (s.op != Op::store || s.number == 1))
         return false;
