@@ -158,6 +158,42 @@ TEST_CASE("attention never stores all of its scores") {
   CHECK(std::stoll(long_plan.substr(long_plan.find(label) + label.size())) < 4096 * 4096 * 4);
 }
 
+TEST_CASE("in a long program, taking one of many long rows does not unroll the others") {
+  const Function f = [](Tensor rows) {
+    for (int i = 0; i < 80; ++i) rows = sin(rows * rows[0]);
+    return rows;
+  };
+  const Tensor rows = wavy({11, 100});
+  CHECK(jit(f).plan(rows).find("unrolled") == std::string::npos);
+  CHECK(near(jit(f)(rows), f(rows)));
+}
+
+TEST_CASE("kernels that differ only in their sizes are compiled once") {
+  const auto triangle = [](int passes) -> Function {
+    return [passes](Tensor row) {
+      for (int i = 0; i < passes; ++i) row = sin(row(slice(32, none))) * amax(row);
+      return row;
+    };
+  };
+  const auto function_count = [](const std::string& source) {
+    int count = 0;
+    for (std::size_t at = 0; (at = source.find("int kernel", at)) != std::string::npos; ++at)
+      ++count;
+    return count;
+  };
+  const Tensor row = wavy({4096});
+  CHECK(function_count(jit(triangle(40)).source(row)) ==
+        function_count(jit(triangle(20)).source(row)));
+  CHECK(near(jit(triangle(40))(row), triangle(40)(row)));
+}
+
+TEST_CASE("a constant table of indices is refused if it is out of range") {
+  const Tensor table = arange(100) * 7 % 50;
+  const auto f = jit(OF_X(sin(gather(x, 0, table))), {.frozen = true});
+  CHECK(near(f(wavy({50})), sin(gather(wavy({50}), 0, table))));
+  CHECK_THROWS_AS(f(wavy({49})), IndexError);
+}
+
 TEST_CASE("a bad index inside blocks is reported") {
   const Tensor table = wavy({50, 300});
   const auto f =

@@ -47,6 +47,7 @@ class DrawnPlan {
     costs.most_block_bytes = dice.one_of({1 << 10, 1 << 19});
     costs.fewest_blocks = 2;
     costs.most_block_runs = dice.one_of({1, 3, 16});
+    costs.smallest_family = 2;
   }
   DrawnPlan(const DrawnPlan&) = delete;
   DrawnPlan& operator=(const DrawnPlan&) = delete;

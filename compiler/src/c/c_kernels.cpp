@@ -1,6 +1,6 @@
 // Each kernel is a function, so that threads can call it and the compiler's time stays linear.
 // Kernels that differ only in the registers that they are given, as a network's layers do, are one
-// function.
+// function. So are many that differ only in their sizes, as those of a loop over a triangle do.
 #include "c/c_writer.h"
 
 namespace lamina::detail::codegen {
@@ -60,14 +60,22 @@ void CWriter::print_kernel(Reg reg, const Statement& s) {
   const std::string body = body_of(s.number);  // which defines the kernels that it holds
   const bool holds_kernels = std::exchange(kernel_calls_, calls_before + 1) > 0;
   // '@' stands for its name.
-  const auto [entry, is_new] = kernel_numbers_.try_emplace(
-      renumbered(concat("\nstruct @ { ", fields, "char end; };\n",
-                        holds_kernels ? attribute_for(s.number) : "",
-                        target_.lanes > 1 ? "__attribute__((noinline)) " : "",
-                        "static int @(runtime *host, void *arguments, i64 begin, i64 end) {\n"
-                        "  const struct @ *in = (const struct @ *)arguments;\n",
-                        copies, body, "  return 0;\n}\n")),
-      kernel_numbers_.size());
+  const auto text_with = [&](const std::string& statements) {
+    return renumbered(concat("\nstruct @ { ", fields, "char end; };\n",
+                             holds_kernels ? attribute_for(s.number) : "",
+                             target_.lanes > 1 ? "__attribute__((noinline)) " : "",
+                             "static int @(runtime *host, void *arguments, i64 begin, i64 end) {\n"
+                             "  const struct @ *in = (const struct @ *)arguments;\n",
+                             copies, statements, "  return 0;\n}\n"));
+  };
+  const Generalised general = families_.generalised(body, renumbered(body));
+  for (std::size_t i = 0; i < general.values.size(); ++i) {
+    fields += concat("i64 n", i, "; ");
+    values += general.values[i] + ", ";
+    copies += concat("  const i64 n", i, " = in->n", i, ";\n");
+  }
+  const auto [entry, is_new] =
+      kernel_numbers_.try_emplace(text_with(general.text), kernel_numbers_.size());
   const std::string id = concat("kernel", entry->second);
   if (is_new)
     for (const char each : entry->first) kernels_ += each == '@' ? id : std::string(1, each);

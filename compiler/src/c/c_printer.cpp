@@ -47,7 +47,10 @@ Module with_ties_marked(Module module) {
 // A network's entry, or its loop over blocks, does little but make many long calls. Optimising it
 // would take half of the compiler's time, and gain nothing.
 const char* CWriter::attribute_for(std::int64_t block) const {
-  const std::size_t calls = module_.lists.size();
+  const std::size_t kernels = std::ranges::count_if(
+      module_.blocks[block], [&](Reg reg) { return module_[reg].op == Op::kernel; });
+  const std::size_t calls =
+      module_.lists.size() + (kernels >= compiler::costs.fewest_listed_kernels ? kernels : 0);
   const std::optional<std::size_t> count = calls >= compiler::costs.fewest_listed_calls
                                                ? statements_in_list(module_, block)
                                                : std::nullopt;
@@ -159,7 +162,10 @@ std::string CWriter::print(bool exports_entry) {
 std::string print_c(const Module& module, const Target& target, bool exports_entry) {
   const Module vectors = vectorise(with_ties_marked(module), target);
   verify(vectors);
-  return CWriter(vectors, target).print(exports_entry);
+  KernelFamilies families;
+  const auto printed = [&] { return CWriter(vectors, target, families).print(exports_entry); };
+  std::string text = printed();
+  return families.finish_counting() ? printed() : std::move(text);
 }
 
 }  // namespace lamina::detail::codegen

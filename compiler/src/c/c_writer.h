@@ -5,6 +5,7 @@
 #include <set>
 
 #include "c/c_prelude.h"
+#include "c/kernel_families.h"
 #include "c/scalar_text.h"
 #include "support/messages.h"
 
@@ -12,8 +13,8 @@ namespace lamina::detail::codegen {
 
 class CWriter {
  public:
-  CWriter(const Module& module, const Target& target)
-      : module_(module), target_(target), prelude_(target) {}
+  CWriter(const Module& module, const Target& target, KernelFamilies& families)
+      : module_(module), target_(target), families_(families), prelude_(target) {}
 
   // `qualifiers` stand before the entry's definition.
   std::string print(bool exports_entry);
@@ -63,6 +64,7 @@ class CWriter {
 
   const Module& module_;
   const Target& target_;
+  KernelFamilies& families_;
   Prelude prelude_;
   std::string kernels_, text_;
   std::map<std::string, std::size_t> kernel_numbers_;  // by their text

@@ -44,8 +44,11 @@ void fetch_ahead(Emitter& out, const Place& stack, const Array& slice) {
   constexpr std::int64_t cache_line = cpu::cache_line;
   const std::int64_t size = size_of(stack.dtype),
                      length = stack.strides[0].is_symbolic() ? 0 : stack.strides[0].value();
-  if (!codegen::is_native(stack.dtype) || length * size <= cache_line ||
-      length * size > costs.most_fetched_bytes || !identical(tail(stack.shape, 1).numel(), length))
+  const bool is_small =
+      is_at_most(stack.shape.numel() * size, static_cast<std::int64_t>(costs.cached_bytes));
+  const std::int64_t most = is_small ? costs.most_fetched_cached_bytes : costs.most_fetched_bytes;
+  if (!codegen::is_native(stack.dtype) || length * size <= cache_line || length * size > most ||
+      !identical(tail(stack.shape, 1).numel(), length))
     return;
   for (std::int64_t i = 0; i < length; i += cache_line / size)
     out.emit({.op = Op::prefetch,

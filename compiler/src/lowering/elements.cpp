@@ -221,8 +221,26 @@ Reg Elements::checked_position(const Instruction& call, const Index& index) {
   const IndexMap read = broadcast_map(type(operands[1]).shape, static_cast<int>(index.size()));
   const Reg position = element(operands[1], read_index(read, index)),
             count = out.extent(type(operands[0]).shape[axis_of(program, call)]);
-  out.check_index(position, out.integer(0), count, origin_of(call));
+  if (!is_table_below(operands[1], type(operands[0]).shape[axis_of(program, call)]))
+    out.check_index(position, out.integer(0), count, origin_of(call));
   return position;
+}
+
+// Whether the indices are picked from a constant, all of whose entries are in range.
+bool Elements::is_table_below(ValueId id, Dim count) {
+  while (const Instruction* maker = tiling.stages.maker(id)) {
+    if (!is_strided_view(program, *maker) && maker->primitive != Primitive::reshape) return false;
+    id = program.operands(*maker)[0];
+  }
+  if (!is_constant(id) || count.is_symbolic()) return false;
+  const auto [entry, is_new] = greatest_entries_.try_emplace(id, INT64_MAX);
+  if (const Tensor& table = program.constant(id);
+      is_new && !wrapper_of(table) && !node_of(table).borrowed && table.numel() > 0) {
+    const VisibleLevels hidden(nullptr);
+    const auto [least, greatest] = std::ranges::minmax(table.to_vector<std::int64_t>());
+    if (least >= 0) entry->second = greatest;
+  }
+  return entry->second < count.value();
 }
 
 Reg Elements::concatenated(const Instruction& call, const Index& index) {

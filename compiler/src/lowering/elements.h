@@ -52,6 +52,7 @@ class Elements {
   }
   const TensorType& type(ValueId id) const { return program.type(id); }
 
+  bool is_table_below(ValueId id, Dim count);
   bool only_shifts(const Instruction& call) const;
   Reg element_in_range(ValueId id, const Index& index);
   Reg unclamped_element(ValueId id, const Index& index, const Index& unclamped);
@@ -68,8 +69,9 @@ class Elements {
 
   ScopePath scope_;
   std::vector<Location> values_, constants_;
-  std::map<std::vector<Reg>, Reg> computed_;  // by index and value
-  std::vector<Reg> unclamped_;                // see Note [unclamped positions]
+  std::map<std::vector<Reg>, Reg> computed_;          // by index and value
+  std::map<ValueId, std::int64_t> greatest_entries_;  // of tables; huge if one is negative
+  std::vector<Reg> unclamped_;                        // see Note [unclamped positions]
 };
 
 }  // namespace lamina::detail::compiler

@@ -112,8 +112,14 @@ struct Costs {
   std::int64_t longest_edges = 64;
   // A reverse loop fetches slices of up to so many bytes, so many steps ahead.
   std::int64_t most_fetched_bytes = 2048, steps_fetched_ahead = 4;
+  // From a stack that fits the cache, longer ones gain too little to repay their text.
+  std::int64_t most_fetched_cached_bytes = 1024;
   // A function that does little but make so many library calls is not optimised.
   std::size_t fewest_listed_calls = 24, most_statements_for_a_call = 32;
+  // Kernels count as such calls if it has so many.
+  std::size_t fewest_listed_kernels = 200;
+  // So many kernels that differ only in their sizes become one, which is given those.
+  std::size_t smallest_family = 6;
   // Straight-line code runs on the interpreter. In one function, GCC takes seconds over the first
   // of these and a minute over the second.
   double many_statements = 12000, too_many_statements = 100000;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <bitset>
+#include <numeric>
 
 #include "plan/axes/families.h"
 #include "plan/tasks/roles.h"
@@ -18,12 +20,20 @@ bool fills_a_vector(Dim extent) { return !is_at_most(extent, costs.longest_scala
 struct Evidence {
   std::int64_t extent = 0;
   bool must_unroll = false;
+  bool is_sliced = false;
+  std::bitset<Costs::longest_unrolled_axis> picked;  // the indices that are taken singly
   // Some stage walks it apart from its neighbours. If none does, their loops merge into one.
   bool is_parted = false;
   bool is_beside_a_loop = false;
   // In elements that are computed.
-  double for_unrolling = 0, for_looping = 0;
+  double for_unrolling = 0, for_looping = 0, outside_a_long_axis = 0;
   std::int64_t most_streams = 0;
+
+  // Taking a few of many long rows leaves the rest as regular as they were.
+  bool takes_few_rows() const {
+    return extent > costs.tiny_extent && 2 * outside_a_long_axis > for_unrolling + for_looping &&
+           2 * static_cast<std::int64_t>(picked.count()) < extent;
+  }
 };
 
 class AxisSurvey {
@@ -46,6 +56,8 @@ class AxisSurvey {
 
   // Returns whether it changed anything.
   bool add_loops(Flags& is_looped) const {
+    const bool is_long =
+        std::reduce(statements_.begin(), statements_.end()) > costs.most_unrolled_statements;
     bool has_changed = false;
     for (std::size_t family = 0; family < by_family_.size(); ++family) {
       const Evidence& found = by_family_[family];
@@ -53,6 +65,7 @@ class AxisSurvey {
                              found.most_streams > costs.most_streams ||
                              fills_a_vector(found.extent);
       if (is_looped[family] || found.must_unroll || found.extent < 2) continue;
+      if (found.is_sliced && !(is_long && found.takes_few_rows())) continue;
       is_looped[family] = (found.for_looping > 2 * found.for_unrolling && is_costly) ||
                           (found.is_beside_a_loop && !found.is_parted);
       has_changed = has_changed || is_looped[family];
@@ -65,6 +78,15 @@ class AxisSurvey {
   void must_unroll(const Space& space, int first_axis) {
     for (int axis = first_axis; axis < rank_of(space.extents); ++axis)
       at(space, axis).must_unroll = true;
+  }
+  void cut(const Instruction& call, const Space& space, int axis) {
+    const bool is_slice =
+        call.primitive == Primitive::slice || call.primitive == Primitive::update_slice;
+    (is_slice ? at(space, axis).is_sliced : at(space, axis).must_unroll) = true;
+  }
+  void pick(const Space& space, int axis, const Range& range) {
+    if (is_one(range.count) && is_at_most(range.start, Costs::longest_unrolled_axis - 1))
+      at(space, axis).picked.set(range.start.value());
   }
   void part(const Space& space) {
     for (const std::uint32_t family : space.families) by_family_[family].is_parted = true;
@@ -94,6 +116,7 @@ class AxisSurvey {
       (axis < last_long || fills_lanes || fills_a_vector(shape[axis]) ? found.for_looping
                                                                       : found.for_unrolling) +=
           is_one(shape[-1]) && last_long < 0 ? 0 : likely_count(shape);
+      if (axis < last_long) found.outside_a_long_axis += likely_count(shape);
       found.most_streams = std::max(found.most_streams, streams);
       statements_[shape[axis].value()] += statements * static_cast<double>(space.copies());
     }
@@ -140,16 +163,20 @@ class AxisSurvey {
           continue;
         }
         if (call.primitive != Primitive::unfold || !fills_a_vector(own.extents[axis]))
-          at(own, axis).must_unroll = true;
+          cut(call, own, axis);
+        if (call.primitive == Primitive::slice)
+          pick(own, axis, range_at(tiling.program.attributes(call), axis));
         for (const Term& each : position.terms)
-          if (each.is_affine()) at(space, each.axis).must_unroll = true;
+          if (each.is_affine()) cut(call, space, each.axis);
       }
     }
     if (call.primitive == Primitive::update_slice) {
-      for (int axis = 0; axis < rank_of(space.extents); ++axis)
-        if (const Dim count = range_at(tiling.program.attributes(call), axis).count;
-            !identical(count, space.extents[axis]) && !fills_a_vector(count))
-          at(space, axis).must_unroll = true;
+      for (int axis = 0; axis < rank_of(space.extents); ++axis) {
+        const Range range = range_at(tiling.program.attributes(call), axis);
+        if (identical(range.count, space.extents[axis]) || fills_a_vector(range.count)) continue;
+        cut(call, space, axis);
+        pick(space, axis, range);
+      }
     } else if (info_of(call.primitive).family != Family::layout) {
       at(space, static_cast<int>(tiling.program.attributes(call)[0].value())).must_unroll = true;
     }
