@@ -1,5 +1,6 @@
 // What `where` does not choose cannot poison a gradient. Each case needs one clause of the rule.
 #include "support/derivatives.h"
+#include "support/graphs.h"
 
 namespace lamina::test {
 namespace {
@@ -86,6 +87,22 @@ TEST_CASE("a mask is taken lane by lane, inside and outside vmap") {
   const Function f = OF_X(where(x > 0, sqrt(x), 0.0));
   CHECK(same(vmap(gradient_of(f))(roots_points()), only_at_four(0.25)));
   CHECK(has_derivative(OF_X(sum(vmap(f)(x))), roots_points(), only_at_four(0.25)));
+}
+
+TEST_CASE("a trace drops the mask of slices and gathers only if they take every element") {
+  const auto taking = [](int first, const Tensor& indices) {
+    return gradient_of([=](const Tensor& x) {
+      const Tensor roots = sqrt(x);
+      return sum(roots(slice(first, 2))) + sum(roots(slice(2, none))) +
+             sum(gather(roots, 0, indices));
+    });
+  };
+  const Tensor x = roots_points();
+  CHECK(same(traced(taking(2, tensor({2})), x)(x), only_at_four(0.5)));
+  CHECK(same(traced(taking(1, tensor({2})), x)(x), tensor({0.0, inf, 0.5})));
+  const auto whole = traced(taking(0, tensor({2})), x);
+  CHECK(same(whole(x), tensor({nan, inf, 0.5})));
+  CHECK(nodes_named(whole.graph(), "where").empty());
 }
 
 TEST_CASE("a NaN that is chosen stays loud") {

@@ -5,6 +5,7 @@
 
 #include "checks/anomaly.h"
 #include "checks/boundary.h"
+#include "modes/coverage.h"
 #include "random/generator.h"
 #include "support/messages.h"
 
@@ -164,6 +165,7 @@ class Recording::Sweep {
         sums_(tape.steps_.size()),
         is_wanted_(sums_.size()) {
     for (const Position position : wanted) is_wanted_[position] = true;
+    if (is_tracing()) coverage_.emplace();
     if (!tape.side) return;
     std::vector<Position> side_steps;
     for (const Position position : wanted)
@@ -207,7 +209,7 @@ class Recording::Sweep {
     results.reserve(wanted_.size());
     for (const Position position : wanted_)
       results.push_back(is_side(position) ? side_->total_at(position).value_or(sums_[position])
-                                          : sums_[position]);
+                                          : take(position));
     return results;
   }
 
@@ -223,6 +225,9 @@ class Recording::Sweep {
     return DimSpan(tape_.numbers_).subspan(step.first_number + step.rank, step.attribute_count);
   }
   Cotangent take(Position position) {
+    if (Cotangent& sum = sums_[position];
+        coverage_ && sum.mask.defined() && coverage_->is_full(position))
+      sum = {std::move(sum.value)};
     return is_wanted_[position] ? sums_[position] : std::exchange(sums_[position], {});
   }
 
@@ -279,8 +284,19 @@ class Recording::Sweep {
       cotangent.mask = unless_all_true(std::move(cotangent.mask));
     restore_provenance(step.name, step.site, position);
     if (step.primitive == Primitive::gather) lend_to_view(parents_of(step)[0]);
+    const bool has_mask = cotangent.mask.defined();
     checked(step, {&cotangent, 1},
             [&] { rule_of(step.primitive).pull(primal, cotangent, inputs); });
+    if (coverage_) note_coverage(primal, position, has_mask, inputs);
+  }
+
+  void note_coverage(const PrimalCall& primal, Position position, bool has_mask,
+                     Accumulators inputs) {
+    const Positions parents = parents_of(tape_.steps_[position]);
+    for (std::size_t i = 0; Coverage::follows(primal.primitive) && i < inputs.size(); ++i)
+      if (inputs[i] && inputs[i].sum->mask.defined())
+        coverage_->follow(primal, position, has_mask, i, parents[i], inputs[i].shape());
+    coverage_->forget(position);
   }
 
   void pull_operation(const Step& step, Position position) {
@@ -316,6 +332,7 @@ class Recording::Sweep {
   const Recording& tape_;
   const Tensor* saved_;
   Positions wanted_;
+  std::optional<Coverage> coverage_;  // under a trace
   Cotangents sums_;
   std::vector<bool> is_wanted_;
   std::unique_ptr<SideTape::Pass> side_;
