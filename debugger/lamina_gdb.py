@@ -204,7 +204,7 @@ def real_text(real: gdb.Value) -> str:
     parts = real["parts_"]
     identifier = int(parts["id"])
     if identifier > 0:
-        return tensor_text(identifier)
+        return "(traced)" if identifier % 2 else tensor_text(identifier)
     value, weight = float(parts["value"]), float(parts["weight"])
     return f"{value:.15g}" + (f" (differentiated, weight {weight:.15g})" if identifier else "")
 

@@ -45,7 +45,7 @@ TEST_CASE("lift_branches gives each lane its own path, with every derivative") {
   CHECK(near(jit(vmap(grad(lifted)))(xs), slopes));
   CHECK(near(map(grad(lifted), xs), slopes));
   CHECK(vmap(lifted)(zeros({0})).shape() == Shape{0});
-  CHECK_FAILS(TransformError, vmap(three_pieces)(xs), "operator>", "lift_branches");
+  CHECK_FAILS(TransformError, vmap(three_pieces)(xs), "a comparison of Reals", "lift_branches");
 }
 
 TEST_CASE("lifted work before a fork is traced once, and a graph keeps every path") {

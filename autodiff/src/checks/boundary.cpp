@@ -29,6 +29,7 @@ FlatTree admitted_output(const char* caller, const Level& level, FlatTree output
                          std::uint32_t first_input) {
   require_defined(caller, "the output", output);
   require_listed_tensors(caller, output.spec);
+  level.settle();
   for (Tensor& leaf : output.leaves) {
     leaf = level.admit(leaf, caller);
     level.require_no_read_before(leaf, caller, first_input);

@@ -60,7 +60,7 @@ class MaskLevel final : public Level {
   }
   static bool is_linear(const Call& call) {
     using enum Primitive;
-    for (const Primitive each : {neg, add, sub, structural})
+    for (const Primitive each : {neg, add, sub, structural, may_be_nan})
       if (call.primitive == each) return true;
     return rule_of(call) && linear_rule(call.primitive);
   }

@@ -26,6 +26,7 @@ class ForwardLevel final : public Level {
   Tensors enter(const DualValues& parts) const;
   DualValues leave(Leaves duals) const;
 
+  bool lets_work_wait() const override { return true; }
   Tensor process(const Call& call) override;
   Tensors process(const OperationPtr& operation, Tensors inputs) override;
 

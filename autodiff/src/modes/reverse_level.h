@@ -46,6 +46,10 @@ class ReverseLevel final : public Level {
   // Closes the level, and gives up its tape.
   Recording finish();
 
+  // A value that may be asked for its cotangent must be a tensor of its own.
+  bool lets_work_wait() const override {
+    return asks == Asks::inputs && is_recording() && !is_confined();
+  }
   Tensor process(const Call& call) override;
   Tensors process(const OperationPtr& operation, Tensors inputs) override;
 

@@ -19,7 +19,8 @@ inline bool is_singular(const Call& call) {
 // The risk of a call's output, given the greatest of its differentiated inputs.
 inline Risk risk_after(const Call& call, Risk before) {
   if (call.primitive == Primitive::matmul) return std::min(before, Risk::indirect);
-  return before == Risk::direct || is_singular(call) ? Risk::direct : before;
+  if (call.primitive == Primitive::may_be_nan) return Risk::in_data;
+  return before < Risk::direct && is_singular(call) ? Risk::direct : before;
 }
 
 // Note [structural zeros]. `jit` takes the product of anything with the zero of a derivative that

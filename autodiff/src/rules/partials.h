@@ -14,6 +14,7 @@
 #define LAMINA_PARTIALS(ROW)                                                                       \
   LAMINA_DETAIL_ARITHMETIC_PARTIALS(ROW)                                                           \
   ROW(structural,    t,                                     zero)                                  \
+  ROW(may_be_nan,    t,                                     zero)                                  \
   ROW(square,        t * x * 2,                             zero)                                  \
   ROW(reciprocal,    -(t * out * out),                      zero)                                  \
   ROW(rsqrt,         t * (out / x) * -0.5,                  zero)                                  \

@@ -57,7 +57,7 @@ Tangent guarded(Tangent product, const PrimalCall& primal, Duals inputs, Reads r
   if (!product.mask.defined() || !product.value.defined() || reads == 0) return product;
   bool is_at_risk = primal.is_singular;
   for (std::size_t i = 0; i < inputs.size(); ++i)
-    if (includes(reads, i) || includes(reads, output_slot))
+    if (inputs[i].risk == Risk::in_data || includes(reads, i) || includes(reads, output_slot))
       is_at_risk = is_at_risk || inputs[i].risk != Risk::none;
   if (is_at_risk) product.value = zeroed_outside(product.mask, std::move(product.value));
   return product;

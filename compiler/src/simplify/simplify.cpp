@@ -157,7 +157,8 @@ class Simplifier {
   }
 
   ValueId add(Primitive primitive, ValueIds operands, DimSpan attributes, const TensorType& type) {
-    auto hash = static_cast<std::uint64_t>(primitive);
+    // A small start would cancel against the first operand, and a collision loses the sharing.
+    auto hash = static_cast<std::uint64_t>(primitive) << 32;
     for (const ValueId id : operands) hash = (hash ^ id) * 0x9e3779b97f4a7c15 + (hash >> 29);
     for (const Dim attribute : attributes)
       hash = (hash ^ SizeAccess::bits(attribute)) * 0x9e3779b97f4a7c15 + (hash >> 29);
@@ -254,6 +255,7 @@ class Simplifier {
     switch (primitive) {
       case Primitive::detach:
       case Primitive::contiguous:
+      case Primitive::may_be_nan:
       case Primitive::own: return operands[0];
       case Primitive::transfer:
       case Primitive::convert:

@@ -32,6 +32,7 @@ Degree degree_of_call(Primitive primitive, std::span<const Degree> in) {
     case Primitive::contiguous:
     case Primitive::own:
     case Primitive::structural:
+    case Primitive::may_be_nan:
     case Primitive::transfer:
     case Primitive::sum:
     case Primitive::cumsum:

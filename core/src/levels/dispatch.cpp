@@ -119,6 +119,10 @@ Tensor bind(const Call& call) {
 
 Tensors call(const OperationPtr& operation, Tensors inputs) {
   require_room_to_nest(VisibleLevels::operation_depth);
+  // Its code may hold Reals, whose levels will be busy or hidden.
+  if (VisibleLevels::trace_count > 0)
+    for (const Level* level = VisibleLevels::innermost; level; level = level->below())
+      level->settle();
   const RunningOperation running;
   const TickRefund refund;
   const ProvenanceScope provenance;

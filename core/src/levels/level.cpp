@@ -78,7 +78,6 @@ Level::Level(LevelKind kind)
 
 void Level::close() noexcept {
   if (!std::exchange(open_, false)) return;
-  if (companion) std::exchange(companion, nullptr)->note_close();
   if (is_trace()) count_end_of_trace();
   // Scopes on the heap need not end in the order that they began.
   Level** link = &VisibleLevels::innermost;
@@ -88,6 +87,7 @@ void Level::close() noexcept {
   end_identity(id_);
   for (const LevelId era : earlier_eras_) end_identity(era);
   earlier_eras_.clear();
+  if (companion) std::exchange(companion, nullptr)->note_close();
 }
 
 void Level::stop_tracing() {

@@ -34,7 +34,9 @@ class LevelCompanion {
   virtual ~LevelCompanion() = default;
   // The level's `read_count` has grown.
   virtual void note_read() = 0;
-  // Any thread may call it.
+  // Calls the operators that it has put off.
+  virtual void settle() {}
+  // The level's tensors have ended. Any thread may call it.
   virtual void note_close() noexcept = 0;
 };
 
@@ -85,6 +87,12 @@ class Level {
 
   // A tape below it has been paused, resumed, marked or rewound.
   virtual void note_change_below() {}
+
+  // Whether calls may come to it late, and many scalar ones as one. See Note [records].
+  virtual bool lets_work_wait() const { return false; }
+  void settle() const {
+    if (companion) companion->settle();
+  }
 
   // The level lets go of it when it closes.
   std::shared_ptr<LevelCompanion> companion;

@@ -27,6 +27,8 @@ inline Tensors copied(Leaves leaves) { return {leaves.begin(), leaves.end()}; }
 //   none       `where` and `cond`, which also guard against NaNs in the data
 //   indirect   indices, `maximum`, `amax` and seeds
 //   direct     activations and losses, so that a network's mask ends at the layer before
+//
+// The primitive `may_be_nan` is the identity, and gives the highest risk. It marks what Reals read.
 struct Cotangent {
   Tensor value;         // undefined for a symbolic zero; it means nothing outside the mask
   Tensor mask = {};     // undefined for all true

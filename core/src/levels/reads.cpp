@@ -7,6 +7,7 @@ namespace lamina::detail {
 void Level::note_read(const char* reader, const Tensor& tensor) {
   const std::uint32_t position = wrapper_of(tensor)->position;
   if (kind_ > LevelKind::forward || (!reads_.empty() && reads_.back().position >= position)) return;
+  settle();  // what it has put off came before the read
   reads_.push_back({reader, position});
   if (companion) companion->note_read();
 }

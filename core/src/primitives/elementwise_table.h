@@ -77,6 +77,7 @@
   ROW(tanh_slope,    1, to_float,   F,    4 * bell(exp(-2 * abs(x))))                              \
   ROW(is_seeded,     1, compare,    F,    x != 0)                                                  \
   ROW(structural,    1, same,       F,    x)                                                       \
+  ROW(may_be_nan,    1, same,       F,    x)                                                       \
   ROW(real,          1, to_real,    C,    x.real())                                                \
   ROW(imag,          1, to_real,    C,    x.imag())                                                \
   ROW(conj,          1, same,       C,    conj(x))                                                 \

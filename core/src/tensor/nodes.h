@@ -46,7 +46,8 @@ enum class LevelKind : std::uint8_t { reverse, forward, mask, batch, trace };
 enum class Risk : std::uint8_t {
   none,
   indirect,  // with a matrix product in between
-  direct
+  direct,
+  in_data  // it may be a NaN of the data, which a mask must hide as the scalar tape does
 };
 
 struct LevelSlot;

@@ -30,7 +30,7 @@ Tensor with_new_node(const Tensor& tensor) {
 }
 
 [[noreturn]] void throw_no_value() {
-  fail<TransformError>(
+  fail<NoValueError>(
       "a traced tensor has no value yet, so it cannot be read, branched on, or give a shape. Use "
       "where, cond or while_loop in place of `if` and `while`, lift_branches around code whose "
       "`if` must stay (inside this transform; it cannot read a number), and an opaque "
@@ -74,6 +74,7 @@ TensorType TraceLevel::generalised(TensorType type) {
 }
 
 void TraceLevel::add_outputs(Leaves outputs) {
+  settle();
   for (const Tensor& output : outputs)
     program_.outputs.push_back(id_of(without_closed_levels(output)));
 }

@@ -9,6 +9,11 @@
 
 namespace lamina::detail {
 
+// The reading of a tensor that depends on the trace's inputs.
+struct NoValueError : TransformError {
+  using TransformError::TransformError;
+};
+
 struct TraceSettings {
   // Otherwise every capture is a constant, and the symbols of an outer trace stay as they are.
   bool closes = true;
@@ -37,6 +42,7 @@ class TraceLevel : public Level, public TracingStage {
   bool computes_values() const { return settings_.computes_values; }
   bool has_run_time_sizes() const { return has_run_time_sizes_; }
 
+  bool lets_work_wait() const override { return !settings_.computes_values; }
   Tensor process(const Call& call) override;
   Tensors process(const OperationPtr& operation, Tensors inputs) override;
   Tensor read(const Tensor& tensor) override;

@@ -22,6 +22,7 @@ Source source_of_result(const Instruction& call, std::span<const Source> operand
   if (latest != Source::copied) return latest;
   switch (call.primitive) {
     case Primitive::contiguous:
+    case Primitive::may_be_nan:
     case Primitive::reshape:
     case Primitive::permute:
     case Primitive::slice:

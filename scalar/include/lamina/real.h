@@ -44,8 +44,8 @@ RealParts mul(RealParts x, RealParts y), div(RealParts x, RealParts y);
 RealParts min(RealParts x, RealParts y), max(RealParts x, RealParts y);
 RealParts hypot(RealParts x, RealParts y, RealParts z), fma(RealParts x, RealParts y, RealParts z);
 RealParts lerp(RealParts x, RealParts y, RealParts t), ldexp(RealParts x, long exponent);
-using Comparison = Tensor (*)(Tensor, Tensor);
-bool holds(const char* caller, Comparison test, RealParts x, RealParts y);
+bool is_less(RealParts x, RealParts y), is_at_most(RealParts x, RealParts y);
+bool is_equal(RealParts x, RealParts y);
 [[gnu::cold]] bool islessgreater(RealParts x, RealParts y);
 [[gnu::cold]] bool isunordered(RealParts x, RealParts y);
 [[gnu::cold]] bool is_in_class(RealParts x, int category);
@@ -53,7 +53,7 @@ double read(const char* caller, RealParts x, bool needs_derivative);
 [[gnu::cold]] void share_node(std::int64_t id) noexcept;
 [[gnu::cold]] void release_node(std::int64_t id) noexcept;
 bool has_ended(std::int64_t id);
-Tensor tensor_of(RealParts x);
+Tensor tensor_of(RealParts x), leaf_of(RealParts x);
 }  // namespace detail::reals
 
 class Real;
@@ -137,19 +137,17 @@ class Real {
   Real operator++(int) { return std::exchange(*this, *this + 1); }
   Real operator--(int) { return std::exchange(*this, *this - 1); }
 
-#define LAMINA_REAL_COMPARISON(symbol, name)                                                      \
-  LAMINA_DETAIL_INLINE friend bool operator symbol(const Real& x, const Real& y) {                \
-    return are_numbers(x, y)                                                                      \
-               ? x.parts_.value symbol y.parts_.value                                             \
-               : detail::call_rarely<detail::reals::holds>(                                       \
-                     "operator" #symbol, static_cast<detail::reals::Comparison>(name), x.parts(), \
-                     y.parts());                                                                  \
+#define LAMINA_REAL_COMPARISON(symbol, test, first, second)                               \
+  LAMINA_DETAIL_INLINE friend bool operator symbol(const Real& x, const Real& y) {        \
+    return are_numbers(x, y)                                                              \
+               ? x.parts_.value symbol y.parts_.value                                     \
+               : detail::call_rarely<detail::reals::test>(first.parts(), second.parts()); \
   }
-  LAMINA_REAL_COMPARISON(<, lt)
-  LAMINA_REAL_COMPARISON(>, gt)
-  LAMINA_REAL_COMPARISON(<=, le)
-  LAMINA_REAL_COMPARISON(>=, ge)
-  LAMINA_REAL_COMPARISON(==, eq)
+  LAMINA_REAL_COMPARISON(<, is_less, x, y)
+  LAMINA_REAL_COMPARISON(>, is_less, y, x)
+  LAMINA_REAL_COMPARISON(<=, is_at_most, x, y)
+  LAMINA_REAL_COMPARISON(>=, is_at_most, y, x)
+  LAMINA_REAL_COMPARISON(==, is_equal, x, y)
 #undef LAMINA_REAL_COMPARISON
   friend std::partial_ordering operator<=>(const Real& x, const Real& y) {
     if (x < y) return std::partial_ordering::less;
@@ -351,7 +349,7 @@ struct TreeTraits<Real> {
   static constexpr bool is_tree = true;
 
   static TreeSpec flatten(const Real& leaf, std::vector<Tensor>& leaves) {
-    leaves.push_back(reals::tensor_of(leaf.parts()));
+    leaves.push_back(reals::leaf_of(leaf.parts()));
     return {};
   }
   template <class Leaf>

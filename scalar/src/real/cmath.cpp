@@ -189,16 +189,6 @@ Tensor signbit(Tensor x) { return sign_of(x) < 0; }
 Tensor isnormal(Tensor x) { return isfinite(x) && abs(x) >= smallest_normal(x.dtype()); }
 Tensor islessgreater(Tensor x, Tensor y) { return x < y || y < x; }
 Tensor isunordered(Tensor x, Tensor y) { return isnan(std::move(x)) || isnan(std::move(y)); }
-
-Tensor is_in_class(Tensor x, int category) {
-  switch (category) {
-    case FP_ZERO: return std::move(x) == 0.0;
-    case FP_NAN: return isnan(std::move(x));
-    case FP_INFINITE: return isinf(std::move(x));
-    case FP_NORMAL: return isnormal(std::move(x));
-    case FP_SUBNORMAL: return x != 0.0 && abs(x) < smallest_normal(x.dtype());
-    default: return false;
-  }
-}
+Tensor is_subnormal(Tensor x) { return x != 0.0 && abs(x) < smallest_normal(x.dtype()); }
 
 }  // namespace lamina::detail::cmath

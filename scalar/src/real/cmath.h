@@ -14,6 +14,7 @@ Tensor tgamma(Tensor x);
 Tensor fraction(Tensor x);
 Tensor signbit(Tensor x);
 Tensor isnormal(Tensor x);
+Tensor is_subnormal(Tensor x);
 Tensor min(Tensor x, Tensor y);
 Tensor max(Tensor x, Tensor y);
 Tensor fmin(Tensor x, Tensor y);
@@ -26,6 +27,5 @@ Tensor isunordered(Tensor x, Tensor y);
 Tensor hypot(Tensor x, Tensor y, Tensor z);
 Tensor fma(Tensor x, Tensor y, Tensor z);
 Tensor ldexp(Tensor x, long exponent);
-Tensor is_in_class(Tensor x, int category);
 
 }  // namespace lamina::detail::cmath

@@ -8,6 +8,8 @@
 #include "math/special/gamma.h"
 #include "real/cmath.h"
 #include "real/nodes.h"
+#include "real/tensor_function.h"
+#include "record/record.h"
 #include "rules/partials.h"
 #include "support/provenance.h"
 #include "support/traps.h"
@@ -52,29 +54,33 @@ class Numbers {
   RealLevel* level_;
 };
 
-template <class OnNumbers, class OnTensors, class... Parts>
-RealParts compute(const char* caller, const OnNumbers& on_numbers, const OnTensors& on_tensors,
-                  Parts... operands) {
+// Empty if the operands must be tensors.
+template <class OnNumbers, class... Parts>
+std::optional<RealParts> on_numbers(const OnNumbers& compute, Parts... operands) {
   const auto resolved = [](RealParts x) {
     return x.id >= 0 || RealLevel::of(x.id) ? x : RealParts{x.value};
   };
   const std::optional<RealLevel*> level = RealLevel::shared_by(std::array{operands...});
-  if (level && (!*level || InlineGate::is_open() || !(*level)->needs_tensors())) {
-    const WithoutTraps quiet;
-    return on_numbers(Numbers(*level), resolved(operands)...);
-  }
-  const OperatorScope scope(caller);
-  return parts_holding(on_tensors(tensor_of(operands)...));
+  if (!level || (*level && !InlineGate::is_open() && (*level)->needs_tensors()))
+    return std::nullopt;
+  const WithoutTraps quiet;
+  return compute(Numbers(*level), resolved(operands)...);
 }
 
-template <class Test, class... Parts>
-bool test_tensors(const char* caller, const Test& test, Parts... operands) {
-  const OperatorScope scope(caller);
-  // A condition has no derivative, so a number need not go on the tape.
-  return test((operands.id > 0   ? tensor_of(operands)
-               : operands.id < 0 ? tensor(operands.value)
-                                 : Tensor(operands.value))...)
-      .template item<bool>();
+RealParts on_tensors(const scalars::Function& function, std::span<const RealParts> operands) {
+  if (scalars::Record* record = scalars::Record::current())
+    if (const std::optional<RealParts> later = record->append(function, operands)) return *later;
+  const OperatorScope scope(function.name);
+  Tensor tensors[3];
+  std::ranges::transform(operands, tensors, reals::tensor_of);
+  return parts_holding(function.apply(tensors));
+}
+
+template <class OnNumbers, class... Parts>
+RealParts compute(const OnNumbers& of_numbers, const scalars::Function& function,
+                  Parts... operands) {
+  const std::optional<RealParts> number = on_numbers(of_numbers, operands...);
+  return number ? *number : on_tensors(function, std::array{operands...});
 }
 
 // Where NaN is not one of the two, C's fmin and fmax are the operators minimum and maximum.
@@ -96,48 +102,57 @@ RealParts fma_of_numbers(const Numbers& numbers, RealParts x, RealParts y, RealP
                      numbers.by_row<partials::mul_slopes>(x.value * y.value, x, y), z);
 }
 
+// The standard leaves it open where an operand is not finite. This is what it is on tensors.
+double lerp_value(double x, double y, double t) {
+  if (std::isfinite(y - x) && std::isfinite(t)) return std::lerp(x, y, t);
+  const bool is_early = std::abs(t) < 0.5;
+  const double near = is_early ? x : y, far = is_early ? y : x, share = is_early ? t : 1 - t;
+  if (std::isfinite(y - x)) return near + share * (far - near);
+  return (share == 0 && !std::isfinite(far)) || near == far ? near
+                                                            : near * (1 - share) + far * share;
+}
+
 RealParts lerp_of_numbers(const Numbers& numbers, RealParts x, RealParts y, RealParts t) {
+  if (t.value == 0 && !std::isfinite(y.value)) return numbers.sum(x.value, x);
+  if (t.value == 1 && !std::isfinite(x.value)) return numbers.sum(y.value, y);
   const RealParts ends = numbers.sum(0, Numbers::times(x, 1 - t.value), Numbers::times(y, t.value));
-  return numbers.sum(std::lerp(x.value, y.value, t.value), ends,
+  return numbers.sum(lerp_value(x.value, y.value, t.value), ends,
                      Numbers::times(t, y.value - x.value));
 }
 
+Tensor zeroth_power(const Tensor& x) { return lamina::pow(x, 0.0); }
 double fraction_of(double x) { return std::modf(x, &x); }
 double digamma(double x) { return math::lgamma_derivative(x, 1); }
 
 }  // namespace
 
 // The last argument computes it on numbers, from x, y and `numbers`.
-#define LAMINA_ON_TENSORS(function) [](auto... each) { return function(std::move(each)...); }
 #define LAMINA_UNARY(name, on_tensors, ...)                                                  \
   static RealParts name##_of_numbers([[maybe_unused]] const Numbers& numbers, RealParts x) { \
     return __VA_ARGS__;                                                                      \
   }                                                                                          \
   RealParts name(RealParts x) {                                                              \
-    return compute(#name, name##_of_numbers, LAMINA_ON_TENSORS(on_tensors), x);              \
+    return compute(name##_of_numbers, LAMINA_TENSOR_FUNCTION(#name, 1, on_tensors), x);      \
   }
-#define LAMINA_BINARY(name, on_tensors, ...)                                             \
-  static RealParts name##_of_numbers(const Numbers& numbers, RealParts x, RealParts y) { \
-    return __VA_ARGS__;                                                                  \
-  }                                                                                      \
-  RealParts name(RealParts x, RealParts y) {                                             \
-    return compute(#name, name##_of_numbers, LAMINA_ON_TENSORS(on_tensors), x, y);       \
+#define LAMINA_BINARY(name, on_tensors, ...)                                               \
+  static RealParts name##_of_numbers(const Numbers& numbers, RealParts x, RealParts y) {   \
+    return __VA_ARGS__;                                                                    \
+  }                                                                                        \
+  RealParts name(RealParts x, RealParts y) {                                               \
+    return compute(name##_of_numbers, LAMINA_TENSOR_FUNCTION(#name, 2, on_tensors), x, y); \
   }
 
 // Those that have a row in the table of partials. These are frequent, so they try to fold first.
-#define LAMINA_UNARY_ROW(name)                                                   \
-  RealParts name(RealParts first) {                                              \
-    using Slopes = partials::name##_slopes;                                      \
-    if (first.id < InlineGate::limit()) {                                        \
-      const double out = std::name(first.value);                                 \
-      return {out, Slopes::of_x(first.weight, first.value, 0.0, out), first.id}; \
-    }                                                                            \
-    return compute(                                                              \
-        #name,                                                                   \
-        [](const Numbers& numbers, RealParts x) {                                \
-          return numbers.by_row<Slopes>(std::name(x.value), x);                  \
-        },                                                                       \
-        LAMINA_ON_TENSORS(lamina::name), first);                                 \
+#define LAMINA_UNARY_ROW(name)                                                                \
+  RealParts name(RealParts first) {                                                           \
+    using Slopes = partials::name##_slopes;                                                   \
+    if (first.id < InlineGate::limit()) {                                                     \
+      const double out = std::name(first.value);                                              \
+      return {out, Slopes::of_x(first.weight, first.value, 0.0, out), first.id};              \
+    }                                                                                         \
+    return compute([](const Numbers& numbers,                                                 \
+                      RealParts x) { return numbers.by_row<Slopes>(std::name(x.value), x); }, \
+                   LAMINA_TENSOR_FUNCTION(#name, 1, lamina::name), first);                    \
   }
 #define LAMINA_BINARY_ROW(name, on_tensors, value) \
   LAMINA_BINARY(name, on_tensors, numbers.by_row<partials::name##_slopes>(value, x, y))
@@ -155,8 +170,14 @@ LAMINA_BINARY_ROW(hypot, lamina::hypot,     std::hypot(x.value, y.value))
 LAMINA_BINARY_ROW(fmod,  lamina::fmod,      std::fmod(x.value, y.value))
 
 // A partial that is no term at all must not meet an infinite weight.
-LAMINA_BINARY(pow,      lamina::pow,      y.id == 0 && y.value == 0 ? RealParts{1}
-    : numbers.by_row<partials::pow_slopes>(partials::pow(x.value, y.value), x, y))
+RealParts pow(RealParts base, RealParts exponent) {
+  if (exponent.id == 0 && exponent.value == 0)  // in a record too, where exponents form a table
+    return compute([](const Numbers&, RealParts) { return RealParts{1}; },
+                   LAMINA_TENSOR_FUNCTION("pow", 1, zeroth_power), base);
+  return compute([](const Numbers& numbers, RealParts x, RealParts y) {
+    return numbers.by_row<partials::pow_slopes>(partials::pow(x.value, y.value), x, y);
+  }, LAMINA_TENSOR_FUNCTION("pow", 2, lamina::pow), base, exponent);
+}
 LAMINA_BINARY(copysign, lamina::copysign,
     numbers.by_row<partials::copysign_slopes>(std::copysign(x.value, y.value), x, {y.value}))
 
@@ -185,47 +206,28 @@ LAMINA_UNARY(tgamma,     cmath::tgamma,    numbers.scaled(std::tgamma(x.value), 
 LAMINA_UNARY(cbrt,       cmath::cbrt,      numbers.scaled(std::cbrt(x.value), x, 1 / (3 * partials::square(std::cbrt(x.value)))))
 
 RealParts hypot(RealParts x, RealParts y, RealParts z) {
-  return compute("hypot", hypot_of_three, LAMINA_ON_TENSORS(cmath::hypot), x, y, z);
+  return compute(hypot_of_three, LAMINA_TENSOR_FUNCTION("hypot", 3, cmath::hypot), x, y, z);
 }
 RealParts fma(RealParts x, RealParts y, RealParts z) {
-  return compute("fma", fma_of_numbers, LAMINA_ON_TENSORS(cmath::fma), x, y, z);
+  return compute(fma_of_numbers, LAMINA_TENSOR_FUNCTION("fma", 3, cmath::fma), x, y, z);
 }
 RealParts lerp(RealParts x, RealParts y, RealParts t) {
-  return compute("lerp", lerp_of_numbers, LAMINA_ON_TENSORS(lamina::lerp), x, y, t);
+  return compute(lerp_of_numbers, LAMINA_TENSOR_FUNCTION("lerp", 3, lamina::lerp), x, y, t);
 }
 // clang-format on
 
 RealParts ldexp(RealParts x, long exponent) {
-  const auto on_numbers = [&](const Numbers& numbers, RealParts own) {
+  const auto of_numbers = [&](const Numbers& numbers, RealParts own) {
     return numbers.sum(std::scalbln(own.value, exponent),
                        {own.value, std::scalbln(own.weight, exponent), own.id});
   };
-  return compute(
-      "ldexp", on_numbers, [&](Tensor held) { return cmath::ldexp(std::move(held), exponent); }, x);
+  if (const std::optional<RealParts> number = on_numbers(of_numbers, x)) return *number;
+  // Operators compute in float32 at the least, which holds such a factor.
+  if (std::abs(exponent) < std::numeric_limits<float>::max_exponent - 2)
+    return mul(x, {std::scalbln(1.0, exponent)});
+  return parts_holding(cmath::ldexp(tensor_of(x), exponent));
 }
 
-bool holds(const char* caller, Comparison test, RealParts x, RealParts y) {
-  return test_tensors(caller, test, x, y);
-}
-bool isnan(RealParts x) { return test_tensors("isnan", LAMINA_ON_TENSORS(lamina::isnan), x); }
-bool isinf(RealParts x) { return test_tensors("isinf", LAMINA_ON_TENSORS(lamina::isinf), x); }
-bool isfinite(RealParts x) {
-  return test_tensors("isfinite", LAMINA_ON_TENSORS(lamina::isfinite), x);
-}
-bool isnormal(RealParts x) { return test_tensors("isnormal", cmath::isnormal, x); }
-bool signbit(RealParts x) { return test_tensors("signbit", cmath::signbit, x); }
-bool islessgreater(RealParts x, RealParts y) {
-  return test_tensors("islessgreater", cmath::islessgreater, x, y);
-}
-bool isunordered(RealParts x, RealParts y) {
-  return test_tensors("isunordered", cmath::isunordered, x, y);
-}
-bool is_in_class(RealParts x, int category) {
-  return test_tensors(
-      "fpclassify", [&](Tensor held) { return cmath::is_in_class(std::move(held), category); }, x);
-}
-
-#undef LAMINA_ON_TENSORS
 #undef LAMINA_UNARY
 #undef LAMINA_BINARY
 #undef LAMINA_UNARY_ROW

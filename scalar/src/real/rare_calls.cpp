@@ -7,12 +7,16 @@ namespace lamina::detail {
 namespace {
 
 thread_local std::exception_ptr held_error;
+constinit thread_local const void* latest_site = nullptr;
 
 }  // namespace
 
 constinit thread_local bool HeldError::is_held_ = false;
 
-void HeldError::hold(FunctionRef<void()> work) noexcept {
+const void* HeldError::site() { return latest_site; }
+
+void HeldError::hold(FunctionRef<void()> work, const void* site) noexcept {
+  latest_site = site;
   try {
     work();
   } catch (...) {

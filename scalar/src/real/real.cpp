@@ -9,10 +9,13 @@
 #include "differentiation/real_level.h"
 #include "operators/promotion.h"
 #include "real/nodes.h"
+#include "record/exploration.h"
+#include "reroll/thresholds.h"
 
 namespace lamina {
 
 using namespace detail;
+using scalars::Deferred, scalars::Exploration;
 
 namespace {
 
@@ -44,6 +47,8 @@ const Tensor& zero_dimensional(const Tensor& tensor) {
 Real::Real(const Tensor& zero_dim) : Real(holding(zero_dimensional(zero_dim))) {}
 
 Real Real::holding(const Tensor& tensor) {
+  if (Exploration* paths = Exploration::current())
+    if (const std::optional<RealParts> parts = paths->real_in(tensor)) return Real(*parts);
   const OperatorScope scope("Real");
   Tensor value = as_floating(tensor);
   if (value.dim() == 0 && is_plain_data(value)) return value.item();
@@ -53,14 +58,25 @@ Real Real::holding(const Tensor& tensor) {
 }
 
 void reals::share_node(std::int64_t id) noexcept {
-  node_at(id)->owners.fetch_add(1, std::memory_order_relaxed);
+  if (Deferred* node = Deferred::at(id)) node->share();
+  else node_at(id)->owners.fetch_add(1, std::memory_order_relaxed);
 }
 
-void reals::release_node(std::int64_t id) noexcept { release(node_at(id)); }
+void reals::release_node(std::int64_t id) noexcept {
+  if (Deferred* node = Deferred::at(id)) node->release();
+  else release(node_at(id));
+}
 
 bool reals::has_ended(std::int64_t id) { return id < 0 && !RealLevel::find(id); }
 
+Tensor reals::leaf_of(RealParts x) {
+  Exploration* paths = Exploration::current();
+  return paths ? paths->leaf_of(x) : tensor_of(x);
+}
+
 Tensor reals::tensor_of(RealParts x) {
+  if (const Deferred* node = Deferred::at(x.id))
+    return scalars::tensor_of(scalars::Record::element_of(*node));
   if (x.id > 0) {
     share_node(x.id);
     return TensorAccess::adopt(node_at(x.id));
@@ -109,8 +125,15 @@ std::vector<Real> to_reals(const Tensor& tensor) {
     for (const RealParts& parts : level->take_apart(values)) reals.push_back(Real(parts));
     return reals;
   }
-  for (const Tensor& element : unbind(reshape(values, {values.numel()})))
-    reals.emplace_back(element);
+  const Tensor flat = reshape(values, {values.numel()});
+  if (scalars::Record::current() && flat.numel() <= scalars::Ref::most) {
+    const Tensor& column = is_symbolic(type_of(values)) ? flat : values;
+    reals.reserve(flat.numel());
+    for (scalars::Index i = 0; i < flat.numel(); ++i)
+      reals.push_back(Real((new Deferred{nullptr, {column, i}})->parts()));
+    return reals;
+  }
+  for (const Tensor& element : unbind(flat)) reals.emplace_back(element);
   return reals;
 }
 
@@ -124,6 +147,9 @@ Tensor from_reals(std::span<const Real> reals) {
     return *level ? (*level)->tensor_of(parts, shape)
                   : tensor_of_numbers(parts, &RealParts::value, shape);
   }
+  if (scalars::Record* record = scalars::Record::current();
+      record && parts.size() >= scalars::thresholds.fewest_packed)
+    if (Tensor packed = record->pack(parts); packed.defined()) return packed;
   Tensors elements;
   elements.reserve(reals.size());
   for (const RealParts& each : parts) {

@@ -9,6 +9,7 @@
 
 #include "codegen/disk_cache.h"
 #include "kernels/cuda/host_cuda.h"
+#include "scalar/loops.h"
 #include "support/sampler.h"
 
 #define RESULTS(...) [&](const Tensors& x) { return Tensors{__VA_ARGS__}; }
@@ -252,6 +253,28 @@ TEST_CASE_FIXTURE(FreshJit, "jit writes into the host's device memory, on its st
   host.download(data, results);
   host.wait();
   CHECK(results == std::vector<double>(40, 123.0));
+}
+
+TEST_CASE_FIXTURE(FreshJit, "a fused stencil is right at its edges") {
+  Sampler draw(9);
+  for (const Tensor& field : {draw.reals({200}), draw.reals({40, 100})}) {
+    CHECK(fuses(RESULTS(roll(x[0], 1, -1) * x[0] - roll(x[0], -2, -1)), {field}));
+    const auto energy = [](const Tensor& u) { return sum(square(diff(u))); };
+    CHECK(fuses(RESULTS(grad(energy)(x[0])), {field}));
+  }
+}
+
+TEST_CASE_FIXTURE(FreshJit, "the gradient of re-rolled scalar code runs on the device") {
+  const Tensor x = scalar_loops::input_of_size(200);
+  for (const auto code : {scalar_loops::mesh, scalar_loops::rod}) {
+    const auto gradient = grad(scalar_loops::on_reals(code));
+    const auto compiled = jit(gradient);
+    const Tensor slopes = compiled(on_gpu(x));
+    CHECK(slopes.device() == device());
+    CHECK(near(slopes, gradient(x), 1e-10));
+    const int kernels = kernels_in(compiled.source(on_gpu(x)));
+    CHECK((kernels > 0 && kernels < 50));
+  }
 }
 
 TEST_CASE_FIXTURE(FreshJit, "jit warns once and gives the right answer if NVRTC fails") {

@@ -21,6 +21,7 @@ BatchLevel::BatchLevel(Dim size, LanesOf kind) : Level(LevelKind::batch), size_(
 }
 
 Tensor BatchLevel::lanes_of(const Tensor& tensor) const {
+  settle();
   return own_wrapper(tensor) ? unwrapped(tensor) : repeated(tensor, size_);
 }
 
@@ -57,6 +58,7 @@ Tensors BatchLevel::enter(const BatchedValues& values) const {
 }
 
 BatchedValues BatchLevel::leave(Leaves tensors) const {
+  settle();
   BatchedValues values;
   for (const Tensor& tensor : tensors)
     values.push_back({unwrapped(tensor), own_wrapper(tensor) != nullptr});

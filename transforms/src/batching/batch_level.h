@@ -26,6 +26,7 @@ class BatchLevel final : public Level, public TracingStage {
   Tensors enter(const BatchedValues& values) const;
   BatchedValues leave(Leaves tensors) const;
 
+  bool lets_work_wait() const override { return true; }
   Tensor process(const Call& call) override;
   Tensors process(const OperationPtr& operation, Tensors inputs) override;
 

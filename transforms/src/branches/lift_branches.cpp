@@ -3,6 +3,7 @@
 #include <lamina/operators/elementwise.h>
 
 #include "batching/batch_level.h"
+#include "branches/path_merger.h"
 #include "branches/path_trace.h"
 #include "checks/boundary.h"
 #include "control/agreement.h"
@@ -113,24 +114,12 @@ void keep_every_value(Program& program) {
   program.finish();
 }
 
-}  // namespace
-
-FlatTree flat_lift_branches(FunctionRef<FlatTree()> body, BranchOptions options) {
-  if (options.max_paths < 1)
-    fail_in<ValueError>(lifter, "max_paths is ", options.max_paths, ". Give 1 or more.");
-  const std::int64_t tick = take_ticks();
-  const auto run_once = [&] {
-    const auto lane = [] { return Tensor(0); };
-    const RandomStream stream(tick, lane);
-    return body();
-  };
-  if (all_values_can_be_read()) return run_once();
-
+FlatTree joined_by_conds(FunctionRef<FlatTree()> run_path, int max_paths) {
   TypedTree output;
   Closure whole;
   {
-    PathTrace paths(options.max_paths);
-    output = explore(paths, run_once);
+    PathTrace paths(max_paths);
+    output = explore(paths, run_path);
     Closure steps = paths.finish();
     keep_every_value(steps.program);
     for (TensorType& type : output.types) type.weak = false;
@@ -138,6 +127,26 @@ FlatTree flat_lift_branches(FunctionRef<FlatTree()> body, BranchOptions options)
         {}, [&](const Tensors&) { return PathJoiner(steps, output.types).run(paths.root()); });
   }
   return {owned(run(whole.program, std::move(whole.captures))), output.spec};
+}
+
+}  // namespace
+
+void run_lifted(const LiftedCall& call) {
+  if (call.max_paths < 1)
+    fail_in<ValueError>(lifter, "max_paths is ", call.max_paths, ". Give 1 or more.");
+  const std::int64_t tick = take_ticks();
+  const auto in_own_stream = [&](const auto& body) {
+    const auto lane = [] { return Tensor(0); };
+    const RandomStream stream(tick, lane);
+    return body();
+  };
+  if (all_values_can_be_read()) return in_own_stream(call.run_once);
+
+  const auto run_path = [&] { return in_own_stream(call.run_path); };
+  auto* merger = dynamic_cast<PathMerger*>(VisibleLevels::innermost->companion.get());
+  if (!merger || call.has_tensors ||
+      !merger->merge({call.run_once, run_path, call.finish, call.max_paths, false}))
+    call.finish(joined_by_conds(run_path, call.max_paths));
 }
 
 }  // namespace lamina::detail

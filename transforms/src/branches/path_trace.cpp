@@ -23,14 +23,6 @@ std::string key_of_contents(const Tensor& tensor) {
   return key;
 }
 
-// Whether the levels below can give the tensor's value, and it is the same whenever they run.
-bool has_one_value(const Tensor& tensor) {
-  const Wrapper* wrapper = wrapper_of(tensor);
-  if (!wrapper) return !node_of(tensor).borrowed || !is_tracing();
-  if (wrapper->kind == LevelKind::trace && !wrapper->is_constant) return false;
-  return wrapper->kind != LevelKind::batch && has_one_value(wrapper->value);
-}
-
 // A condition in a form that `a > b`, `b < a` and `!(a > b)` share.
 struct Question {
   std::string key;
@@ -71,10 +63,18 @@ constexpr const char* impure_function =
 
 }  // namespace
 
+bool has_one_value(const Tensor& tensor) {
+  const Wrapper* wrapper = wrapper_of(tensor);
+  if (!wrapper) return !node_of(tensor).borrowed || !is_tracing();
+  if (wrapper->kind == LevelKind::trace && !wrapper->is_constant) return false;
+  return wrapper->kind != LevelKind::batch && has_one_value(wrapper->value);
+}
+
 bool PathTrace::start_run() {
   if (untaken_.empty()) return false;
   answers_ = std::move(untaken_.back());
   untaken_.pop_back();
+  companion = nullptr;  // whether there is one decides how a nested lift is joined
   depth_ = 0;
   is_on_path_.assign(is_on_path_.size(), false);
   answered_.clear();
@@ -95,6 +95,7 @@ void PathTrace::threw(std::exception_ptr error) {
 }
 
 void PathTrace::end_run() {
+  settle();
   if (failure_) std::rethrow_exception(failure_);
   if (segment_->forks()) give_up(impure_function);
 }
@@ -148,9 +149,15 @@ void PathTrace::note_last_instruction() {
   is_unknown_.resize(program.value_count());
   std::fill_n(is_unknown_.begin() + call.first_result, call.result_count, unknown);
   is_on_path_.resize(program.instructions().size());
+  if ((!call.operation && call.primitive == Primitive::may_be_nan) ||
+      std::ranges::any_of(program.operands(call), [&](ValueId id) { return marked_.contains(id); }))
+    marked_.insert(call.first_result);
 }
 
 Tensor PathTrace::process(const Call& call) {
+  // A Real is marked each time that it enters a record, which must not make it another value.
+  if (call.primitive == Primitive::may_be_nan && marked_.contains(name_of(call.inputs[0])))
+    return call.input(0);
   Key key;
   append_bytes(key, call.primitive, call.inputs.size());
   for (const Operand& input : call.inputs) append_bytes(key, name_of(input));
@@ -212,6 +219,7 @@ bool PathTrace::answer(ValueId condition) {
 }
 
 bool PathTrace::fork(ValueId condition) {
+  settle();  // or each side would do that work again
   if (segment_->forks()) {
     if (segment_->condition != condition) give_up(impure_function);
   } else {

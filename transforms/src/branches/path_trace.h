@@ -6,10 +6,14 @@
 
 #include <exception>
 #include <string>
+#include <unordered_set>
 
 #include "tracing/trace_level.h"
 
 namespace lamina::detail {
+
+// Whether the levels below can give the tensor's value, and it is the same whenever they run.
+bool has_one_value(const Tensor& tensor);
 
 // What happens between two forks.
 struct Segment {
@@ -63,7 +67,8 @@ class PathTrace final : public TraceLevel {
   std::unordered_map<Key, ValueId> results_;
   std::unordered_map<Key, std::uint32_t> operations_;
   std::unordered_multimap<Key, std::pair<Tensor, ValueId>> plain_tensors_;
-  Flags is_unknown_;  // it depends on a batched or traced value
+  Flags is_unknown_;                    // it depends on a batched or traced value
+  std::unordered_set<ValueId> marked_;  // those that come from a `may_be_nan`
 
   // This run.
   Segment* segment_ = nullptr;

@@ -22,6 +22,7 @@ class TentativeTrace final : public TraceLevel {
   // For a function that has returned, if the trace has not ended.
   Closure finish_with(const char* caller, Tensors outputs);
 
+  bool lets_work_wait() const override { return false; }
   Tensor process(const Call& call) override;
   Tensors process(const OperationPtr& operation, Tensors inputs) override;
   Tensor read(const Tensor& tensor) override;

@@ -133,7 +133,9 @@ class OutlineRun {
 FlatTree OutlineLevel::run_body(const char* name, Transform transform, Leaves operands,
                                 const Types& inputs, FlatBody body) {
   require_room_to_nest(++open_bodies_);
+  settle();
   FlatTree output = body(record(std::make_shared<BodyMark>(transform), operands, inputs));
+  settle();
   require_defined(name, "the output", output);
   require_listed_tensors(name, output.spec);
   if (VisibleLevels::innermost != this) fail_in<TransformError>(name, "a scope outlives the body.");

@@ -20,15 +20,17 @@ class HeldError {
   template <auto function, class... Args>
   [[gnu::cold, gnu::noinline]] static auto call(Args... args) noexcept {
     decltype(function(args...)) result{};
-    hold([&] { result = function(args...); });
+    hold([&] { result = function(args...); }, __builtin_return_address(0));
     return result;
   }
   LAMINA_DETAIL_INLINE static void throw_if_any() {
     if (is_held_) rethrow();
   }
+  // Where the latest call was made. In optimised code that is in the user's function.
+  static const void* site();
 
  private:
-  static void hold(FunctionRef<void()> work) noexcept;
+  static void hold(FunctionRef<void()> work, const void* site) noexcept;
   [[noreturn]] static void rethrow();
 
   static constinit thread_local bool is_held_;
