@@ -18,7 +18,7 @@ struct Run {
 };
 
 Run run_with(const Operator& planted, HuntOptions options = {.programs = 8}) {
-  options.jit_every = options.jit_huge_every = 0;
+  options.jit_every = options.jit_huge_every = options.loops_every = 0;
   options.failures = 1;
   std::ostringstream out;
   const bool passes = hunt_passes(options, {{"planted", 1, {PLANTED(sin(x)), planted}}}, out);
@@ -60,9 +60,10 @@ TEST_CASE("a run that requires every kind of program fails for each that it has 
   CHECK(fails_with(run_with(PLANTED(cos(x)), {.programs = 0, .require_kinds = 1}),
                    {"FAILED: no program with float32 gradients"}));
   const Run run = run_with(PLANTED(cos(x)), {.programs = 8, .require_kinds = 1});
-  CHECK(fails_with(run, {"FAILED: no program with tensors of 10^5 elements",
-                         "FAILED: no program with convolutions", "FAILED: no program with Real",
-                         "FAILED: no program with default jit"}));
+  CHECK(fails_with(
+      run, {"FAILED: no program with tensors of 10^5 elements",
+            "FAILED: no program with convolutions", "FAILED: no program with Real",
+            "FAILED: no program with default jit", "FAILED: no program with loops over Reals"}));
   CHECK_FALSE(mentions(run.output, {"no program with float32 gradients"}));
 }
 

@@ -7,6 +7,7 @@
 #include "fuzz/compiling.h"
 #include "fuzz/drawing.h"
 #include "fuzz/plans.h"
+#include "fuzz/real_loops/trials.h"
 #include "fuzz/shrinking.h"
 #include "fuzz/tally.h"
 
@@ -57,8 +58,32 @@ class Hunt {
     return every > 0 && (huge ? seed / seeds_per_huge_program : seed) % every == 0;
   }
 
+  // It is the `number`th of its kind.
+  void try_loops(std::uint64_t seed, std::uint64_t number) {
+    using namespace real_loops;
+    const bool compiles = options_.jit_every > 0 && number % options_.jit_every == 0;
+    for (const Trial& trial : draw_trials(seed, compiles)) {
+      if (options_.only_jit && !trial.jit) continue;
+      if (trial.jit && options_.largest_source > 0 &&
+          source_size(trial) > options_.largest_source) {
+        ++too_large_;
+        continue;
+      }
+      const Finding finding = finding_of(trial);
+      tally_.count(trial.jit ? compiled_loops_comparison : traced_loops_comparison,
+                   finding.outcome);
+      if (finding.outcome != Finding::disagrees) continue;
+      ++failures_;
+      out_ << report_of(trial, finding) << std::endl;
+      return;
+    }
+  }
+
   void try_seed(std::uint64_t seed) {
     options_.before_seed(seed);
+    if (options_.only_loops) return try_loops(seed, seed);
+    if (options_.loops_every > 0 && seed % options_.loops_every == 0)
+      try_loops(seed, seed / options_.loops_every);
     const Program program = draw_program(seed, leaves_);
     for (const Comparison& comparison : eager_comparisons()) {
       if (options_.only_jit || !comparison.suits(program)) continue;

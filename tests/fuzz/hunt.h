@@ -12,7 +12,8 @@ namespace lamina::test::fuzz {
 struct HuntOptions {
   std::uint64_t first = 0, programs = UINT64_MAX, seconds = UINT64_MAX, failures = 5;
   std::uint64_t jit_every = 16, jit_huge_every = 4, largest_source = 100'000;
-  std::uint64_t require_kinds = 0, only_jit = 0;
+  std::uint64_t loops_every = 16;
+  std::uint64_t require_kinds = 0, only_jit = 0, only_loops = 0;
   std::function<void(std::uint64_t seed)> before_seed = [](std::uint64_t) {};
 };
 

@@ -17,6 +17,8 @@ constexpr const char* usage = R"(usage: lamina-fuzz [OPTION NUMBER]...
   --jit-every N           compile one in N of the programs that are not huge, or none for 0 (16)
   --jit-huge-every N      the same for those with tensors of 10^5 elements (4)
   --largest-source BYTES  compile no program with more C than this; 0 is no limit (100000)
+  --loops-every N         draw loops over Reals too for one seed in N, or for none for 0 (16)
+  --only-loops 1          draw loops over Reals for every seed, and nothing else
   --only-jit 1            compare compiled code with eager code, and nothing else
   --require-kinds 1       fail if the summary counts no program of some kind
 )";
@@ -30,6 +32,8 @@ std::optional<HuntOptions> parsed(const std::vector<std::string>& words) {
       {"--jit-every", &HuntOptions::jit_every},
       {"--jit-huge-every", &HuntOptions::jit_huge_every},
       {"--largest-source", &HuntOptions::largest_source},
+      {"--loops-every", &HuntOptions::loops_every},
+      {"--only-loops", &HuntOptions::only_loops},
       {"--only-jit", &HuntOptions::only_jit},
       {"--require-kinds", &HuntOptions::require_kinds}};
   HuntOptions options;

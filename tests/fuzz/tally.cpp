@@ -4,15 +4,18 @@
 
 #include "fuzz/comparisons.h"
 #include "fuzz/compiling.h"
+#include "fuzz/real_loops/trials.h"
 
 namespace lamina::test::fuzz {
 namespace {
 
-// Finite differences decide nothing at a kink, and inputs with ties are there to meet kinks. The
-// slack is for short runs, in which one result is a large share.
+// Finite differences decide nothing at a kink, and inputs with ties are there to meet kinks. Long
+// loops magnify rounding. The slack is for short runs, in which one result is a large share.
 std::uint64_t most_undecided(const std::string& comparison, std::uint64_t total) {
   constexpr std::uint64_t slack = 3;
-  return slack + total * (comparison == differences_comparison ? 10 : 2) / 100;
+  const bool is_of_loops = comparison == real_loops::traced_loops_comparison ||
+                           comparison == real_loops::compiled_loops_comparison;
+  return slack + total * (comparison == differences_comparison ? 10 : is_of_loops ? 6 : 2) / 100;
 }
 
 bool reads_huge_tensor(const Program& program) {
@@ -24,7 +27,7 @@ bool reads_huge_tensor(const Program& program) {
 }  // namespace
 
 void Tally::count(const std::string& comparison, Program program, Finding::Outcome outcome) {
-  ++outcomes_[comparison][outcome];
+  count(comparison, outcome);
   if (comparison != plain_comparison || outcome != Finding::agrees) return;
   huge_ += reads_huge_tensor(program);
   convolving_ += has_trait(program.steps, convolves);
@@ -42,6 +45,7 @@ std::vector<std::pair<std::string, std::uint64_t>> Tally::kinds() const {
           {"tensors of 10^5 elements", huge_},
           {"convolutions", convolving_},
           {"Real", on_reals_},
+          {"loops over Reals", agreements(real_loops::traced_loops_comparison)},
           {"default jit", agreements(comparison_name({}))}};
 }
 

@@ -10,6 +10,9 @@ namespace lamina::test::fuzz {
 class Tally {
  public:
   void count(const std::string& comparison, Program program, Finding::Outcome outcome);
+  void count(const std::string& comparison, Finding::Outcome outcome) {
+    ++outcomes_[comparison][outcome];
+  }
 
   void print(std::ostream& out, const Families& leaves) const;
   // A sentence for each comparison with too many undecided results.
