@@ -47,22 +47,8 @@ if(LAMINA_REFERENCE_DIR AND EXISTS ${plain})
   target_include_directories(lamina-more-plain-race SYSTEM PRIVATE ${plain})
 endif()
 
-# It is built as race.cpp asks: for this machine, and with the static Adept.
-set(scalar ${LAMINA_REFERENCE_DIR}/scalar)
-set(adept $ENV{LAMINA_ADEPT_PREFIX})
-if(LAMINA_REFERENCE_DIR AND EXISTS ${scalar} AND adept)
-  lamina_add_reference_race(lamina-adept-race ${scalar}/race.cpp)
-  target_include_directories(lamina-adept-race PRIVATE ${scalar} ${adept}/include)
-  target_compile_options(lamina-adept-race PRIVATE -O3 -march=native)
-  target_link_libraries(lamina-adept-race PRIVATE
-    ${adept}/lib/libadept.a $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
-endif()
-
-if(LAMINA_REFERENCE_DIR AND EXISTS ${scalar} AND TARGET OpenMP::OpenMP_CXX)
-  lamina_add_benchmark(lamina-scalar-costs EXCLUDE_FROM_ALL scalar/costs.cpp)
-  target_include_directories(lamina-scalar-costs SYSTEM PRIVATE ${scalar})
-  target_compile_options(lamina-scalar-costs PRIVATE -O3 -march=native)
-  target_link_libraries(lamina-scalar-costs PRIVATE OpenMP::OpenMP_CXX)
+if(LAMINA_REFERENCE_DIR AND EXISTS ${LAMINA_REFERENCE_DIR}/scalar)
+  include(scalar/programs.cmake)
 endif()
 
 # What compare.py needs to compile a program as this build does.

@@ -7,7 +7,7 @@ round. Everything is float64, on one thread unless the row says otherwise, and t
 reduce and index rows have 10^7 elements. The ratio is the peer's figure over Lamina's.
 
 The baselines are the reference folder's races: `plain` against JAX, and scalar code against
-`Adept`. `Real` has the other costs of that code. Each prints its own table, and none has a target.
+`Adept`. `Real` has the other costs of that code. Each prints its own table, and then any targets.
 
 The exit status is 1 if a row or a baseline could not be measured, or with --check if a target is
 missed.
@@ -87,20 +87,25 @@ def print_table(rows: list[Row]) -> tuple[int, int]:
     return verdicts.count(False), len(rows) - len(verdicts)
 
 
-def print_baselines(baselines: list[Baseline], reference: Path | None) -> int:
-    """Returns how many failed."""
-    failed = 0
+def print_baselines(baselines: list[Baseline], reference: Path | None) -> tuple[int, int]:
+    """Returns how many targets were missed, and how many baselines failed."""
+    missed = failed = 0
     for baseline in baselines:
         if not reference:
             print(f"{baseline.name}: skipped, as LAMINA_REFERENCE_DIR names no reference folder")
             continue
-        print(f"\n{baseline.name} (a baseline, with no target)", flush=True)
+        remark = "" if baseline.targets else " (a baseline, with no target)"
+        print(f"\n{baseline.name}{remark}", flush=True)
         try:
-            baseline.run(reference)
+            summary = baseline.run(reference)
+            for target in baseline.targets:
+                met = target.is_met(summary)
+                print("target:", *target, "is met" if met else "is NOT met", flush=True)
+                missed += not met
         except BenchmarkError as error:
             print(f"{baseline.name}: failed: {error}", flush=True)
             failed += 1
-    return failed
+    return missed, failed
 
 
 def draw_chart(rows: list[Row], path: Path) -> None:
@@ -145,7 +150,7 @@ def make_parser() -> argparse.ArgumentParser:
     parser.add_argument(
         "--needs",
         action="store_true",
-        help="only print which of table, plain, adept and costs must be set up for the chosen rows",
+        help="only print what scripts/bench.sh must set up for the chosen rows",
     )
     return parser
 
@@ -170,7 +175,7 @@ def main() -> int:
     chosen_baselines = [baseline for baseline in baselines if baseline.name in chosen]
 
     if args.needs:
-        needs = {baseline.needs for baseline in chosen_baselines if reference}
+        needs = {need for each in chosen_baselines if reference for need in each.needs.split()}
         if chosen_rows or args.chart:
             needs.add("table")
         print(*sorted(needs))
@@ -185,8 +190,8 @@ def main() -> int:
         missed, failed = print_table(chosen_rows)
     if args.chart and not failed:
         draw_chart([row for row in rows if row.name.startswith("GradBench: ")], args.chart)
-    failed += print_baselines(chosen_baselines, reference)
-    return 1 if failed or (args.check and missed) else 0
+    more_missed, more_failed = print_baselines(chosen_baselines, reference)
+    return 1 if failed or more_failed or (args.check and (missed or more_missed)) else 0
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <numeric>
 #include <random>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -300,5 +301,7 @@ struct FoodChain {
     return misfit;
   }
 };
+
+using All = std::tuple<Molecules, HeatedPlate, Wave, FoodChain>;
 
 }  // namespace codes
