@@ -14,9 +14,9 @@ const std::pair<std::string, Real (*)(const Reals&)> codes[] = {
     {"pairs", pair_forces}, {"many chains", many_chains}, {"one chain", one_chain}};
 
 TEST_CASE("a long scalar code becomes a short graph, which does not grow with its size") {
-  for (const auto& [name, code] : codes) {
-    INFO(name);
-    const Function f = on_reals(code);
+  for (const auto& code : codes) {
+    INFO(code.first);
+    const Function f = on_reals(code.second);
     const Tensor x = input_of_size(200);
     const std::size_t count = node_count(traced(f, x).graph());
     CHECK(count < 200);
@@ -75,7 +75,7 @@ TEST_CASE("a power with a constant exponent of 0 has no slope, even among other 
     for (int i = 0; const Real& each : to_reals(x)) total += pow(sqrt(each), i++ % 3);
     return total.tensor();
   });
-  const Tensor x = arange(1200.0);
+  const Tensor x = linspace(0, 1199, 1200);
   CHECK(all(isfinite(gradient(x))).item<bool>());
   CHECK(near(traced(gradient, x)(x), gradient(x)));
 }

@@ -56,6 +56,7 @@ bool KernelFamilies::finish_counting() {
     std::map<std::vector<std::string>, int> arguments;  // by their value in each member
     for (std::size_t i = 0; i < family.members.begin()->size(); ++i) {
       std::vector<std::string> values;
+      values.reserve(family.members.size());
       for (const auto& member : family.members) values.push_back(member[i]);
       const bool is_fixed = std::ranges::count(values, values[0]) == std::ssize(values);
       family.arguments.push_back(
